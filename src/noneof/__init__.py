@@ -1,0 +1,21 @@
+"""Classify text and documents, and say when an input is none of the known classes."""
+
+from typing import TYPE_CHECKING
+
+from noneof.errors import NoneofError
+from noneof.verdict import Verdict
+
+if TYPE_CHECKING:
+    from noneof.detector import Detector
+
+__version__ = "0.1.0"
+__all__ = ["Detector", "NoneofError", "Verdict"]
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, so that `--help`, the scorers and reader processes start quickly.
+    if name == "Detector":
+        from noneof.detector import Detector
+
+        return Detector
+    raise AttributeError(f"module 'noneof' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from noneof.cli import main
+
+main()

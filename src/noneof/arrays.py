@@ -1,0 +1,32 @@
+"""Small array helpers that several stages share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def unit_length(vectors: Array) -> Array:
+    """L2-normalise along the last axis. A zero vector stays zero."""
+    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.where(norms > 0, norms, 1))
+
+
+def logsumexp(logits: Array) -> Array:
+    return np.asarray(np.logaddexp.reduce(logits.astype(np.float64), axis=1))
+
+
+def softmax(logits: Array) -> Array:
+    return np.asarray(np.exp(logits - logsumexp(logits)[:, None]))
+
+
+def prefixed(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
+    """The arrays that `prefixed` put under a prefix."""
+    start = f"{prefix}."
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}

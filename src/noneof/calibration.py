@@ -1,0 +1,58 @@
+"""Scores to conformal p-values, and false-alarm rates to cut-offs on them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from noneof.arrays import Array
+from noneof.errors import NoneofError
+
+
+def p_values(held_out: Sequence[Array], scores: Sequence[Array]) -> Array:
+    """(1 + held-out scores that are at least the input's) / (1 + held-out scores).
+
+    There is one entry in each argument for each scorer: a single one after a plain split, and one
+    for each fold under CV+. An input is compared only with scores from the same scorer, because
+    scorers fitted on few rows differ in scale. Each array of `held_out` is sorted.
+    """
+    at_least = sum(
+        len(known) - np.searchsorted(known, new, side="left")
+        for known, new in zip(held_out, scores, strict=True)
+    )
+    return np.asarray((1 + at_least) / (1 + sum(map(len, held_out))))
+
+
+def rows_needed(false_alarm: float, guarantee: float | None = None) -> int:
+    """The fewest held-out rows with which anything can be flagged."""
+    for name, value in {"false-alarm rate": false_alarm, "guarantee": guarantee}.items():
+        if value is not None and not 0 < value < 1:
+            raise NoneofError(f"The {name} is {value}. Give a share between 0 and 1, such as 0.05.")
+    plain = math.ceil(1 / false_alarm - 1 - 1e-9)
+    if guarantee is None:
+        return plain
+    return max(plain, math.ceil(math.log1p(-guarantee) / math.log1p(-false_alarm)))
+
+
+def describe_rate(false_alarm: float, guarantee: float | None) -> str:
+    rate = f"A false-alarm rate of {100 * false_alarm:g}%"
+    return f"{rate} with a guarantee of {guarantee:g}" if guarantee else rate
+
+
+def cutoff(rows: int, false_alarm: float, guarantee: float | None = None) -> float:
+    """The largest p-value that is flagged, given so many held-out rows.
+
+    Flagging above the k-th largest held-out score has a true rate of Beta(k, rows + 1 - k). Under a
+    guarantee, k is the largest for which that stays within `false_alarm` with this probability.
+    """
+    if rows < (needed := rows_needed(false_alarm, guarantee)):
+        raise NoneofError(
+            f"{describe_rate(false_alarm, guarantee)} needs at least {needed:,} calibration rows, "
+            f"but there are {rows:,}. Add known examples, or raise the rate."
+        )
+    if guarantee is None:
+        return false_alarm
+    from scipy.special import bdtr
+
+    k = np.count_nonzero(bdtr(np.arange(rows), rows, false_alarm) <= 1 - guarantee + 1e-12)
+    return min(int(k) / (rows + 1), false_alarm)

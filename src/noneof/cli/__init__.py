@@ -1,0 +1,64 @@
+"""The command line: a thin file for each command. Heavy imports wait until a command runs."""
+
+import importlib
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from noneof import __version__
+from noneof.cli.calibrate import calibrate
+from noneof.cli.config import config
+from noneof.cli.demo import demo
+from noneof.cli.evaluate import evaluate
+from noneof.cli.fit import fit
+from noneof.cli.predict import predict
+from noneof.cli.terminal import Notices, printable
+from noneof.errors import NoneofError, log
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (demo, fit, predict, evaluate, calibrate, config):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"noneof {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    plugin: Annotated[
+        list[str] | None, typer.Option(help="Import this module first, for a scorer of your own.")
+    ] = None,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Show no progress or notices.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Classify text and documents, and say when an input is none of your classes."""
+    log.setLevel(logging.ERROR if quiet else logging.INFO)
+    for module in plugin or ():
+        sys.path.append(os.getcwd())
+        try:
+            importlib.import_module(module)
+        except ImportError as error:
+            raise NoneofError(f"The plugin {module!r} cannot be imported: {error}.") from None
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    log.addHandler(notices := Notices())
+    try:
+        app(prog_name="noneof")
+    except (NoneofError, OSError) as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        log.removeHandler(notices)
+        log.setLevel(logging.NOTSET)

@@ -1,0 +1,33 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from noneof.cli.fit import fit
+from noneof.cli.predict import predict
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="Where to leave the files.")] = Path(
+        "noneof-demo"
+    ),
+    documents: Annotated[
+        bool, Option("--documents", help="Use PDFs and scans, not messages.")
+    ] = False,
+) -> None:
+    """Fit on a small model-written sample, and show known and unknown verdicts."""
+    from noneof.demo import write_documents, write_messages
+
+    folder = out / ("documents" if documents else "messages")
+    data, inbox = write_documents(folder) if documents else write_messages(folder)
+    detector = folder / "detector"
+    _show("fit", data, "--out", detector)
+    fit(data, detector)
+    _show("predict", detector, inbox)
+    predict(detector, [inbox])
+    print(f"\nThe files are in {folder}. Change them, and run these commands again.")
+
+
+def _show(*arguments: object) -> None:
+    print(f"\n$ noneof {shlex.join(map(str, arguments))}", flush=True)

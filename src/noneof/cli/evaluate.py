@@ -1,0 +1,94 @@
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from noneof.cli import options as o
+from noneof.cli.terminal import percent, print_table
+
+_MEASURES = {
+    "accuracy": "Accuracy on known inputs",
+    "false_alarms": "False alarms",
+    "unknowns_caught": "Unknowns caught",
+    "auroc": "AUROC",
+    "length_auroc": "AUROC of length alone",
+    "aupr_in": "AUPR-in",
+    "aupr_out": "AUPR-out",
+    "unknown_accepted_at_95": "FPR95: unknown accepted when 95% of known are",
+    "known_flagged_at_95": "FPR95: known flagged when 95% of unknown are",
+}
+_CLASSES_SHOWN = 15
+
+
+def evaluate(
+    folder: o.DetectorFolder,
+    known: Annotated[Path, Option(metavar="DATA", help="Inputs of the known classes.")],
+    unknown: Annotated[
+        Path | None,
+        Option(metavar="DATA", help="Other inputs. Without them, detection is estimated."),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with every class.")] = False,
+    false_alarm: o.FalseAlarm = None,
+    guarantee: o.Guarantee = None,
+    text_column: o.TextColumn = None,
+    path_column: o.PathColumn = None,
+    label_column: o.LabelColumn = None,
+    id_column: o.IdColumn = None,
+    no_labels: o.NoLabels = False,
+    password: o.Password = None,
+    device: o.Device = "auto",
+    cache: o.UseCache = True,
+) -> None:
+    """Measure accuracy, false alarms and detection."""
+    from dataclasses import replace
+
+    from noneof import Detector
+    from noneof.inputs.sources import read_data, read_inputs
+    from noneof.inputs.tables.columns import Columns
+
+    detector = Detector.load(folder, device=device, cache=cache, password=password)
+    files, labels = detector.summary()["kind"] != "text", o.label_use(no_labels, "optional")
+    columns = Columns(text_column, label_column, id_column, None, path_column, labels, files)
+    others = unknown and read_inputs(unknown, replace(columns, label=None, labels="ignored"))
+    rate = {"false_alarm": false_alarm, "guarantee": guarantee}
+    result = detector.evaluate(read_data(known, columns), unknown=others, **rate)
+    if as_json:
+        print(json.dumps(result, indent=2))
+    else:
+        _print(result)
+
+
+def _print(result: dict[str, Any]) -> None:
+    print(f"{result['known']:,} known and {result['unknown']:,} unknown inputs")
+    if result["estimate"]:
+        print(
+            "Detection is an estimate: known classes, held out in turn, stand in for unknown inputs."
+        )
+    rows = []
+    for key, name in _MEASURES.items():
+        if result[key] is not None:
+            guessed = result["estimate"] and key not in ("accuracy", "false_alarms")
+            bounds = " to ".join(map(percent, result["intervals"].get(key, ())))
+            rows.append([name, percent(result[key]), "estimate" if guessed else bounds])
+    print_table(["measure", "value", "95% interval"], rows)
+    classes = sorted(result["per_class"].items(), key=lambda item: -item[1]["false_alarms"])
+    if len(classes) > _CLASSES_SHOWN:
+        print(
+            f"\nThe {_CLASSES_SHOWN} classes with most false alarms; --json has all {len(classes)}.",
+            end="",
+        )
+    if classes:
+        print()
+        print_table(
+            ["class", "rows", "accuracy", "false alarms"],
+            [
+                [
+                    name,
+                    str(found["rows"]),
+                    percent(found["accuracy"]),
+                    percent(found["false_alarms"]),
+                ]
+                for name, found in classes[:_CLASSES_SHOWN]
+            ],
+        )

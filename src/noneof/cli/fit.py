@@ -1,0 +1,134 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from noneof.cli import options as o
+from noneof.cli.terminal import percent, printable
+
+_PANEL: dict[str, Any] = {"rich_help_panel": "Documents"}
+
+
+def fit(
+    data: o.Data,
+    out: o.Out,
+    calibration: Annotated[
+        Path | None, Option(metavar="DATA", help="Known inputs to set the threshold by.")
+    ] = None,
+    false_alarm: o.FalseAlarm = None,
+    guarantee: o.Guarantee = None,
+    unknown_label: Annotated[
+        str | None, Option(help="Rows with this label form no class; they measure detection.")
+    ] = None,
+    seed: Annotated[int | None, Option(help="Decides splits, masks and training.")] = None,
+    model: o.Model = None,
+    finetune: o.Finetune = None,
+    own_head: o.OwnHead = None,
+    passes: o.Passes = None,
+    fold: o.Fold = None,
+    pooling: o.Pooling = None,
+    scorer: o.Scorer = None,
+    preset: o.Preset = None,
+    config: o.ConfigFile = None,
+    assignments: o.Assignments = None,
+    text_column: o.TextColumn = None,
+    path_column: o.PathColumn = None,
+    label_column: o.LabelColumn = None,
+    id_column: o.IdColumn = None,
+    group_column: o.GroupColumn = None,
+    no_labels: o.NoLabels = False,
+    per_page: Annotated[
+        bool, Option("--per-page", help="Judge each page alone.", **_PANEL)
+    ] = False,
+    max_pages: Annotated[
+        int | None, Option(help="Pages read of a file; 5 unless set.", **_PANEL)
+    ] = None,
+    ocr: Annotated[str | None, Option(help="rapidocr, tesseract or none.", **_PANEL)] = None,
+    language: Annotated[
+        str | None, Option(help="For Tesseract, such as eng+fra.", **_PANEL)
+    ] = None,
+    vision_model: Annotated[
+        str | None, Option(help="The page image's encoder, or none.", **_PANEL)
+    ] = None,
+    password: o.Password = None,
+    device: o.Device = "auto",
+    cache: o.UseCache = True,
+) -> None:
+    """Fit a detector on labelled examples."""
+    from noneof import Detector
+    from noneof.inputs.sources import read_data
+    from noneof.inputs.tables.columns import Columns
+    from noneof.storage.folder import check_target
+
+    flags: dict[str, object] = {
+        "false_alarm": false_alarm,
+        "guarantee": guarantee,
+        "unknown_label": unknown_label,
+        "seed": seed,
+        "model": model,
+        "finetune": finetune,
+        "own_head": own_head,
+        "passes": passes,
+        "passes.fold": fold,
+        "pooling": pooling,
+        "scorer": scorer,
+        "preset": preset,
+        "config": config,
+        "documents.per_page": per_page or None,
+        "documents.max_pages": max_pages,
+        "documents.ocr": ocr,
+        "documents.language": language,
+        "documents.vision_model": vision_model,
+    }
+    settings = o.settings_from(flags, assignments)
+    detector = Detector(**settings, device=device, cache=cache, password=password)
+    check_target(out)
+    named = text_column, label_column, id_column, group_column, path_column
+    examples = read_data(data, Columns(*named, labels=o.label_use(no_labels, "expected")))
+    columns = Columns(*named, labels=o.label_use(no_labels, "optional"))
+    detector.fit(examples, calibration=read_data(calibration, columns) if calibration else None)
+    detector.save(out)
+    print_summary(detector.summary(), out)
+
+
+def print_summary(summary: dict[str, Any], out: Path) -> None:
+    how = {"split": "held-out rows", "cv+": "rows, by CV+", "fresh rows": "fresh rows"}
+    sure = f", with probability {summary['guarantee']:g}" if summary["guarantee"] else ""
+    lines = [
+        f"Fitted on {summary['rows']:,} rows of {summary['kind']} in {len(summary['classes'])} class(es).",
+        f"Calibrated on {summary['calibration_rows']:,} {how[summary['calibration']]} "
+        f"to {100 * summary['false_alarm']:g}% false alarms{sure}.",
+    ]
+    for number, view in enumerate(summary["views"], start=1):
+        stages = ", ".join(
+            f"{stage} {view[stage]['name']}" for stage in ("passes", "pooling", "scorer")
+        )
+        seen = f" ({', '.join(view['modalities'])})" if view["modalities"] else ""
+        lines.append(f"View {number}: {view['model']}{seen}, {stages}.")
+        lines += [f"  {line}" for line in _choices(view)]
+    if marked := summary["marked_unknown"]:
+        lines.append(
+            f"It catches {percent(marked['unknowns_caught'])} of the {marked['rows']:,} rows marked "
+            f"unknown (AUROC {percent(marked['auroc'])})."
+        )
+    print("\n".join(map(printable, [*lines, f"Saved to {out}"])))
+
+
+def _choices(view: dict[str, Any]) -> list[str]:
+    lines = []
+    if training := view["training"]:
+        chosen = training["chosen"]
+        lines.append(
+            f"Fine-tuned: kept epoch {chosen['epoch']} of {len(training['epochs'])}, with validation "
+            f"accuracy {percent(chosen['accuracy'])} and silhouette {chosen['silhouette']:.2f}."
+        )
+    if "folded" in view:
+        done = "Folded the masks into one pass" if view["folded"] else "Kept a pass for each mask"
+        agreement = view["correlation"]
+        why = (
+            ""
+            if agreement is None
+            else f": folded and unfolded scores correlate at {agreement:.4f}"
+        )
+        lines.append(f"{done}{why}.")
+    return lines

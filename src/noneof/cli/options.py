@@ -1,0 +1,109 @@
+"""Options that several commands share."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from noneof.errors import NoneofError
+
+
+def _column(help: str) -> Any:
+    return Option(help=help, rich_help_panel="Tables")
+
+
+def _method(*names: str, help: str) -> Any:
+    return Option(*names, help=help, rich_help_panel="Method")
+
+
+DetectorFolder = Annotated[Path, Argument(metavar="DIR", help="A saved detector.")]
+Data = Annotated[
+    Path, Argument(metavar="DATA", help="A table, or a folder with a subfolder per class.")
+]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder to save the detector in.")]
+
+TextColumn = Annotated[str | None, _column("The column that holds the text.")]
+PathColumn = Annotated[str | None, _column("The column that names each row's file.")]
+LabelColumn = Annotated[str | None, _column("The column that holds the class.")]
+IdColumn = Annotated[str | None, _column("The column that identifies a row.")]
+GroupColumn = Annotated[
+    str | None, _column("Rows with one value here stay on one side of a split.")
+]
+NoLabels = Annotated[
+    bool, Option("--no-labels", help="Ignore any labels.", rich_help_panel="Tables")
+]
+
+FalseAlarm = Annotated[
+    float | None, Option(help="The share of known inputs that may be flagged; 0.05 unless set.")
+]
+Guarantee = Annotated[
+    float | None,
+    Option(help="Stay within the false-alarm rate with this probability, such as 0.95."),
+]
+Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
+UseCache = Annotated[bool, Option("--cache/--no-cache", help="Keep features and OCR on disk.")]
+Password = Annotated[str | None, Option(envvar="NONEOF_PASSWORD", help="Opens locked PDFs.")]
+
+Model = Annotated[str | None, _method(help="A Hugging Face model's name, or a folder.")]
+Finetune = Annotated[
+    bool | None, _method("--finetune/--no-finetune", help="Train the model on DATA.")
+]
+OwnHead = Annotated[
+    bool | None,
+    _method("--own-head/--no-own-head", help="Keep the model's own classifier, if any."),
+]
+Passes = Annotated[
+    str | None, _method(help="plain, ahm, random-ahm, dropout, dropout-ahm, input-mask.")
+]
+Fold = Annotated[
+    bool | None,
+    _method("--fold/--no-fold", help="Run the masks as one pass. Default: if it agrees."),
+]
+Pooling = Annotated[str | None, _method(help="cls, mean, avg-avg, layer-mean, last-k, weighted.")]
+Scorer = Annotated[
+    str | None,
+    _method(
+        help="msp, max-logit, energy, kl-matching, gradnorm, knn, mahalanobis, class-mahalanobis, "
+        "relative-mahalanobis, residual, vim, neco, irw, mask-variance, or module:Class."
+    ),
+]
+Preset = Annotated[str | None, _method(help="default, ahm, trusted, gnome.")]
+ConfigFile = Annotated[Path | None, _method(help="A TOML file, as `noneof config` prints it.")]
+Assignments = Annotated[
+    list[str] | None, _method("--set", help="Any setting as KEY=VALUE, such as scorer.k=5.")
+]
+
+
+def label_use(no_labels: bool, usual: Literal["expected", "optional"]) -> Any:
+    return "ignored" if no_labels else usual
+
+
+def settings_from(flags: dict[str, object], assignments: list[str] | None) -> dict[str, Any]:
+    """Flags and `--set` pairs, whose keys may be dotted, as keywords for `Detector`."""
+    pairs = [(key, value) for key, value in flags.items() if value is not None]
+    for assignment in assignments or ():
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise NoneofError(
+                f"--set {assignment} has no value. Write KEY=VALUE, as in scorer.k=5."
+            )
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text
+        pairs.append((key.strip().replace("-", "_"), value))
+    settings: dict[str, Any] = {}
+    for key, value in pairs:
+        *parents, last = key.split(".")
+        if (parents or [last])[0] in ("device", "cache", "password"):
+            raise NoneofError(f"`{key}` is not saved with a detector. Use its own flag, not --set.")
+        table = settings
+        for parent in parents:
+            if not isinstance(inner := table.setdefault(parent, {}), dict):
+                inner = table[parent] = {"name": inner}
+            table = inner
+        if isinstance(table.get(last), dict) and isinstance(value, str):
+            table, last = table[last], "name"
+        table[last] = value
+    return settings

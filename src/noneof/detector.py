@@ -1,0 +1,162 @@
+"""The one main class. It wires the stages together and holds no maths."""
+
+import copy
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from noneof.cache import Cache
+from noneof.errors import NoneofError
+from noneof.evaluation import evaluate
+from noneof.fitted import Fitted, Runtime
+from noneof.fitting import steps
+from noneof.fitting.checks import check_config
+from noneof.inputs.example import Example, Label
+from noneof.inputs.sources import Inputs, from_python
+from noneof.inputs.tables.columns import Columns
+from noneof.recipe import Recipe, to_toml
+from noneof.scorers import Scorer
+from noneof.storage import contents
+from noneof.verdict import Verdict
+
+Stage = str | Mapping[str, Any]
+
+
+class Detector:
+    """Classifies inputs, and says when one is none of the classes.
+
+    >>> detector = Detector(false_alarm=0.05).fit(texts, labels)  # doctest: +SKIP
+    >>> detector.predict(["Where is my card?"])[0].status  # doctest: +SKIP
+
+    A `str` input is always text, and a file is a `Path`. A lone `Path` may be a table or a folder.
+    A stage is a name, or a dictionary of `name` and options. `settings` takes any other key of a
+    TOML file. `device`, `cache` and `password` (for locked PDFs) are not saved with the detector.
+    """
+
+    def __init__(
+        self,
+        *,
+        model: str | Path | None = None,
+        finetune: bool | None = None,
+        passes: Stage | None = None,
+        pooling: Stage | None = None,
+        scorer: Stage | Scorer | None = None,
+        false_alarm: float | None = None,
+        guarantee: float | None = None,
+        seed: int | None = None,
+        preset: str | None = None,
+        config: str | Path | None = None,
+        device: str = "auto",
+        cache: bool = True,
+        password: str | None = None,
+        **settings: Any,
+    ) -> None:
+        stages = {"passes": passes, "pooling": pooling, "scorer": scorer}
+        rate = {"false_alarm": false_alarm, "guarantee": guarantee}
+        choices = {"model": model, "finetune": finetune, "seed": seed, "preset": preset}
+        self._recipe = Recipe(config, settings | stages | rate | choices)
+        check_config(self._recipe.config())
+        self._runtime = Runtime(device, Cache(cache), password)
+        self._state: Fitted | None = None
+
+    def fit(
+        self,
+        inputs: Inputs,
+        labels: Iterable[Any] | None = None,
+        *,
+        groups: Iterable[Any] | None = None,
+        calibration: Inputs | None = None,
+    ) -> Self:
+        """Learn the classes and the threshold from known inputs.
+
+        Inputs that share a value in `groups` stay on one side of every split. `calibration` holds
+        known inputs to set the threshold by; without it, some of `inputs` are held out.
+        """
+        examples = list(from_python(inputs, Columns(labels="expected"), labels, groups))
+        given = None if calibration is None else list(from_python(calibration, Columns()))
+        self._state = steps.fit(examples, given, self._recipe, self._runtime)
+        return self
+
+    def predict(
+        self, inputs: Inputs, *, false_alarm: float | None = None, guarantee: float | None = None
+    ) -> list[Verdict]:
+        """One verdict for each input, in order. A new rate needs no refit."""
+        return list(self.stream(inputs, false_alarm=false_alarm, guarantee=guarantee))
+
+    def stream(
+        self, inputs: Inputs, *, false_alarm: float | None = None, guarantee: float | None = None
+    ) -> Iterator[Verdict]:
+        """Like `predict`, but holds only a chunk of the inputs in memory at a time."""
+        cutoff = self._fitted.cutoff(false_alarm, guarantee)
+        return self._fitted.predict(self._examples(inputs, "ignored"), cutoff)
+
+    def evaluate(
+        self,
+        known: Inputs,
+        labels: Iterable[Any] | None = None,
+        *,
+        unknown: Inputs | None = None,
+        false_alarm: float | None = None,
+        guarantee: float | None = None,
+    ) -> dict[str, Any]:
+        """Accuracy, false alarms and detection. Without `unknown`, detection is an estimate."""
+        cutoff = self._fitted.cutoff(false_alarm, guarantee)
+        others = None if unknown is None else self._examples(unknown, "ignored")
+        return evaluate(self._fitted, self._examples(known, "optional", labels), others, cutoff)
+
+    def calibrate(
+        self, inputs: Inputs, *, false_alarm: float | None = None, guarantee: float | None = None
+    ) -> Self:
+        """A copy of this detector whose threshold is set by fresh known inputs, with no refit."""
+        examples = self._examples(inputs, "optional")
+        calibrated = copy.copy(self)
+        calibrated._state = self._fitted.recalibrated(examples, false_alarm, guarantee)
+        return calibrated
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a self-contained folder. An older detector there is replaced atomically."""
+        contents.save(self._fitted, Path(folder))
+
+    @classmethod
+    def load(
+        cls,
+        folder: str | os.PathLike[str],
+        *,
+        device: str = "auto",
+        cache: bool = True,
+        password: str | None = None,
+    ) -> Self:
+        """Open a saved detector. This needs no network, and runs no code from the folder."""
+        fitted = contents.load(Path(folder), Runtime(device, Cache(cache), password))
+        saved = fitted.config.model_dump(mode="json")
+        detector = cls(**saved, device=device, cache=cache, password=password)
+        detector._state = fitted
+        return detector
+
+    @property
+    def classes(self) -> list[Label]:
+        return list(self._fitted.classes)
+
+    def summary(self) -> dict[str, Any]:
+        """What `fit` did and chose."""
+        return copy.deepcopy(self._fitted.summary())
+
+    def to_toml(self) -> str:
+        """Every setting, as a file that `config=` takes."""
+        return to_toml(self._state.config if self._state else self._recipe.config())
+
+    @property
+    def _fitted(self) -> Fitted:
+        if self._state is None:
+            raise NoneofError("This detector is not fitted. Call `fit`, or use `Detector.load`.")
+        return self._state
+
+    def _examples(
+        self,
+        inputs: Inputs,
+        wanted: Literal["optional", "ignored"],
+        labels: Iterable[Any] | None = None,
+    ) -> Iterator[Example]:
+        columns = Columns(labels=wanted, prefer_files=self._fitted.kind != "text")
+        return from_python(inputs, columns, labels)

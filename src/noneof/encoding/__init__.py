@@ -1,0 +1,1 @@
+"""Stage 1: inputs to the vectors of every layer, under head masks or dropout."""

@@ -1,0 +1,91 @@
+"""Pieces: what one row of a forward pass reads. A long input is several of them."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from noneof.arrays import Array
+
+_BATCH_TOKENS = 2048
+_MEDIA_BATCH = 8
+_PATCH_PIXELS, _PATCH_SAMPLES, _PATCH_FRAMES = 16, 320, 2
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Unpadded model inputs. `length` counts the positions to pool, or is 0 for all of them."""
+
+    inputs: dict[str, Array]
+    length: int = 0
+    weight: float = 1.0
+
+    def seed(self, salt: int) -> int:
+        """Randomness that follows the content, and so is the same in any batch or process."""
+        content = b"".join(self.inputs[name].tobytes() for name in sorted(self.inputs))
+        return int.from_bytes(hashlib.sha256(b"%d:" % salt + content).digest()[:7])
+
+
+@dataclass(frozen=True, slots=True)
+class Fed:
+    pieces: list[Piece]
+    truncated: bool = False
+
+
+def batches(pieces: Sequence[Piece]) -> Iterator[list[int]]:
+    """Positions of pieces to run together: token rows of like length, or media of one shape."""
+
+    def size(position: int) -> int:
+        return sum(array.size for array in pieces[position].inputs.values())
+
+    batch: list[int] = []
+    for position in sorted(range(len(pieces)), key=size, reverse=True):
+        if batch and not _joins(pieces[batch[0]], len(batch), pieces[position]):
+            yield batch
+            batch = []
+        batch.append(position)
+    if batch:
+        yield batch
+
+
+def collate(pieces: Sequence[Piece], pad_id: int) -> dict[str, Array]:
+    """Stack pieces, padding tokens on the right. `lengths` is there if positions must be skipped."""
+    batch, lengths = {}, np.array([piece.length for piece in pieces])
+    for name, first in pieces[0].inputs.items():
+        if name not in ("input_ids", "bbox"):
+            batch[name] = np.stack([piece.inputs[name] for piece in pieces])
+            continue
+        shape = len(pieces), lengths.max(), *first.shape[1:]
+        batch[name] = np.full(shape, pad_id if name == "input_ids" else 0, dtype=np.int64)
+        for row, piece in enumerate(pieces):
+            batch[name][row, : piece.length] = piece.inputs[name]
+    return batch | ({"lengths": lengths} if lengths.any() else {})
+
+
+def masked_input(piece: Piece, rate: float, salt: int, mask_id: int, special: Array) -> Piece:
+    """Replace a random share of the tokens with the mask token, and zero as many patches."""
+    rng, inputs = np.random.default_rng(piece.seed(salt)), dict(piece.inputs)
+    if (ids := inputs.get("input_ids")) is not None:
+        hidden = (rng.random(len(ids)) < rate) & ~np.isin(ids, special)
+        inputs["input_ids"] = np.where(hidden, mask_id, ids)
+    for name, patch, axes in (
+        ("pixel_values", _PATCH_PIXELS, 2),
+        ("input_values", _PATCH_SAMPLES, 1),
+        ("input_features", _PATCH_FRAMES, 1),
+    ):
+        if name in inputs:
+            cells = [np.arange(side) // patch for side in inputs[name].shape[-axes:]]
+            kept = rng.random([cell[-1] + 1 for cell in cells]) >= rate
+            inputs[name] = inputs[name] * kept[np.ix_(*cells)]
+    return replace(piece, inputs=inputs)
+
+
+def _joins(longest: Piece, count: int, piece: Piece) -> bool:
+    if piece.inputs.keys() != {"input_ids"} and count >= _MEDIA_BATCH:
+        return False
+    if "input_ids" not in piece.inputs:
+        # Padding would change what a speech model's convolutions compute.
+        return all(longest.inputs[name].shape == a.shape for name, a in piece.inputs.items())
+    wasteful = count * longest.length > 256 and piece.length < 0.9 * longest.length
+    return (count + 1) * longest.length <= _BATCH_TOKENS and not wasteful

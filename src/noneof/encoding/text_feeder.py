@@ -1,0 +1,46 @@
+"""Texts, and the words of pages, to windows of tokens."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from noneof.arrays import Array
+from noneof.encoding.pieces import Fed, Piece
+
+# Far above any tokenizer's mean, so that a huge text is cut before it is tokenized.
+_LETTERS_PER_TOKEN = 32
+
+
+class TextFeeder:
+    def __init__(self, tokenizer: Tokenizer, window: int, max_windows: int, pad_id: int) -> None:
+        self._tokenizer, self._max_windows, self._pad_id = tokenizer, max_windows, pad_id
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        probe = tokenizer.encode("a")
+        body = [at for at, sequence in enumerate(probe.sequence_ids) if sequence is not None]
+        self._opening, self._closing = probe.ids[: body[0]], probe.ids[body[-1] + 1 :]
+        self._room = window - len(self._opening) - len(self._closing)
+
+    def __call__(self, units: Sequence[Any]) -> list[Fed]:
+        texts = [unit if isinstance(unit, str) else " ".join(unit.words.texts) for unit in units]
+        most = _LETTERS_PER_TOKEN * self._room * self._max_windows
+        cut = [text[:most] for text in texts]
+        encodings = self._tokenizer.encode_batch_fast(cut, add_special_tokens=False)
+        fed = []
+        for text, encoding in zip(texts, encodings, strict=True):
+            ids = encoding.ids
+            spans, truncated = self._windows(len(ids))
+            fed.append(Fed([self._piece(ids[s]) for s in spans], truncated or len(text) > most))
+        return fed
+
+    def _windows(self, tokens: int) -> tuple[list[slice], bool]:
+        most = self._room * self._max_windows
+        starts = range(0, min(max(tokens, 1), most), self._room)
+        return [slice(start, start + self._room) for start in starts], tokens > most
+
+    def _piece(self, ids: list[int], **others: Array) -> Piece:
+        # A model with no special tokens still needs something to read on a page without words.
+        tokens = np.array([*self._opening, *ids, *self._closing] or [self._pad_id], dtype=np.int64)
+        return Piece({"input_ids": tokens, **others}, len(tokens), len(tokens))

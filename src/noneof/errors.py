@@ -1,0 +1,21 @@
+"""The errors that noneof raises on purpose, and the logger that carries its notices."""
+
+import logging
+from collections.abc import Iterable
+
+log = logging.getLogger("noneof")
+
+
+class NoneofError(ValueError):
+    """A wrong call or unusable data. The message names the input, the fault and the fix."""
+
+
+class UnreadableError(NoneofError):
+    """One input cannot be read. It gets an `unreadable` row, and the other inputs go on."""
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Quote names for a message, without flooding it."""
+    quoted = [repr(str(name)[:60]) for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

@@ -1,0 +1,1 @@
+"""The steps of `Detector.fit`, from raw examples to a calibrated detector."""

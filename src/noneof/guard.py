@@ -1,0 +1,95 @@
+"""Everything after the encoders: features to class probabilities, scores and p-values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from noneof import calibration
+from noneof.arrays import Array, prefixed, softmax, under
+from noneof.features import Features
+from noneof.fusion import Fusion
+from noneof.head import LinearHead
+from noneof.scorers.base import Head
+from noneof.settings import Config
+from noneof.splits import Plan
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """One entry for each readable input, but `row_scores`, which has one for each page."""
+
+    scores: Array
+    p_values: Array
+    row_scores: Array
+
+
+@dataclass(frozen=True)
+class Guard:
+    """Under CV+ there is a fusion and a sorted array of held-out scores for each fold.
+
+    A single array of held-out scores calibrates the mean score of the fusions, however many.
+    """
+
+    fusions: list[Fusion]
+    held_out: list[Array]
+    head: LinearHead | None
+
+    @classmethod
+    def fit(
+        cls,
+        features: Features,
+        plan: Plan,
+        config: Config,
+        model_heads: Mapping[int, Head],
+        *,
+        classify: bool = True,
+    ) -> Self:
+        fusions, held_out = [], []
+        for fold in range(plan.fold_count):
+            training, validation = plan.training(fold), plan.validation(fold)
+            fusion = Fusion(config).fit(features, plan.classes, training, validation, model_heads)
+            fusions.append(fusion)
+            held_out.append(np.sort(fusion.scores(features.take(plan.calibration(fold)))))
+        if "logits" in features.arrays or not classify:
+            return cls(fusions, held_out, None)
+        # This head names the class and has no say in the score, so under CV+ it may see every row.
+        inputs = np.arange(len(features)) if plan.method == "cv+" else plan.training()
+        rows = features.take(inputs)
+        classes = np.repeat(plan.classes[inputs], rows.counts)
+        head = LinearHead.fit(rows.arrays["0.vectors"], classes, int(plan.classes.max()) + 1)
+        return cls(fusions, held_out, head)
+
+    @property
+    def calibration_rows(self) -> int:
+        return sum(map(len, self.held_out))
+
+    def probabilities(self, features: Features) -> Array:
+        """(readable inputs, classes). The pages of a file add up their evidence."""
+        arrays = features.arrays
+        logits = self.head.logits(arrays["0.vectors"]) if self.head else arrays["logits"]
+        return softmax(features.mean_by_input(logits))
+
+    def judge(self, features: Features) -> Judgement:
+        by_row = [fusion.row_scores(features) for fusion in self.fusions]
+        by_input = [features.mean_by_input(scores) for scores in by_row]
+        scores = np.mean(by_input, axis=0)
+        compared = by_input if len(self.held_out) > 1 else [scores]
+        return Judgement(scores, calibration.p_values(self.held_out, compared), np.mean(by_row, 0))
+
+    def recalibrated(self, features: Features) -> Self:
+        return replace(self, held_out=[np.sort(self.judge(features).scores)])
+
+    def state(self) -> dict[str, Array]:
+        arrays = prefixed("head", vars(self.head) if self.head else {})
+        for number, fusion in enumerate(self.fusions):
+            arrays |= prefixed(f"fusion.{number}", fusion.state())
+        return arrays | {f"held_out.{n}": scores for n, scores in enumerate(self.held_out)}
+
+    @classmethod
+    def restore(cls, arrays: dict[str, Array], config: Config, folds: int) -> Self:
+        fusions = [Fusion(config).restore(under(f"fusion.{n}", arrays)) for n in range(folds)]
+        held_out, head = under("held_out", arrays), under("head", arrays)
+        ordered = [held_out[str(number)] for number in range(len(held_out))]
+        return cls(fusions, ordered, LinearHead(**head) if head else None)

@@ -1,0 +1,46 @@
+"""The linear classifier that sits on a frozen encoder."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from noneof.arrays import Array, unit_length
+
+# scikit-learn's C, for vectors that are centred and scaled to a mean length of one.
+_INVERSE_PENALTY = 30.0
+_ABSENT_CLASS_LOGIT = -1e4
+
+
+@dataclass(frozen=True)
+class LinearHead:
+    """Multinomial logistic regression on unit-length vectors."""
+
+    weight: Array
+    bias: Array
+
+    @classmethod
+    def fit(cls, vectors: Array, classes: Array, class_count: int) -> Self:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.linear_model import LogisticRegression
+
+        rows, present = unit_length(vectors), np.unique(classes)
+        weight = np.zeros((class_count, rows.shape[1]))
+        bias = np.full(class_count, _ABSENT_CLASS_LOGIT)
+        bias[present] = 0
+        if len(present) > 1:
+            centre, spread = rows.mean(axis=0), np.sqrt(rows.var(axis=0).sum()) or 1.0
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                warnings.filterwarnings("ignore", "The number of unique classes")
+                model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=200)
+                model.fit((rows - centre) / spread, classes)
+            # For two classes scikit-learn keeps one logit: the difference between theirs.
+            sides = np.array([-0.5, 0.5]) if len(present) == 2 else np.ones(len(present))
+            weight[present] = sides[:, None] * model.coef_ / spread
+            bias[present] = sides * model.intercept_ - weight[present] @ centre
+        return cls(weight, bias)
+
+    def logits(self, vectors: Array) -> Array:
+        return np.asarray(unit_length(vectors) @ self.weight.T + self.bias)

@@ -1,0 +1,1 @@
+"""Tables, folders, documents and sound files to examples."""

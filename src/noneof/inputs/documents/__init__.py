@@ -1,0 +1,1 @@
+"""PDFs and scans to pages of words, boxes and pixels."""

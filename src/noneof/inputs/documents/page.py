@@ -1,0 +1,64 @@
+"""A page as encoders see it, and the limits on what is read."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from PIL.Image import Image
+
+from noneof.inputs.example import Box
+
+MAX_PAGES = 5_000
+MAX_PIXELS = 100_000_000
+# Boxes are [left, top, right, bottom] in thousandths of the upright page.
+SCALE = 1000
+
+TextSource = Literal["text layer", "ocr", "supplied", "none"]
+
+
+@dataclass
+class Words:
+    texts: list[str] = field(default_factory=list)
+    boxes: list[Box] = field(default_factory=list)
+
+    def add(self, text: str, left: float, top: float, right: float, bottom: float) -> None:
+        """Add a word whose box is given in shares of the page."""
+        x0, y0, x1, y1 = (min(max(round(v * SCALE), 0), SCALE) for v in (left, top, right, bottom))
+        self.texts.append(text)
+        self.boxes.append((min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)))
+
+    def line_boxes(self) -> list[Box]:
+        """For each word, the box of the run of words on its line."""
+        lines: list[list[Box]] = []
+        for box in self.boxes:
+            if lines and _continues(lines[-1][-1], box):
+                lines[-1].append(box)
+            else:
+                lines.append([box])
+        return [_around(line) for line in lines for _ in line]
+
+
+@dataclass
+class Page:
+    number: int
+    image: Image
+    words: Words
+    text_source: TextSource
+
+
+@dataclass
+class Document:
+    """The pages of a file that are not blank, and whether further pages were left unread."""
+
+    pages: list[Page]
+    truncated: bool
+
+
+def _continues(before: Box, box: Box) -> bool:
+    height = max(before[3] - before[1], box[3] - box[1])
+    overlap = min(before[3], box[3]) - max(before[1], box[1])
+    return overlap > 0.3 * height and before[0] <= box[0] <= before[2] + 2 * height
+
+
+def _around(boxes: list[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)

@@ -1,0 +1,35 @@
+"""A reader process: answers one request after another over its standard streams."""
+
+import os
+import pickle
+import sys
+
+from noneof.errors import UnreadableError
+from noneof.inputs.documents.pages import PageSource
+
+
+def main() -> None:
+    # Libraries print, so the answers get a descriptor of their own.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+
+    def send(answer: object) -> None:
+        pickle.dump(answer, answers)
+        answers.flush()
+
+    send("ready")
+    while sys.stdin.buffer.peek(1):
+        job, example, settings, password, cache = pickle.load(sys.stdin.buffer)
+        source = PageSource(settings, password, cache, on_page=lambda: send("working"))
+        try:
+            send(getattr(source, job)(example))
+        except UnreadableError as error:
+            send(error)
+        except ImportError as error:
+            send(ImportError(str(error)))
+        except Exception as error:  # Parsers fail in many ways on damaged files.
+            send(UnreadableError(f"the file is damaged ({type(error).__name__}: {error})"))
+
+
+if __name__ == "__main__":
+    main()

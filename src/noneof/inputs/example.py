@@ -1,0 +1,76 @@
+"""One input, whatever it came from."""
+
+import unicodedata
+from numbers import Number
+from dataclasses import dataclass
+from pathlib import Path
+
+from noneof.cache import digest, file_digest
+
+Box = tuple[int, int, int, int]
+Label = str | int | float
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A text, or a file that is opened only when it is encoded."""
+
+    id: str
+    text: str | None = None
+    path: Path | None = None
+    label: Label | None = None
+    group: str | None = None
+    source: str | None = None
+    error: str | None = None
+    # The user's own OCR of the image at `path`, with boxes on 0-1000.
+    words: tuple[str, ...] | None = None
+    boxes: tuple[Box, ...] | None = None
+    # Set when each page of a file is an input of its own.
+    page: int | None = None
+    truncated: bool = False
+
+    def content_key(self) -> str:
+        """A hash of all that an encoder reads."""
+        if self.path is None:
+            return digest(self.text)
+        return digest(file_digest(self.path), self.page, self.words, self.boxes)
+
+    def fingerprint(self) -> str:
+        """A hash that duplicates share: the same bytes, or the same text but for case and spacing."""
+        if self.path is not None:
+            return digest(file_digest(self.path), self.page)[:16]
+        return digest(unicodedata.normalize("NFKC", self.text or "").casefold().split())[:16]
+
+
+def text_example(
+    id: str,
+    value: object,
+    label: Label | None = None,
+    group: str | None = None,
+    source: str | None = None,
+) -> Example:
+    text, error = as_text(value), None
+    if not (is_missing(value) or isinstance(value, str | Number)):
+        text, error = None, f"the text is a {type(value).__name__}; give a string"
+    elif text is None:
+        error = "the text is empty"
+    return Example(id, text, label=label, group=group, source=source, error=error)
+
+
+def is_missing(value: object) -> bool:
+    """None, NaN, or one of pandas' markers."""
+    if isinstance(value, Number):
+        return value != value
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def as_text(value: object) -> str | None:
+    """A cell as trimmed text, or None if there is nothing in it."""
+    if not isinstance(value, str):
+        if is_missing(value):
+            return None
+        # Whole numbers turn into floats in a column that has gaps.
+        value = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    # Half a surrogate pair, as left by a cut through an emoji, would stop the tokenizer.
+    text = value.encode(errors="replace").decode().replace("\r\n", "\n").strip()
+    return text if text.strip("\u200b\ufeff\x00 \n\t") else None

@@ -1,0 +1,53 @@
+"""The files under a folder, and the class that each one's subfolder names."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from noneof.errors import NoneofError
+
+_STRAY = {"thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r", "__macosx", "@eadir"}
+
+
+def is_stray(name: str) -> bool:
+    """Left behind by a file manager, an archiver or an office program."""
+    return name.startswith((".", "~$")) or name.lower() in _STRAY
+
+
+def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Every file below a folder, in sorted order. Links are followed, but not in circles."""
+    if (real := folder.resolve()) in _above:
+        return
+    for entry in _entries(folder):
+        if entry.is_dir():
+            yield from walk(entry, _above | {real})
+        else:
+            yield entry
+
+
+def labelled_files(root: Path) -> Iterator[tuple[Path, str | None]]:
+    """Each file with the name of its class folder. Files directly in the root have none."""
+    entries = _entries(root)
+    # An unpacked archive is often wrapped in one more folder.
+    if len(entries) == 1 and entries[0].is_dir() and len(_subfolders(entries[0])) > 1:
+        yield from labelled_files(entries[0])
+        return
+    classes = _subfolders(root)
+    for entry in entries:
+        if not entry.is_dir():
+            yield entry, None
+        elif len(inner := _subfolders(entry)) > 1 and inner <= classes - {entry.name}:
+            yield from labelled_files(entry)  # A second copy of the collection, not a class.
+        else:
+            yield from ((file, entry.name) for file in walk(entry))
+
+
+def _subfolders(folder: Path) -> set[str]:
+    return {entry.name for entry in _entries(folder) if entry.is_dir()}
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return [folder / name for name in sorted(os.listdir(folder)) if not is_stray(name)]
+    except OSError as error:
+        raise NoneofError(f"{folder} cannot be listed ({error.strerror}). Check it.") from None

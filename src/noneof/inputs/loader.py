@@ -1,0 +1,145 @@
+"""Examples to the things that encoders read: texts, pages, pictures or samples."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from noneof.cache import Cache, digest
+from noneof.errors import UnreadableError
+from noneof.features import Reading
+from noneof.inputs.audio import WINDOW_SECONDS, read_sound
+from noneof.inputs.example import Example
+from noneof.inputs.media import Kind, screened
+from noneof.progress import progress
+from noneof.settings import Config
+
+if TYPE_CHECKING:
+    from noneof.inputs.documents.page import Document
+    from noneof.inputs.documents.reader import DocumentReader
+
+_PICTURE_SIDE = 1024
+_KEPT_BYTES = 600_000_000
+_TEXT_CHUNK, _FILE_CHUNK = 1024, 16
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    """A file has a unit for each page. Other inputs have one, and unreadable inputs none."""
+
+    units: list[Any]
+    reading: Reading
+    size: int = 0
+
+
+class Loader:
+    def __init__(self, kind: Kind, config: Config, cache: Cache, password: str | None) -> None:
+        self.kind, self.cache = kind, cache
+        self._config, self._password = config, password
+        self._kept: dict[Example, Loaded] = {}
+        self._room = 0
+
+    @property
+    def chunk_size(self) -> int:
+        """How many inputs to hold in memory at once."""
+        if self.kind == "documents" and not self._config.documents.per_page:
+            return min(max(80 // self._config.documents.page_cap, 1), _FILE_CHUNK)
+        return _TEXT_CHUNK if self.kind == "text" else _FILE_CHUNK
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of the settings that decide what is read."""
+        reading = {"per_page", "max_pages", "ocr", "language", "image_size"}
+        documents = self._config.documents.model_dump(include=reading)
+        return digest(self.kind, documents, self._config.text.max_windows, self._password)
+
+    def prepare(self, examples: Iterable[Example]) -> Iterator[Example]:
+        """Check the files, and split them into pages if the page is the unit."""
+        checked = (screened(example, self.kind) for example in examples)
+        by_page = self.kind == "documents" and self._config.documents.per_page
+        return self._reader.split(checked) if by_page else checked
+
+    def load(self, examples: Sequence[Example]) -> list[Loaded]:
+        if self.kind == "text":
+            return [_text(example) for example in examples]
+        wanted = [e for e in examples if not e.error and e not in self._kept]
+        if self.kind == "documents":
+            fresh = dict(zip(wanted, map(_pages, self._reader.read(wanted)), strict=True))
+        else:
+            fresh = {example: self._media(Path(example.path or "")) for example in wanted}
+        for example, loaded in fresh.items():
+            if 0 < loaded.size <= self._room:
+                self._kept[example], self._room = loaded, self._room - loaded.size
+        return [_failed(e.error) if e.error else fresh.get(e) or self._kept[e] for e in examples]
+
+    @contextmanager
+    def keeping(self) -> Iterator[None]:
+        """Hold loaded files in memory, within a budget, for work that goes over them again."""
+        self._room = _KEPT_BYTES
+        try:
+            yield
+        finally:
+            self._kept, self._room = {}, 0
+
+    def verified(self, examples: Sequence[Example]) -> list[Example]:
+        """The examples, with an error on each file that turns out to be unreadable."""
+        if self.kind == "text":
+            return list(examples)
+        keys = {e: digest("readable", self.key, e.content_key()) for e in examples if not e.error}
+        sound = self.cache.get(list(keys.values()))
+        doubtful = [example for example, key in keys.items() if key not in sound]
+        errors: dict[Example, str | None] = {}
+        with progress("Reading", len(doubtful)) as bar:
+            for start in range(0, len(doubtful), self.chunk_size):
+                chunk = doubtful[start : start + self.chunk_size]
+                for example, loaded in zip(chunk, self.load(chunk), strict=True):
+                    errors[example] = loaded.reading.error
+                self.cache.put({keys[example]: b"" for example in chunk if not errors[example]})
+                bar.update(len(chunk))
+        return [replace(e, error=errors[e]) if errors.get(e) else e for e in examples]
+
+    @cached_property
+    def _reader(self) -> "DocumentReader":
+        from noneof.inputs.documents.reader import DocumentReader
+
+        return DocumentReader(self._config.documents, self._password, self.cache)
+
+    def _media(self, path: Path) -> Loaded:
+        from noneof.inputs.documents.images import ImageFile
+
+        try:
+            if self.kind == "speech":
+                samples, cut = read_sound(path, WINDOW_SECONDS * self._config.text.max_windows)
+                return Loaded([samples], Reading(len(samples), cut), samples.nbytes)
+            with closing(ImageFile(path)) as file:
+                picture = file.render(0, _PICTURE_SIDE)
+                pixels = picture.width * picture.height
+                return Loaded([picture], Reading(pixels, len(file) > 1), 4 * pixels)
+        except UnreadableError as error:
+            return _failed(str(error))
+        except (OSError, ValueError, SyntaxError, TypeError) as error:
+            return _failed(f"the file is damaged ({error})")
+
+
+def _failed(reason: str) -> Loaded:
+    return Loaded([], Reading(error=reason))
+
+
+def _text(example: Example) -> Loaded:
+    if example.error:
+        return _failed(example.error)
+    return Loaded([example.text], Reading(len((example.text or "").split(maxsplit=100_000))))
+
+
+def _pages(document: "Document | UnreadableError") -> Loaded:
+    if isinstance(document, UnreadableError):
+        return _failed(str(document))
+    pages = document.pages
+    words = sum(len(page.words.texts) for page in pages)
+    sources = {page.text_source for page in pages} - {"none"} or {"none"}
+    source = sources.pop() if len(sources) == 1 else "mixed"
+    reading = Reading(words, document.truncated, None, tuple(p.number for p in pages), source)
+    pixels = sum(page.image.width * page.image.height for page in pages)
+    return Loaded(pages, reading, 4 * pixels + 250 * words)

@@ -1,0 +1,98 @@
+"""Which column of a table holds what."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from noneof.errors import NoneofError, listed
+
+# The first name of each role wins over the others.
+_USUAL = {
+    "text": "text texts sentence message body content utterance query question review comment "
+    "description tweet input prompt request texte texto",
+    "path": "path file filename filepath image imagepath document pdf audio",
+    "label": "label labels class category intent target topic tag type sentiment labeltext "
+    "labelname classname kategorie catégorie categoría",
+    "id": "id uid uuid idx rowid docid documentid messageid ticketid",
+    "words": "words",
+    "boxes": "boxes bboxes bbox",
+    "group": "",
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that the user named, and how much the job needs of the rest."""
+
+    text: str | None = None
+    label: str | None = None
+    id: str | None = None
+    group: str | None = None
+    path: str | None = None
+    labels: Literal["expected", "optional", "ignored"] = "optional"
+    prefer_files: bool = False
+
+    def recognised(self, cells: Sequence[object]) -> int:
+        """How many roles a row would fill as a header. Without an input column it is none."""
+        names = {plain_name(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200}
+        roles = {role for role in _USUAL if names & set(self._names(role))}
+        return len(roles) if roles & {"text", "path", "label"} else 0
+
+    def find(self, header: Sequence[str], table: str) -> dict[str, str]:
+        """The header's name for each role that it fills. Exactly one of text and path is there."""
+        found: dict[str, str] = {}
+        named_first = sorted(_USUAL, key=lambda role: getattr(self, role, None) is None)
+        for role in named_first:
+            if role == "label" and self.labels == "ignored" and self.label is None:
+                continue
+            free = (
+                header
+                if getattr(self, role, None)
+                else [c for c in header if c not in found.values()]
+            )
+            if column := self._match(role, free, table):
+                found[role] = column
+        if "text" in found and "path" in found:
+            files = self.path or (not self.text and (self.prefer_files or "words" in found))
+            del found["text" if files else "path"]
+        spare = [column for column in header if column and column not in found.values()]
+        if "text" not in found and "path" not in found:
+            spare = [column for column in spare if plain_name(column) not in self._names("label")]
+            if len(spare) != 1:
+                raise NoneofError(
+                    f"{table}: cannot tell which column holds the text. Its columns are "
+                    f"{listed(header)}. Name one with --text-column, or --path-column for files."
+                )
+            found["path" if self.prefer_files else "text"] = spare.pop()
+        if "label" not in found and self.labels == "expected" and spare:
+            raise NoneofError(
+                f"{table}: cannot tell which column holds the label. Its columns are "
+                f"{listed(header)}. Name one with --label-column, or pass --no-labels."
+            )
+        return found
+
+    def _names(self, role: str) -> list[str]:
+        given = getattr(self, role, None)
+        return [plain_name(given)] if given else _USUAL[role].split()
+
+    def _match(self, role: str, header: Sequence[str], table: str) -> str | None:
+        names, given = self._names(role), getattr(self, role, None)
+        matches = [column for column in header if plain_name(column) in names]
+        matches = (
+            [column for column in matches if column == given]
+            or [column for column in matches if plain_name(column) == names[0]]
+            or matches
+        )
+        if len(matches) > 1:
+            fix = f"Name one with --{role}-column" if len(set(matches)) > 1 else "Rename one"
+            raise NoneofError(f"{table}: {listed(matches)} could each hold the {role}. {fix}.")
+        if given and not matches:
+            raise NoneofError(
+                f"{table} has no column {given!r}. Give --{role}-column one of {listed(header)}."
+            )
+        return matches[0] if matches else None
+
+
+def plain_name(column: str) -> str:
+    return re.sub(r"[\W_]+", "", column.casefold()) or column

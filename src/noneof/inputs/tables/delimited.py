@@ -1,0 +1,93 @@
+"""CSV and its relatives."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from noneof.inputs.tables.columns import Columns
+from noneof.inputs.tables.grid import (
+    HEADER_SEARCH_ROWS,
+    Cells,
+    Table,
+    filled,
+    find_header,
+    from_grid,
+)
+
+_SEPARATORS = "\t,;|"
+_SAMPLE_LINES = 200
+
+
+def read_delimited(lines: Iterator[str], columns: Columns, name: str) -> Table:
+    sample = list(islice(lines, _SAMPLE_LINES))
+    if sample and (stated := re.fullmatch(r'"?sep=([^"\s]|\t)"?\s*', sample[0], re.IGNORECASE)):
+        separator, sample = stated[1], sample[1:]
+    else:
+        separator = max(_SEPARATORS, key=lambda candidate: _evidence(sample, candidate, columns))
+    rows = split_rows(chain(sample, lines), separator)
+    if _evidence(sample, separator, columns)[1] < 2:
+        # A single column needs no quotes, so its texts may hold any separator.
+        rows = (_rejoined(cells, separator) for cells in rows)
+    return from_grid(rows, columns, name)
+
+
+def starts_with_header(line: str, columns: Columns) -> bool:
+    """Whether a stream of unknown format is a table rather than one text a line."""
+    for separator in _SEPARATORS:
+        cells = next(split_rows([line], separator))
+        if columns.recognised(cells) >= min(len(cells), 2) > 0:
+            return True
+    return False
+
+
+def split_rows(lines: Iterable[str], separator: str) -> Iterator[Cells]:
+    """Rows of cells. A stray quote is a letter of its own line, and swallows no rows after it."""
+    csv.field_size_limit(2**31 - 1)
+    source = iter(lines)
+    again: deque[str] = deque()
+    used: list[str] = []
+
+    def feed() -> Iterator[str]:
+        while (line := again.popleft() if again else next(source, None)) is not None:
+            used.append(line)
+            yield line
+
+    while True:
+        try:
+            blank_padded = separator != "\t"
+            for cells in csv.reader(
+                feed(), delimiter=separator, strict=True, skipinitialspace=blank_padded
+            ):
+                yield cells if used[0].strip() else []
+                used.clear()
+            return
+        except csv.Error:
+            yield _split_loosely(used[0], separator)
+            again.extendleft(reversed(used[1:]))
+            used.clear()
+
+
+def _split_loosely(line: str, separator: str) -> Cells:
+    # Spaces after a closing quote are padding; any other fault makes the quotes plain letters.
+    trimmed = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line.rstrip("\n"))
+    try:
+        return next(csv.reader([trimmed], delimiter=separator, strict=True, skipinitialspace=True))
+    except csv.Error:
+        return line.rstrip("\n").split(separator)
+
+
+def _rejoined(cells: Cells, separator: str) -> Cells:
+    return [separator.join(cells)] if len(cells) > 1 else cells
+
+
+def _evidence(sample: list[str], separator: str, columns: Columns) -> tuple[int, int, int]:
+    """Roles in the header, the table's width, and the rows that agree with it."""
+    rows = [cells for cells in split_rows(sample, separator) if filled(cells)]
+    roles, position = find_header(rows[:HEADER_SEARCH_ROWS], columns)
+    widths = Counter(map(len, rows[position:]))
+    width = len(rows[position]) if rows else 1
+    if not roles and widths[width] < 0.9 * widths.total():
+        width = 1
+    return roles, min(width, 2), widths[width]

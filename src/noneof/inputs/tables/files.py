@@ -1,0 +1,62 @@
+"""A table file, or standard input, to examples, one row at a time."""
+
+import re
+import sys
+from collections.abc import Iterator
+from itertools import chain, dropwhile, islice
+from pathlib import Path
+from typing import IO
+
+from noneof.errors import NoneofError
+from noneof.inputs.decoding import decoded_lines
+from noneof.inputs.example import Example
+from noneof.inputs.tables.columns import Columns
+from noneof.inputs.tables.delimited import read_delimited, starts_with_header
+from noneof.inputs.tables.grid import Table, single_column
+from noneof.inputs.tables.json_rows import read_json
+from noneof.inputs.tables.records import examples_of
+from noneof.inputs.tables.sheets import read_parquet, read_workbook
+
+STDIN = Path("-")
+TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xlsm"}
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_table(path: Path, columns: Columns) -> Iterator[Example]:
+    name = "standard input" if path == STDIN else str(path)
+    if suffix_of(path) in (".xls", ".ods", ".numbers"):
+        raise NoneofError(f"{name}: this kind of workbook is not read. Save it as .xlsx or CSV.")
+    try:
+        with sys.stdin.buffer if path == STDIN else path.open("rb") as stream:
+            table = _parse(stream, suffix_of(path), columns, name)
+            yield from examples_of(table, columns, name, path)
+    except NoneofError:
+        raise
+    except PermissionError:
+        raise NoneofError(f"{name} may not be read. Check its permissions.") from None
+    except Exception as error:  # gzip, zipfile, openpyxl and pyarrow each have their own.
+        raise NoneofError(f"{name} is damaged or cut short ({error}). Export it again.") from error
+
+
+def _parse(stream: IO[bytes], suffix: str, columns: Columns, name: str) -> Table:
+    if suffix == ".parquet":
+        return read_parquet(stream)
+    if suffix in (".xlsx", ".xlsm"):
+        return read_workbook(stream, columns, name)
+    lines = decoded_lines(stream, name)
+    if suffix in (".csv", ".tsv"):
+        return read_delimited(lines, columns, name)
+    if suffix in TABLE_SUFFIXES:
+        return read_json(lines, name, by_line=suffix != ".json")
+    top = list(islice(dropwhile(str.isspace, lines), 1))
+    lines = chain(top, lines)
+    if top and re.match(r'\s*(\{\s*("|$)|\[\s*([{"]|$))', top[0]):
+        return read_json(lines, name, by_line=True)
+    if top and starts_with_header(top[0], columns):
+        return read_delimited(lines, columns, name)
+    if columns.text or columns.label or columns.id or columns.group or columns.path:
+        return read_delimited(lines, columns, name)  # To name the columns that are there.
+    return single_column(line.strip() for line in lines if line.strip())

@@ -1,0 +1,92 @@
+"""The records of a table to examples."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from noneof.errors import UnreadableError
+from noneof.inputs.example import Box, Example, as_text, is_missing, text_example
+from noneof.inputs.tables.columns import Columns
+from noneof.inputs.tables.grid import Table
+
+# OCR engines overshoot the page a little. Far more means pixels, or another scale.
+_OVERSHOOT = 50
+
+
+def examples_of(table: Table, columns: Columns, name: str, path: Path | None) -> Iterator[Example]:
+    """Paths in the table are relative to its file."""
+    found = columns.find(table.header, name)
+    if columns.labels == "ignored":
+        found.pop("label", None)
+    source, folder = (str(path), path.parent) if path else (None, Path())
+    for number, record in enumerate(table.records, start=1):
+        if isinstance(record, UnreadableError):
+            yield Example(str(number), source=source, error=str(record))
+            continue
+        cells = {role: record.get(column) for role, column in found.items()}
+        given_id = as_text(cells.get("id"))
+        label, group = as_text(cells.get("label")), as_text(cells.get("group"))
+        if "text" in cells:
+            yield text_example(given_id or str(number), cells["text"], label, group, source)
+        elif written := as_text(cells["path"]):
+            file = _locate(folder, written)
+            example = Example(given_id or str(file), None, file, label, group, str(file))
+            yield _with_words(example, cells.get("words"), cells.get("boxes"))
+        else:
+            yield Example(given_id or str(number), source=source, error="the row names no file")
+
+
+def _locate(folder: Path, written: str) -> Path:
+    """Beside the table, else from the working folder. Windows separators are understood."""
+    choices = folder / written, folder / written.replace("\\", "/"), Path(written)
+    return next((choice for choice in choices if os.path.exists(choice)), choices[0])
+
+
+def _with_words(example: Example, words: Any, boxes: Any) -> Example:
+    if (is_missing(words) or _is_blank(words)) and (is_missing(boxes) or _is_blank(boxes)):
+        return example
+    try:
+        words, boxes = _as_list(words, "words"), _as_list(boxes, "boxes")
+        if len(words) != len(boxes):
+            raise UnreadableError(f"{len(words)} words have {len(boxes)} boxes; give one for each")
+        pairs = [
+            (text, _box(box))
+            for word, box in zip(words, boxes, strict=True)
+            if (text := as_text(word))
+        ]
+        if len(pairs) > 1 and max(max(box) for _, box in pairs) <= 1:
+            raise UnreadableError("the boxes lie within 0 to 1; scale them to 0-1000")
+    except UnreadableError as error:
+        return replace(example, error=str(error))
+    return replace(example, words=tuple(w for w, _ in pairs), boxes=tuple(b for _, b in pairs))
+
+
+def _is_blank(value: object) -> bool:
+    return isinstance(value, str) and not value.strip()
+
+
+def _as_list(value: Any, column: str) -> list[Any]:
+    try:
+        value = json.loads(value) if isinstance(value, str) else value
+        if isinstance(value, str | dict):
+            raise TypeError
+        return list(value)
+    except (TypeError, ValueError):
+        raise UnreadableError(f"`{column}` is not a list; write it as a JSON array") from None
+
+
+def _box(box: Any) -> Box:
+    try:
+        x0, y0, x1, y1 = (round(float(value)) for value in box)
+    except (TypeError, ValueError, OverflowError):
+        raise UnreadableError(f"the box {str(box)[:60]} is not four numbers") from None
+    corners = [x0, y0, x1, y1]
+    if min(corners) < -_OVERSHOOT or max(corners) > 1000 + _OVERSHOOT:
+        raise UnreadableError(f"the box {corners} lies off the page; scale boxes to 0-1000")
+    if x1 < x0 or y1 < y0:
+        raise UnreadableError(f"the box {corners} is inside out; give [left, top, right, bottom]")
+    x0, y0, x1, y1 = (min(max(value, 0), 1000) for value in corners)
+    return x0, y0, x1, y1

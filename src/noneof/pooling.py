@@ -1,0 +1,56 @@
+"""Stage 2: the vectors of an encoder's layers to one vector.
+
+Every pooling is a weighted mean, over blocks 1 to L, of the CLS vectors or of the token means.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from noneof.arrays import Array, unit_length
+from noneof.errors import NoneofError
+from noneof.settings import Pooling
+
+_TOKEN = {"cls": "cls", "layer-mean": "cls", "mean": "mean", "avg-avg": "mean"}
+
+
+def layer_weights(pooling: Pooling, layers: int) -> Array:
+    depth = np.arange(1, layers + 1, dtype=np.float64)
+    weights: Array
+    if pooling.name in ("cls", "mean"):
+        weights = depth == layers
+    elif pooling.name in ("avg-avg", "layer-mean"):
+        weights = np.ones(layers)
+    elif pooling.name == "last-k":
+        if pooling.k > layers:
+            raise NoneofError(
+                f"pooling.k is {pooling.k}, but the model has {layers} layers. Lower it."
+            )
+        weights = depth > layers - pooling.k
+    elif isinstance(pooling.weights, str):
+        weights = depth if pooling.weights == "linear" else 2 ** (depth - layers)
+    else:
+        weights = np.array(pooling.weights)
+        if len(weights) != layers:
+            raise NoneofError(
+                f"pooling.weights has {len(weights)} values, but the model has {layers} layers. "
+                "Give one for each layer."
+            )
+    return np.asarray(weights / weights.sum(), dtype=np.float32)
+
+
+def pool(arrays: dict[str, Array], pooling: Pooling, parts: Sequence[str]) -> Array:
+    """(rows, width), from each part's `cls` and `mean` arrays of shape (rows, layers, width).
+
+    Several parts, such as a page's text, image and layout, are joined at unit length each. A part
+    without layers is already a vector.
+    """
+    token = _TOKEN.get(pooling.name, pooling.token)
+    vectors = []
+    for part in parts:
+        if part in arrays:
+            vectors.append(arrays[part])
+        else:
+            layers = arrays[f"{part}.{token}"]
+            vectors.append(layer_weights(pooling, layers.shape[1]) @ layers)
+    return vectors[0] if len(vectors) == 1 else np.hstack([unit_length(v) for v in vectors])

@@ -1,0 +1,66 @@
+"""Distance to the nearest training rows."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from noneof.arrays import Array, unit_length
+from noneof.scorers.base import Scorer, is_count
+from noneof.scorers.gaussian import squared_norms
+
+_QUERY_BLOCK, _BANK_BLOCK = 512, 4096
+
+
+@dataclass(kw_only=True, eq=False)
+class KNN(Scorer):
+    """The distance to the k-th nearest training row, all rows at unit length (Sun et al. 2022).
+
+    Both metrics rank alike: the cosine distance is half the squared Euclidean one.
+    """
+
+    k: int = 1
+    metric: Literal["euclidean", "cosine"] = "euclidean"
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        rows = self._training_rows(X)
+        self._require("k", self.k <= len(rows), f"at most the {len(rows)} training rows")
+        self.bank_ = unit_length(rows).astype(np.float32)
+        return self
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        rows = unit_length(self._query_rows(X).astype(np.float64))
+        _, neighbours = most_similar(rows.astype(np.float32), self.bank_, self.k)
+        # Measured again in float64, since 1 - similarity loses its digits near zero.
+        squared = squared_norms(rows - self.bank_[neighbours[:, -1]])
+        return np.asarray(squared / 2 if self.metric == "cosine" else np.sqrt(squared))
+
+    def _check_params(self) -> None:
+        self._require("k", is_count(self.k), "a whole number from 1")
+        self._require("metric", self.metric in ("euclidean", "cosine"), "euclidean or cosine")
+
+
+def most_similar(rows: Array, bank: Array, k: int) -> tuple[Array, Array]:
+    """The k largest inner products of each row with the bank, best first, and their positions."""
+    values = np.empty((len(rows), k), dtype=np.float32)
+    positions = np.empty((len(rows), k), dtype=np.int64)
+    for start in range(0, len(rows), _QUERY_BLOCK):
+        block = slice(start, start + _QUERY_BLOCK)
+        found, where = [], []
+        for offset in range(0, len(bank), _BANK_BLOCK):
+            products = rows[block] @ bank[offset : offset + _BANK_BLOCK].T
+            best = _largest(products, k)
+            found.append(np.take_along_axis(products, best, axis=1))
+            where.append(best + offset)
+        order = np.argsort(-np.hstack(found), axis=1, kind="stable")[:, :k]
+        values[block] = np.take_along_axis(np.hstack(found), order, axis=1)
+        positions[block] = np.take_along_axis(np.hstack(where), order, axis=1)
+    return values, positions
+
+
+def _largest(products: Array, k: int) -> Array:
+    if k == 1:
+        return np.asarray(products.argmax(axis=1, keepdims=True))
+    k = min(k, products.shape[1])
+    return np.argpartition(products, -k, axis=1)[:, -k:]

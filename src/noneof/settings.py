@@ -1,0 +1,191 @@
+"""Every setting of a detector, under the names that Python, TOML and `--set` share."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
+
+TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+VISION_MODEL = "facebook/dinov2-small"
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+Modality = Literal["text", "image", "layout"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Choice(Settings):
+    """A named method with options. A bare name will do, and another method's option is refused."""
+
+    OPTIONS: ClassVar[dict[str, set[str]]]
+    name: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_name(cls, value: object) -> object:
+        return {"name": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        if self.name not in self.OPTIONS:
+            raise ValueError(f"{self.name!r} is not one of {', '.join(self.OPTIONS)}")
+        for option in self.model_fields_set - {"name"} - self.OPTIONS[self.name]:
+            users = [name for name, options in self.OPTIONS.items() if option in options]
+            raise ValueError(
+                f"{option!r} does not apply to {self.name!r}; drop it or use {' or '.join(users)}"
+            )
+        return self
+
+    @model_serializer(mode="wrap")
+    def _dump_own_options(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {k: v for k, v in dump(self).items() if k == "name" or k in self.OPTIONS[self.name]}
+
+
+class Passes(Choice):
+    """Stage 1: the forward passes whose features are averaged."""
+
+    OPTIONS: ClassVar = {
+        "plain": set(),
+        "ahm": {"count", "rates", "trials", "neighbours", "fold"},
+        "random-ahm": {"count", "rates", "fold"},
+        "dropout": {"count", "dropout"},
+        "dropout-ahm": {"count", "rates", "trials", "neighbours", "dropout"},
+        "input-mask": {"count", "input_rate"},
+    }
+    name: str = "plain"
+    count: PositiveInt = 5
+    rates: tuple[Share, ...] = Field((0.1, 0.2), min_length=1)
+    trials: PositiveInt = 25
+    neighbours: PositiveInt = 10
+    fold: bool | None = None
+    dropout: Share = 0.1
+    input_rate: Share = 0.15
+
+    @property
+    def masks_heads(self) -> bool:
+        return "rates" in self.OPTIONS[self.name]
+
+    @property
+    def searches(self) -> bool:
+        return "trials" in self.OPTIONS[self.name]
+
+    @model_validator(mode="after")
+    def _check_count(self) -> Self:
+        if self.searches and self.count > self.trials:
+            raise ValueError(f"cannot keep {self.count} masks of {self.trials}; raise `trials`")
+        return self
+
+
+class Pooling(Choice):
+    """Stage 2: how the vectors of the layers become one."""
+
+    OPTIONS: ClassVar = {
+        "cls": set(),
+        "mean": set(),
+        "avg-avg": set(),
+        "layer-mean": set(),
+        "last-k": {"k", "token"},
+        "weighted": {"weights", "token"},
+    }
+    name: str = "mean"
+    k: PositiveInt = 4
+    weights: Literal["linear", "exponential"] | tuple[NonNegativeFloat, ...] = "linear"
+    token: Literal["cls", "mean"] = "cls"
+
+    @model_validator(mode="after")
+    def _check_weights(self) -> Self:
+        if isinstance(self.weights, tuple) and not any(self.weights):
+            raise ValueError("`weights` needs at least one weight above zero")
+        return self
+
+
+class ScorerChoice(Settings):
+    """Stage 3: a scorer's name. The other keys are its parameters, which it checks itself."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str = "mahalanobis"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_name(cls, value: object) -> object:
+        return {"name": value} if isinstance(value, str) else value
+
+
+class View(Settings):
+    """An encoder and one choice at each stage. A detector fuses the scores of its views."""
+
+    model: str = Field(TEXT_MODEL, min_length=1)
+    finetune: bool = False
+    own_head: bool = True
+    passes: Passes = Passes()
+    pooling: Pooling = Pooling()
+    scorer: ScorerChoice = ScorerChoice()
+    modalities: tuple[Modality, ...] | None = Field(None, min_length=1)
+    weight: PositiveFloat = 1.0
+
+
+class Text(Settings):
+    """A long text is read in windows. `window` is in tokens, and defaults to the model's own."""
+
+    window: int | None = Field(None, ge=8)
+    max_windows: PositiveInt = 4
+
+
+class Documents(Settings):
+    per_page: bool = False
+    max_pages: PositiveInt | None = None
+    ocr: Literal["rapidocr", "tesseract", "none"] = "rapidocr"
+    language: str | None = Field(None, pattern=r"^[A-Za-z_]+(\+[A-Za-z_]+)*$")
+    timeout: PositiveFloat = 120.0
+    vision_model: str = Field(VISION_MODEL, min_length=1)
+    image_size: int = Field(224, ge=16, le=1024)
+    layout: Literal["words", "ink", "none"] = "words"
+    layout_grid: int = Field(12, ge=1, le=64)
+    boxes: Literal["word", "line"] = "word"
+
+    @property
+    def page_cap(self) -> int:
+        return self.max_pages or (500 if self.per_page else 5)
+
+    @model_validator(mode="after")
+    def _check_language(self) -> Self:
+        if self.language and self.ocr != "tesseract":
+            raise ValueError("`language` applies to Tesseract only; add --ocr tesseract")
+        return self
+
+
+class Training(Settings):
+    epochs: int = Field(15, ge=1, le=15)
+    patience: PositiveInt = 2
+    learning_rate: PositiveFloat = 5e-5
+    head_learning_rate: PositiveFloat = 1e-3
+    batch_size: PositiveInt = 32
+    accumulation: PositiveInt = 1
+    weight_decay: NonNegativeFloat = 0.0
+    contrastive: NonNegativeFloat = 0.0
+    temperature: PositiveFloat = 0.1
+    accuracy_margin: float = Field(0.01, ge=0, le=1)
+
+
+class Config(Settings):
+    false_alarm: Share = 0.05
+    guarantee: Share | None = None
+    seed: NonNegativeInt = 0
+    unknown_label: str | None = None
+    fusion: Literal["mean", "max"] = "mean"
+    text: Text = Text()
+    documents: Documents = Documents()
+    training: Training = Training()
+    views: tuple[View, ...] = Field(min_length=1)

@@ -1,0 +1,88 @@
+"""A fitted detector to files, and back. docs/formats.md describes them."""
+
+import errno
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from noneof import __version__
+from noneof.arrays import Array, prefixed, under
+from noneof.encoding.encoder import Encoder
+from noneof.encoding.passes import Pass
+from noneof.errors import NoneofError
+from noneof.extractor import Extractor, Route
+from noneof.features import Features, Reading
+from noneof.fitted import Fitted, Rows, Runtime
+from noneof.guard import Guard
+from noneof.inputs.loader import Loader
+from noneof.settings import Config
+from noneof.splits import Plan
+from noneof.storage import folder as saved_folder
+
+
+def save(fitted: Fitted, folder: Path) -> None:
+    def fill(place: Path) -> dict[str, Any]:
+        try:
+            return _write(fitted, place)
+        except SafetensorError as error:
+            raise OSError(errno.EIO, str(error)) from error
+
+    saved_folder.write(folder, fill)
+
+
+def load(folder: Path, runtime: Runtime) -> Fitted:
+    folder, manifest = saved_folder.read(folder)
+    config, kind = Config.model_validate(manifest["config"]), manifest["kind"]
+    guard = Guard.restore(load_file(folder / "guard.safetensors"), config, manifest["folds"])
+    encoders = {}
+    for name in dict.fromkeys(route["encoder"] for route in manifest["routes"]):
+        if f"{name}/encoder.json" not in manifest["files"]:
+            raise NoneofError(f"{folder} names a model outside itself, {name!r}. Refit it.")
+        encoders[name] = Encoder.load(folder / name, config, runtime.device)
+    routes = [
+        Route(view, encoders[route["encoder"]], tuple(map(Pass.from_json, route["passes"])))
+        for view, route in zip(config.views, manifest["routes"], strict=True)
+    ]
+    extractor = Extractor(routes, Loader(kind, config, runtime.cache, runtime.password))
+    rows = _rows(load_file(folder / "rows.safetensors"), manifest["calibration"], config)
+    return Fitted(config, kind, manifest["classes"], extractor, guard, rows, manifest["notes"])
+
+
+def _write(fitted: Fitted, folder: Path) -> dict[str, Any]:
+    routes, rows = fitted.extractor.routes, fitted.rows
+    encoders = dict.fromkeys(route.encoder for route in routes)
+    names = {encoder: f"model-{n}" if n > 1 else "model" for n, encoder in enumerate(encoders, 1)}
+    for encoder, name in names.items():
+        encoder.save(folder / name)
+    _save_arrays(fitted.guard.state(), folder / "guard.safetensors")
+    columns = {"classes": rows.plan.classes, "groups": rows.plan.groups, "folds": rows.plan.folds}
+    columns |= {"hashes": rows.hashes, "pages": rows.features.counts}
+    _save_arrays(columns | prefixed("features", rows.features.arrays), folder / "rows.safetensors")
+    return {
+        "noneof": __version__,
+        "kind": fitted.kind,
+        "classes": fitted.classes,
+        "config": fitted.config.model_dump(mode="json"),
+        "calibration": rows.plan.method,
+        "folds": len(fitted.guard.fusions),
+        "routes": [
+            {"encoder": names[route.encoder], "passes": [run.to_json() for run in route.passes]}
+            for route in routes
+        ],
+        "notes": fitted.notes,
+    }
+
+
+def _save_arrays(arrays: dict[str, Array], path: Path) -> None:
+    save_file({name: np.asarray(array, order="C") for name, array in arrays.items()}, path)
+
+
+def _rows(arrays: dict[str, Array], method: Any, config: Config) -> Rows:
+    counts = arrays["pages"].tolist()
+    readings = {count: Reading(pages=tuple(range(1, count + 1))) for count in set(counts)}
+    features = Features([readings[count] for count in counts], under("features", arrays))
+    plan = Plan(method, arrays["classes"], arrays["groups"], arrays["folds"], config.seed)
+    return Rows(features, plan, arrays["hashes"])
