@@ -44,12 +44,12 @@ def _file_digest(path: Path, *_version: int) -> str:
 class Cache:
     """Least recently used entries go first. A cache that fails is switched off, with a notice."""
 
-    def __init__(self, enabled: bool = True) -> None:
+    def __init__(self, enabled: bool = True, at_least: float = 0) -> None:
         self.enabled = enabled
         self.path = cache_folder() / "cache.sqlite"
         size = os.environ.get("NONEOF_CACHE_GB") or DEFAULT_GIGABYTES
         try:
-            self.limit = float(size) * 1e9
+            self.limit = max(float(size) * 1e9, at_least)
         except ValueError:
             raise NoneofError(f"NONEOF_CACHE_GB is {size!r}. Set it to a number.") from None
 

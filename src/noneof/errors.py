@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 log = logging.getLogger("noneof")
 
@@ -12,6 +13,16 @@ class NoneofError(ValueError):
 
 class UnreadableError(NoneofError):
     """One input cannot be read. It gets an `unreadable` row, and the other inputs go on."""
+
+
+def require(extra: str, *modules: str) -> None:
+    """Refuse early, with the install command, when an optional part is missing."""
+    for module in modules:
+        if find_spec(module) is None:
+            raise NoneofError(
+                f"This needs {module}, which is not installed. "
+                f'In the noneof folder, run: pip install ".[{extra}]"'
+            )
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

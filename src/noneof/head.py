@@ -8,8 +8,8 @@ import numpy as np
 
 from noneof.arrays import Array, unit_length
 
-# scikit-learn's C, for vectors that are centred and scaled to a mean length of one.
-_INVERSE_PENALTY = 30.0
+# scikit-learn's C, for standardised vectors that are scaled to a length near one.
+_INVERSE_PENALTY = 25.0
 _ABSENT_CLASS_LOGIT = -1e4
 
 
@@ -30,7 +30,9 @@ class LinearHead:
         bias = np.full(class_count, _ABSENT_CLASS_LOGIT)
         bias[present] = 0
         if len(present) > 1:
-            centre, spread = rows.mean(axis=0), np.sqrt(rows.var(axis=0).sum()) or 1.0
+            centre, spread = rows.mean(axis=0), rows.std(axis=0)
+            # The floor keeps a column that barely varies from being blown up into noise.
+            spread = (spread + 0.1 * spread.mean()) * np.sqrt(len(spread)) + 1e-9
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 warnings.filterwarnings("ignore", "The number of unique classes")

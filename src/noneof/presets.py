@@ -1,16 +1,17 @@
 """Named sets of views."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from noneof.errors import NoneofError
-from noneof.inputs.media import Kind
 
+DOCUMENT_PARTS = ("text", "image", "layout")
 PRESETS = ("default", "ahm", "trusted", "gnome")
 
 
-def preset(name: str, kind: Kind, class_count: int) -> dict[str, Any]:
+def preset(name: str, parts: Sequence[str], class_count: int) -> dict[str, Any]:
     if name == "default":
-        return {"views": _default_views(kind, class_count)}
+        return {"views": _default_views(parts, class_count)}
     if name == "ahm":
         view = {"finetune": True, "passes": "ahm", "pooling": "avg-avg", "scorer": "mahalanobis"}
         return {"views": [view]}
@@ -22,10 +23,18 @@ def preset(name: str, kind: Kind, class_count: int) -> dict[str, Any]:
     raise NoneofError(f"There is no preset {name!r}. Choose from {', '.join(PRESETS)}.")
 
 
-def _default_views(kind: Kind, class_count: int) -> list[dict[str, Any]]:
+def _default_views(parts: Sequence[str], class_count: int) -> list[dict[str, Any]]:
+    nearest = {"name": "knn", "metric": "cosine"}
     # With one class the relative distance is zero everywhere.
-    gaussian = "relative-mahalanobis" if class_count > 1 else "mahalanobis"
+    gaussian = {
+        "name": "relative-mahalanobis" if class_count > 1 else "mahalanobis",
+        "normalise": True,
+    }
+    if not {"text", "image"} <= set(parts):
+        return [{"pooling": "mean", "scorer": nearest}, {"pooling": "avg-avg", "scorer": gaussian}]
+    # Joining the modalities dilutes a page that is strange in one of them, so each also has a view.
     return [
-        {"pooling": "mean", "scorer": {"name": "knn", "metric": "cosine"}},
-        {"pooling": "avg-avg", "scorer": {"name": gaussian, "normalise": True}},
+        {"pooling": "avg-avg", "scorer": gaussian},
+        {"pooling": "avg-avg", "scorer": nearest, "modalities": ["text"]},
+        {"pooling": "mean", "scorer": nearest, "modalities": ["image"], "weight": 1.5},
     ]

@@ -3,7 +3,7 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ from pydantic import BaseModel, ValidationError
 
 from noneof import settings
 from noneof.errors import NoneofError
-from noneof.inputs.media import Kind
 from noneof.presets import preset
 from noneof.scorers import Scorer, registry
 from noneof.settings import Config, View
@@ -29,20 +28,20 @@ class Recipe:
 
     def __init__(self, file: str | Path | None, keywords: Mapping[str, Any]) -> None:
         given = {key: value for key, value in keywords.items() if value is not None}
-        self._choices = _merged(_plain(read_toml(Path(file)) if file else {}), _plain(given))
+        self._choices = merged(plain(read_toml(Path(file)) if file else {}), plain(given))
         self._where = f" in {file}" if file else ""
         if "preset" in self._choices and "views" in self._choices:
             raise NoneofError("A preset is a list of views. Give `preset` or `views`, not both.")
 
-    def config(self, kind: Kind = "text", class_count: int = 2) -> Config:
+    def config(self, parts: Sequence[str] = (), class_count: int = 2) -> Config:
         choices = dict(self._choices)
         shared = {key: choices.pop(key) for key in View.model_fields if key in choices}
         name = choices.pop("preset", None)
         if name is None and "views" not in choices and {"pooling", "scorer"} & shared.keys():
             choices["views"] = [{}]
-        choices = _merged(_plain(preset(name or "default", kind, class_count)), choices)
+        choices = merged(plain(preset(name or "default", parts, class_count)), choices)
         if isinstance(views := choices["views"], list):
-            choices["views"] = [_merged(v, shared) if isinstance(v, dict) else v for v in views]
+            choices["views"] = [merged(v, shared) if isinstance(v, dict) else v for v in views]
         try:
             return Config.model_validate(choices)
         except ValidationError as error:
@@ -62,14 +61,14 @@ def to_toml(config: Config) -> str:
     return tomli_w.dumps(config.model_dump(mode="json", exclude_none=True))
 
 
-def explain(error: ValidationError, where: str) -> str:
+def explain(error: ValidationError, where: str, known: Iterable[str] = ()) -> str:
     """The first fault, in one sentence."""
     fault = error.errors()[0]
     names = [part for part in fault["loc"] if isinstance(part, str) and part.isidentifier()]
     name = ".".join(names[1:] if names[:1] == ["views"] and names[1:] else names)
     if fault["type"] == "extra_forbidden":
         models = [m for m in vars(settings).values() if isinstance(m, type(BaseModel))]
-        known = {field for model in models for field in model.model_fields}  # type: ignore[attr-defined]
+        known = {*known, *(field for model in models for field in model.model_fields)}
         close = difflib.get_close_matches(names[-1] if names else "", known - set(names), n=1)
         hint = f"Did you mean `{close[0]}`?" if close else "`noneof config` lists the settings."
         return f"There is no setting `{name or fault['loc'][-1]}`{where}. {hint}"
@@ -78,14 +77,14 @@ def explain(error: ValidationError, where: str) -> str:
     return f"The setting `{name}`{where}{value}: {reason}."
 
 
-def _plain(value: Any, key: str | None = None) -> Any:
+def plain(value: Any, key: str | None = None) -> Any:
     """Dictionaries and lists only, with every stage as a table that holds its name."""
     if isinstance(value, Scorer):
         return registry.describe(value)
     if isinstance(value, Mapping):
-        return {name: _plain(item, name) for name, item in value.items()}
+        return {name: plain(item, name) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if key in _STAGES and isinstance(value, str):
         return {"name": value}
     if key == "unknown_label":
@@ -93,12 +92,13 @@ def _plain(value: Any, key: str | None = None) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
+def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """`over` on top of `base`, table by table."""
+    result = dict(base)
     for key, value in over.items():
         old = base.get(key)
         both = isinstance(old, dict) and isinstance(value, dict)
         # Another method starts afresh, since the old one's options would not apply to it.
         same = both and value.get("name", old.get("name")) == old.get("name")  # type: ignore[union-attr]
-        merged[key] = _merged(base[key], value) if same else value
-    return merged
+        result[key] = merged(base[key], value) if same else value
+    return result

@@ -66,7 +66,7 @@ class Passes(Choice):
     }
     name: str = "plain"
     count: PositiveInt = 5
-    rates: tuple[Share, ...] = Field((0.1, 0.2), min_length=1)
+    rates: tuple[Share, ...] = Field(default=(0.1, 0.2), min_length=1)
     trials: PositiveInt = 25
     neighbours: PositiveInt = 10
     fold: bool | None = None
@@ -126,20 +126,20 @@ class ScorerChoice(Settings):
 class View(Settings):
     """An encoder and one choice at each stage. A detector fuses the scores of its views."""
 
-    model: str = Field(TEXT_MODEL, min_length=1)
+    model: str = Field(default=TEXT_MODEL, min_length=1)
     finetune: bool = False
     own_head: bool = True
     passes: Passes = Passes()
     pooling: Pooling = Pooling()
     scorer: ScorerChoice = ScorerChoice()
-    modalities: tuple[Modality, ...] | None = Field(None, min_length=1)
+    modalities: tuple[Modality, ...] | None = Field(default=None, min_length=1)
     weight: PositiveFloat = 1.0
 
 
 class Text(Settings):
     """A long text is read in windows. `window` is in tokens, and defaults to the model's own."""
 
-    window: int | None = Field(None, ge=8)
+    window: int | None = Field(default=None, ge=8)
     max_windows: PositiveInt = 4
 
 
@@ -147,12 +147,12 @@ class Documents(Settings):
     per_page: bool = False
     max_pages: PositiveInt | None = None
     ocr: Literal["rapidocr", "tesseract", "none"] = "rapidocr"
-    language: str | None = Field(None, pattern=r"^[A-Za-z_]+(\+[A-Za-z_]+)*$")
+    language: str | None = Field(default=None, pattern=r"^[A-Za-z_]+(\+[A-Za-z_]+)*$")
     timeout: PositiveFloat = 120.0
-    vision_model: str = Field(VISION_MODEL, min_length=1)
-    image_size: int = Field(224, ge=16, le=1024)
+    vision_model: str = Field(default=VISION_MODEL, min_length=1)
+    image_size: int = Field(default=224, ge=16, le=1024)
     layout: Literal["words", "ink", "none"] = "words"
-    layout_grid: int = Field(12, ge=1, le=64)
+    layout_grid: int = Field(default=12, ge=1, le=64)
     boxes: Literal["word", "line"] = "word"
 
     @property
@@ -167,7 +167,7 @@ class Documents(Settings):
 
 
 class Training(Settings):
-    epochs: int = Field(15, ge=1, le=15)
+    epochs: int = Field(default=15, ge=1, le=15)
     patience: PositiveInt = 2
     learning_rate: PositiveFloat = 5e-5
     head_learning_rate: PositiveFloat = 1e-3
@@ -176,7 +176,7 @@ class Training(Settings):
     weight_decay: NonNegativeFloat = 0.0
     contrastive: NonNegativeFloat = 0.0
     temperature: PositiveFloat = 0.1
-    accuracy_margin: float = Field(0.01, ge=0, le=1)
+    accuracy_margin: float = Field(default=0.01, ge=0, le=1)
 
 
 class Config(Settings):

@@ -1,6 +1,7 @@
 """The command line: a thin file for each command. Heavy imports wait until a command runs."""
 
 import importlib
+import io
 import logging
 import os
 import sys
@@ -15,11 +16,12 @@ from noneof.cli.demo import demo
 from noneof.cli.evaluate import evaluate
 from noneof.cli.fit import fit
 from noneof.cli.predict import predict
+from noneof.cli.study import study
 from noneof.cli.terminal import Notices, printable
 from noneof.errors import NoneofError, log
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, fit, predict, evaluate, calibrate, config):
+for command in (demo, fit, predict, evaluate, calibrate, config, study):
     app.command()(command)
 
 
@@ -53,6 +55,8 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     log.addHandler(notices := Notices())
     try:
         app(prog_name="noneof")

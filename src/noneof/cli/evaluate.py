@@ -51,8 +51,9 @@ def evaluate(
     files, labels = detector.summary()["kind"] != "text", o.label_use(no_labels, "optional")
     columns = Columns(text_column, label_column, id_column, None, path_column, labels, files)
     others = unknown and read_inputs(unknown, replace(columns, label=None, labels="ignored"))
-    rate = {"false_alarm": false_alarm, "guarantee": guarantee}
-    result = detector.evaluate(read_data(known, columns), unknown=others, **rate)
+    result = detector.evaluate(
+        read_data(known, columns), unknown=others, false_alarm=false_alarm, guarantee=guarantee
+    )
     if as_json:
         print(json.dumps(result, indent=2))
     else:

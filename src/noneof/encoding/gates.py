@@ -79,5 +79,5 @@ def gated(model: Any, gates: Array | None) -> Iterator[None]:
 
 
 def _scale(row: torch.Tensor, _module: object, inputs: tuple[torch.Tensor]) -> torch.Tensor:
-    heads = inputs[0].unflatten(-1, (len(row), -1))
+    heads: torch.Tensor = inputs[0].unflatten(-1, (len(row), -1))
     return (heads * row.to(heads)[:, None]).flatten(-2)

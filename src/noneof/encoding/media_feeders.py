@@ -66,7 +66,7 @@ class JointFeeder(TextFeeder):
             words.texts, is_pretokenized=True, add_special_tokens=False
         )
         word_boxes = words.line_boxes() if self._line_boxes else words.boxes
-        ids, boxes = encoding.ids, [word_boxes[word] for word in encoding.word_ids]
+        ids, boxes = encoding.ids, [word_boxes[word or 0] for word in encoding.word_ids]
         before, after = (
             [(0, 0, 0, 0)] * len(self._opening),
             [self._closing_box] * len(self._closing),

@@ -29,9 +29,9 @@ class Network(torch.nn.Module):
 
     @property
     def last_linear(self) -> torch.nn.Linear:
-        return [module for module in self.model.modules() if isinstance(module, torch.nn.Linear)][
-            -1
-        ]
+        """The layer that gives the logits. Families list their head before or after their body."""
+        heads = [child for child in self.model.children() if child is not self.model.base_model]
+        return [m for head in heads for m in head.modules() if isinstance(m, torch.nn.Linear)][-1]
 
     def forward(self, lengths: Tensor | None = None, **inputs: Tensor) -> dict[str, Tensor]:
         """`cls` and `mean` as (rows, layers, width); with a head, `logits` and `head_input` too."""

@@ -34,7 +34,7 @@ class Pass:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         gates = {part: np.array(gates, dtype=float) for part, gates in saved["gates"].items()}
-        return cls(**saved | {"gates": gates})
+        return cls(gates, saved["dropout"], saved["input_rate"], saved["seed"])
 
 
 PLAIN = Pass()

@@ -84,9 +84,11 @@ def _model(files: ModelFiles, head: bool, new_labels: Sequence[str] | None) -> A
             f"The model {files.name!r} lacks the weights {listed(sorted(missing), 3)}, which would "
             "be random. Save the whole model again."
         )
-    for name in ("use_cache", "apply_spec_augment"):
-        if hasattr(model.config, name):
-            setattr(model.config, name, False)
+    # Every layer must report its vectors, in training too.
+    for holder in (model.config, *model.modules()):
+        for name, off in (("use_cache", False), ("apply_spec_augment", False), ("layerdrop", 0.0)):
+            if name in vars(holder):
+                setattr(holder, name, off)
     return model
 
 

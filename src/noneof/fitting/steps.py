@@ -33,8 +33,8 @@ def fit(
 ) -> Fitted:
     if not examples:
         raise NoneofError("The training data has no rows. Check the file or folder.")
-    kind = _kind(examples, recipe.config())
-    config = recipe.config(kind)
+    config = recipe.config()
+    kind = _kind(examples, config)
     loader = Loader(kind, config, runtime.cache, runtime.password)
     routes = _open_routes(config, kind, runtime)
     check_routes(routes, config, kind)
@@ -46,7 +46,7 @@ def fit(
         given = [] if calibration is None else read(calibration, "calibration")
         own = next((route.encoder.labels for route in routes if route.encoder.labels), None)
         data = dataset.build(read(examples, "training"), given, config.unknown_label, own)
-        config = recipe.config(kind, len(data.names))
+        config = recipe.config(routes[0].encoder.parts, len(data.names))
         routes = _open_routes(config, kind, runtime, routes)
         check_classes(routes, len(data.names))
         if own:

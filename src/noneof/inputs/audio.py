@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from noneof.arrays import Array
-from noneof.errors import UnreadableError
+from noneof.errors import UnreadableError, require
 
 SAMPLE_RATE = 16_000
 WINDOW_SECONDS = 30
@@ -13,6 +13,7 @@ WINDOW_SECONDS = 30
 
 def read_sound(path: Path, seconds: int) -> tuple[Array, bool]:
     """Up to so many seconds at `SAMPLE_RATE`, and whether more was left."""
+    require("speech", "soundfile")
     import soundfile
     from scipy.signal import resample_poly
 

@@ -1,8 +1,8 @@
 """One input, whatever it came from."""
 
 import unicodedata
-from numbers import Number
 from dataclasses import dataclass
+from numbers import Number
 from pathlib import Path
 
 from noneof.cache import digest, file_digest
@@ -72,5 +72,6 @@ def as_text(value: object) -> str | None:
         # Whole numbers turn into floats in a column that has gaps.
         value = str(int(value) if isinstance(value, float) and value.is_integer() else value)
     # Half a surrogate pair, as left by a cut through an emoji, would stop the tokenizer.
-    text = value.encode(errors="replace").decode().replace("\r\n", "\n").strip()
-    return text if text.strip("\u200b\ufeff\x00 \n\t") else None
+    text = value.encode(errors="replace").decode()
+    text = text.replace("\r\n", "\n").replace("\xa0", " ").replace("\x00", "").strip()
+    return text if text.strip("\u200b\ufeff \n\t") else None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from noneof.cache import Cache, digest
-from noneof.errors import UnreadableError
+from noneof.errors import NoneofError, UnreadableError
 from noneof.features import Reading
 from noneof.inputs.audio import WINDOW_SECONDS, read_sound
 from noneof.inputs.example import Example
@@ -119,6 +119,8 @@ class Loader:
                 return Loaded([picture], Reading(pixels, len(file) > 1), 4 * pixels)
         except UnreadableError as error:
             return _failed(str(error))
+        except NoneofError:
+            raise
         except (OSError, ValueError, SyntaxError, TypeError) as error:
             return _failed(f"the file is damaged ({error})")
 

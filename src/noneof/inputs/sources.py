@@ -61,7 +61,7 @@ def from_python(
             Path(inputs), columns if labels is None else replace(columns, labels="optional")
         )
     elif hasattr(inputs, "columns") and hasattr(inputs, "to_dict"):
-        frame = inputs.rename(columns=str)  # type: ignore[attr-defined]
+        frame = inputs.rename(columns=str)  # type: ignore[union-attr]
         table = Table(list(frame.columns), iter(frame.to_dict("records")))
         examples = examples_of(table, columns, "The data frame", None)
     elif isinstance(inputs, bytes | Mapping) or not isinstance(inputs, Iterable):

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import sys
 
 from noneof.errors import UnreadableError
 from noneof.inputs.documents.pages import PageSource
@@ -18,8 +17,9 @@ def main() -> None:
         answers.flush()
 
     send("ready")
-    while sys.stdin.buffer.peek(1):
-        job, example, settings, password, cache = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(0, "rb")
+    while requests.peek(1):
+        job, example, settings, password, cache = pickle.load(requests)
         source = PageSource(settings, password, cache, on_page=lambda: send("working"))
         try:
             send(getattr(source, job)(example))

@@ -86,8 +86,8 @@ def _evidence(sample: list[str], separator: str, columns: Columns) -> tuple[int,
     """Roles in the header, the table's width, and the rows that agree with it."""
     rows = [cells for cells in split_rows(sample, separator) if filled(cells)]
     roles, position = find_header(rows[:HEADER_SEARCH_ROWS], columns)
-    widths = Counter(map(len, rows[position:]))
+    widths = Counter(map(len, rows[position:] if roles else rows))
     width = len(rows[position]) if rows else 1
-    if not roles and widths[width] < 0.9 * widths.total():
+    if not roles and widths[width] < 0.8 * widths.total():
         width = 1
     return roles, min(width, 2), widths[width]

@@ -1,0 +1,1 @@
+"""Measurements on public data. docs/results.md says how to run them."""

@@ -1,0 +1,70 @@
+"""Detection and accuracy on the suites.
+
+python -m benchmarks.quality [SUITE ...] [--set KEY=VALUE ...] [--rows N] [--task NAME]
+"""
+
+import argparse
+import logging
+import random
+import resource
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.suites import SUITES, Task
+from noneof import Detector
+from noneof.cli.options import settings_from
+
+MEASURES = {
+    "auroc": "AUROC",
+    "unknown_accepted_at_95": "FPR95",
+    "accuracy": "accuracy",
+    "false_alarms": "false alarms",
+    "length_auroc": "length AUROC",
+}
+
+
+def measure(task: Task, **settings) -> dict:
+    detector = Detector(**settings).fit(task.train)
+    return detector.evaluate(task.known, unknown=task.unknown) | {"fit": detector.summary()}
+
+
+def show(name: str, results: list[dict]) -> None:
+    means = (
+        f"{title} {100 * np.mean([r[key] for r in results]):.1f}" for key, title in MEASURES.items()
+    )
+    print(f"{name:32}", ", ".join(means), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", default=list(SUITES), help=", ".join(SUITES))
+    parser.add_argument("--set", action="append", help="a detector setting, as KEY=VALUE")
+    parser.add_argument("--rows", type=int, help="fit on a random sample of so many rows")
+    parser.add_argument("--task", help="hold out only this class")
+    arguments = parser.parse_args()
+    logging.getLogger("noneof").setLevel(logging.ERROR)
+    settings, start = settings_from({}, arguments.set), time.perf_counter()
+    for suite in arguments.suites:
+        results = []
+        for task in SUITES[suite]():
+            if arguments.task not in (None, task.name):
+                continue
+            if arguments.rows:
+                task = replace(task, train=random.Random(0).sample(task.train, arguments.rows))
+            results.append(measure(task, **settings))
+            show(suite if task.name == suite else f"{suite}, {task.name} out", results[-1:])
+            for view in results[-1]["fit"]["views"]:
+                if chosen := {
+                    key: view[key] for key in ("training", "folded", "correlation") if view.get(key)
+                }:
+                    print("   ", chosen)
+        if len(results) > 1:
+            show(f"{suite}, mean", results)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    print(f"{time.perf_counter() - start:.0f} s, peak memory {peak:.2f} GB")
+
+
+if __name__ == "__main__":
+    main()

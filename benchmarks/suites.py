@@ -1,0 +1,85 @@
+"""The benchmark suites: what to fit on, and which inputs are known and unknown."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from noneof.inputs.example import Example
+from noneof.inputs.sources import read_data
+from noneof.inputs.tables.columns import Columns
+
+DATA = Path(os.environ.get("NONEOF_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    train: list[Example]
+    known: list[Example]
+    unknown: list[Example]
+
+
+@cache
+def rows(name: str) -> list[Example]:
+    path = DATA / name
+    return list(read_data(path if path.is_dir() else path.with_suffix(".jsonl.gz"), Columns()))
+
+
+def held_out(
+    name: str, train: list[Example], test: list[Example], out: set, *, whole: bool
+) -> Task:
+    """The classes in `out` are unknown. With `whole`, their training rows count as unknown too."""
+    return Task(
+        name,
+        [row for row in train if row.label not in out],
+        [row for row in test if row.label not in out],
+        [row for row in (train + test if whole else test) if row.label in out],
+    )
+
+
+def each_class_out(train: list[Example], test: list[Example]) -> Iterator[Task]:
+    for label in sorted({str(row.label) for row in train}):
+        yield held_out(label, train, test, {label}, whole=True)
+
+
+def clinc() -> Iterator[Task]:
+    yield Task("clinc", rows("clinc150/train"), rows("clinc150/test"), rows("clinc150/ood"))
+
+
+def banking() -> Iterator[Task]:
+    out = set((DATA / "banking77" / "unknown_intents.txt").read_text().split())
+    yield held_out("banking", rows("banking77/train"), rows("banking77/test"), out, whole=False)
+
+
+def sst2() -> Iterator[Task]:
+    others = rows("imdb/test")[:500] + rows("20newsgroups/test")[:500]
+    yield Task("sst2", rows("sst2/train"), rows("sst2/test"), others)
+
+
+def pdfs() -> Iterator[Task]:
+    return each_class_out(rows("pdfs/train"), rows("pdfs/test"))
+
+
+def scans() -> Iterator[Task]:
+    """With the words that come with the data."""
+    train, test = (
+        list(read_data(DATA / f"scans/{part}.jsonl.gz", Columns())) for part in ("train", "test")
+    )
+    return each_class_out(train, test)
+
+
+def scans_ocr() -> Iterator[Task]:
+    """From the images alone."""
+    return each_class_out(rows("scans/train"), rows("scans/test"))
+
+
+SUITES: dict[str, Callable[[], Iterator[Task]]] = {
+    "clinc": clinc,
+    "banking": banking,
+    "sst2": sst2,
+    "pdfs": pdfs,
+    "scans": scans,
+    "scans-ocr": scans_ocr,
+}

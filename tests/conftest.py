@@ -1,0 +1,65 @@
+import functools
+import io
+import os
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from noneof import Detector
+from noneof.cli import main
+from tests import tiny
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["NONEOF_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """model("bert") is the folder of a tiny random model; with labels it has a head."""
+
+    @functools.cache
+    def folder(family="bert", labels=None):
+        return tiny.make(family, tmp_path_factory.mktemp(family), labels)
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def detector(model):
+    return Detector(model=model()).fit(tiny.TEXTS, tiny.LABELS)
+
+
+@pytest.fixture(scope="session")
+def saved(detector, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved") / "detector"
+    detector.save(folder)
+    return folder
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def noneof(monkeypatch, capsys):
+    """Runs the command line in this process."""
+
+    def run(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["noneof", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Run(stop.value.code or 0, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,165 @@
+"""Every family, on a tiny random model, against transformers run plainly."""
+
+import numpy as np
+import pytest
+import torch
+import transformers as hf
+from torch.overrides import TorchFunctionMode
+
+from noneof import Detector, NoneofError
+from noneof.encoding.encoder import Encoder
+from noneof.encoding.passes import PLAIN, Pass
+from noneof.encoding.pieces import collate
+from noneof.recipe import Recipe
+from tests import samples, tiny
+
+SHORT, LONG = "where is my parcel", "I returned the saddle two weeks ago and have had no refund"
+GATES = np.array([[0, 1, 1, 1], [1, 0.4, 0, 1]])
+
+
+def open_tower(folder, family, **settings):
+    kind = "pictures" if family in tiny.IMAGE else "speech" if family in tiny.SPEECH else "text"
+    kind = "documents" if family in tiny.JOINT else kind
+    config = Recipe(None, {"model": folder, **settings}).config()
+    (tower,) = Encoder.open(config.views[0], kind, config, "cpu").towers.values()
+    return tower
+
+
+def units(family):
+    if family in tiny.IMAGE:
+        return [samples.noise_image(0), samples.noise_image(1)]
+    if family in tiny.SPEECH:
+        return [samples.tone(300), samples.tone(900, 0.7)]
+    return [samples.page(SHORT), samples.page(LONG, 1)] if family in tiny.JOINT else [SHORT, LONG]
+
+
+class ScaleAfterSoftmax(TorchFunctionMode):
+    """The paper's definition: multiply each head's attention weights, after the softmax."""
+
+    def __init__(self, gates, per_layer):
+        super().__init__()
+        self.rows = iter(torch.tensor(gates).float().repeat_interleave(per_layer, dim=0))
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        if function.__name__ == "softmax" and result.ndim == 4:
+            return result * next(self.rows)[:, None, None]
+        return result
+
+
+def reference(folder, family, tower, unit, gates):
+    """Each layer's token states for one unpadded input, under eager attention."""
+    model = hf.AutoModel.from_pretrained(folder, attn_implementation="eager").eval()
+    model = model.encoder if family == "whisper" else model
+    batch = collate(tower.feed([unit])[0].pieces, 1)
+    inputs = {name: torch.from_numpy(array) for name, array in batch.items() if name != "lengths"}
+    # LiLT has a second softmax in each layer, for its layout stream.
+    with torch.no_grad(), ScaleAfterSoftmax(gates, 2 if family == "lilt" else 1) as mode:
+        output = model(**inputs, output_hidden_states=True)
+    assert next(mode.rows, None) is None
+    last = output.hidden_states[-1] if family == "beit" else output.last_hidden_state
+    return torch.cat([*output.hidden_states[1:-1], last]).numpy()
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_gates_equal_scaling_the_attention_weights_and_padding_is_not_pooled(model, family):
+    tower = open_tower(model(family), family)
+    encoded = tower.encode(tower.feed(units(family)), Pass({tower.sense: GATES}))
+    for row, unit in enumerate(units(family)):
+        states = reference(model(family), family, tower, unit, GATES)
+        if family == "whisper":
+            states = states[:, : len(unit) // 320]
+        summary = states[:, -1] if family in ("gpt2", "llama") else states[:, 0]
+        np.testing.assert_allclose(encoded["cls"][row], summary, atol=3e-4, rtol=1e-4)
+        np.testing.assert_allclose(encoded["mean"][row], states.mean(axis=1), atol=3e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_passes_change_the_features_but_never_the_model(model, family):
+    tower = open_tower(model(family), family)
+    fed, modules = tower.feed(units(family)), list(tower.network.modules())
+
+    def state():
+        simple = [
+            {k: v for k, v in vars(m).items() if isinstance(v, bool | float)} for m in modules
+        ]
+        return simple, [len(module._forward_pre_hooks) for module in modules]
+
+    plain, before = tower.encode(fed, PLAIN)["mean"], state()
+    ones = Pass({tower.sense: np.ones((tiny.LAYERS, tiny.HEADS))})
+    np.testing.assert_array_equal(tower.encode(fed, ones)["mean"], plain)
+    for run in (Pass({tower.sense: GATES}), Pass(dropout=0.3), Pass(input_rate=0.5)):
+        changed = tower.encode(fed, run)["mean"]
+        assert np.abs(changed - plain).max() > 1e-3
+        np.testing.assert_allclose(tower.encode(fed[1:], run)["mean"], changed[1:], atol=2e-4)
+    np.testing.assert_array_equal(tower.encode(fed, PLAIN)["mean"], plain)
+    assert state() == before
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_the_head_input_gives_the_logits(model, family):
+    tower = open_tower(model(family, ("a", "b", "c")), family)
+    encoded = tower.encode(tower.feed(units(family)), PLAIN)
+    weight, bias = tower.head
+    np.testing.assert_allclose(
+        encoded["head_input"] @ weight.T + bias, encoded["logits"], atol=1e-4
+    )
+    alone = tower.encode(tower.feed(units(family)[:1]), PLAIN)
+    np.testing.assert_allclose(alone["logits"], encoded["logits"][:1], atol=2e-4)
+
+
+@pytest.mark.parametrize("family", ["bert", "gpt2", "llama", "modernbert", "vit", "wav2vec2"])
+def test_dropout_reaches_the_attention_weights(model, family):
+    tower, rates = open_tower(model(family), family), []
+
+    class Watch(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            if function.__name__ == "scaled_dot_product_attention":
+                rates.append(kwargs["dropout_p"])
+            return function(*args, **(kwargs or {}))
+
+    before = torch.get_rng_state()
+    with Watch():
+        tower.encode(tower.feed(units(family)[:1]), Pass(dropout=0.35))
+    assert rates == [0.35] * tiny.LAYERS
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_an_unknown_family_works_unmasked_and_refuses_masks(model):
+    detector = Detector(model=model("electra")).fit(tiny.TEXTS, tiny.LABELS)
+    assert detector.predict(tiny.TEXTS[0])[0].status == "known"
+    with pytest.raises(NoneofError, match="does not know the model family 'electra'"):
+        Detector(model=model("electra"), passes="ahm").fit(tiny.TEXTS, tiny.LABELS)
+
+
+def test_layoutlmv3_is_fed_as_its_own_processor_feeds_it(model):
+    tower, page = open_tower(model("layoutlmv3"), "layoutlmv3"), samples.page(SHORT)
+    processor = hf.LayoutLMv3Processor.from_pretrained(model("layoutlmv3"))
+    expected = processor(page.image, page.words.texts, boxes=list(map(list, page.words.boxes)))
+    (piece,) = tower.feed([page])[0].pieces
+    assert piece.inputs["input_ids"].tolist() == expected["input_ids"]
+    assert piece.inputs["bbox"].tolist() == expected["bbox"]
+    np.testing.assert_allclose(piece.inputs["pixel_values"], expected["pixel_values"][0], atol=1e-5)
+    states = reference(model("layoutlmv3"), "layoutlmv3", tower, page, GATES)
+    assert states.shape[1] == piece.length + 197
+
+
+def test_line_boxes_are_shared_by_the_words_of_a_line(model):
+    tower = open_tower(model("lilt"), "lilt", documents={"boxes": "line"})
+    (piece,) = tower.feed([samples.page("a b c d e f g h i j")])[0].pieces
+    assert set(map(tuple, piece.inputs["bbox"][1:-1].tolist())) == {
+        (0, 0, 790, 40),
+        (0, 50, 190, 90),
+    }
+
+
+def test_windows_are_averaged_by_length_up_to_the_cap(model):
+    tower = open_tower(model(), "bert", text={"window": 10, "max_windows": 2})
+    first, second = "my order has not arrived where is it", "my password"
+    fed = tower.feed(
+        [first, second, f"{first} {second}", f"{first} {first}", f"{first} {first} my"]
+    )
+    assert [unit.truncated for unit in fed] == [False, False, False, False, True]
+    mean = tower.encode(fed, PLAIN)["mean"]
+    np.testing.assert_allclose(mean[2], (10 * mean[0] + 4 * mean[1]) / 14, atol=1e-5)
+    np.testing.assert_allclose(mean[4], mean[0], atol=1e-5)

@@ -1,0 +1,126 @@
+"""The three stages combine freely, and stage 1 chooses its passes as the paper says."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from noneof import Detector, NoneofError
+from noneof.encoding import network
+from noneof.encoding.passes import Pass, draw_masks
+from noneof.fitting import ensembles
+from noneof.scorers.registry import SCORERS
+from noneof.settings import Passes, Pooling
+from tests.samples import same_verdicts
+from tests.tiny import LABELS, TEXTS
+
+NEW = ["where is my order", "my brakes are very loud today", "0000 ;;;; 1111"]
+FEW = TEXTS[::3], LABELS[::3]
+
+
+def passes_of(detector):
+    return detector._fitted.extractor.routes[0].passes
+
+
+def short(name):
+    options = {"count": 2, "trials": 3, "fold": False, "rates": [0.25, 0.5]}
+    return {"name": name} | {k: v for k, v in options.items() if k in Passes.OPTIONS[name]}
+
+
+@pytest.mark.parametrize("head", [None, tuple(sorted(set(LABELS)))], ids=["frozen", "own head"])
+@pytest.mark.parametrize("passes", Passes.OPTIONS)
+def test_every_combination_fits_saves_loads_and_scores_the_same(model, tmp_path, passes, head):
+    # One detector holds a view for each pooling and scorer, and each view's scores are compared.
+    poolings = [
+        {"name": "last-k", "k": 2} if name == "last-k" else name for name in Pooling.OPTIONS
+    ]
+    scorers = [name for name in SCORERS if (passes, name) != ("plain", "mask-variance")]
+    views = [{"pooling": p, "scorer": s} for p, s in itertools.product(poolings, scorers)]
+    detector = Detector(model=model("bert", head), passes=short(passes), views=views)
+    detector.fit(*FEW, calibration=TEXTS[1::6]).save(tmp_path / "d")
+
+    def view_scores(fitted, texts):
+        features = fitted.extractor.extract(list(detector._examples(texts, "ignored")))
+        return fitted.guard.fusions[0].view_scores(features)
+
+    loaded = Detector.load(tmp_path / "d", cache=False)
+    expected = view_scores(detector._fitted, NEW)
+    assert (expected.std(axis=0) > 0).all()
+    np.testing.assert_allclose(view_scores(loaded._fitted, NEW), expected, atol=1e-6)
+    same_verdicts([loaded.predict(text)[0] for text in NEW], detector.predict(NEW), 1e-3)
+
+
+def test_masks_zero_their_share_in_every_layer():
+    masks = draw_masks({"text": (6, 12)}, [0.1, 0.2, 0.5], 6, seed=0)
+    assert [set((mask["text"] == 0).sum(axis=1)) for mask in masks] == [{1}, {2}, {6}] * 2
+    assert len({mask["text"].tobytes() for mask in masks}) == 6
+
+
+def test_the_search_is_algorithm_1_and_the_scorer_is_fitted_under_its_masks(model):
+    settings = {
+        "name": "ahm",
+        "trials": 8,
+        "count": 3,
+        "neighbours": 4,
+        "rates": [0.25, 0.5],
+        "fold": False,
+    }
+    fitted = (
+        Detector(model=model(), passes=settings, pooling="cls", scorer="knn")
+        .fit(TEXTS, LABELS)
+        ._fitted
+    )
+    tower, plan = fitted.extractor.routes[0].encoder.towers["text"], fitted.rows.plan
+    validation = plan.validation()[0]
+    bank = np.setdiff1d(plan.training(), validation)
+    masks = draw_masks({"text": (2, 4)}, [0.25, 0.5], 8, seed=0)
+    vectors = np.array(
+        [tower.encode(tower.feed(TEXTS), Pass(mask))["cls"][:, -1] for mask in masks]
+    )
+    unit = vectors / np.linalg.norm(vectors, axis=2, keepdims=True)
+    quality = [np.sort(rows[validation] @ rows[bank].T)[:, -4:].mean() for rows in unit]
+    best = np.argsort(quality)[::-1][:3]
+    np.testing.assert_equal(
+        [run.gates for run in fitted.extractor.routes[0].passes], [masks[n] for n in best]
+    )
+    mean = vectors[best].mean(axis=0)[plan.training()]
+    stored = fitted.guard.fusions[0].views[0].scorer.bank_
+    np.testing.assert_allclose(
+        stored, mean / np.linalg.norm(mean, axis=1, keepdims=True), atol=1e-5
+    )
+
+
+def test_folding_follows_the_measured_agreement(model, monkeypatch):
+    def fit(**passes):
+        return Detector(model=model(), scorer="knn", passes={"name": "random-ahm", **passes}).fit(
+            TEXTS, LABELS
+        )
+
+    masks = [run.gates["text"] for run in passes_of(fit(fold=False))]
+    (single,) = passes_of(fit(fold=True))
+    np.testing.assert_allclose(single.gates["text"], np.mean(masks, axis=0))
+    correlation = fit().summary()["views"][0]["correlation"]
+    assert 0.5 < correlation < 1
+    assert ensembles.FOLD_CORRELATION == 0.99
+    for bar, count in ((correlation - 1e-6, 1), (correlation + 1e-6, 5)):
+        monkeypatch.setattr(ensembles, "FOLD_CORRELATION", bar)
+        view = fit().summary()["views"][0]
+        assert (view["folded"], view["forward_passes"]) == (count == 1, count)
+
+
+def test_dropout_that_does_nothing_is_refused(model, monkeypatch):
+    usual = network.dropping
+    monkeypatch.setattr(network, "dropping", lambda module, rate: usual(module, 0))
+    with pytest.raises(NoneofError, match="Dropout changes nothing"):
+        Detector(model=model(), passes="dropout", cache=False).fit(*FEW)
+
+
+@pytest.mark.parametrize("preset", ["ahm", "trusted", "gnome"])
+def test_presets_print_as_files_that_give_the_same_detector(model, tmp_path, preset):
+    detector = Detector(model=model(), preset=preset, training={"epochs": 1})
+    (tmp_path / "c.toml").write_text(detector.to_toml())
+    detector.fit(TEXTS, LABELS).save(tmp_path / "d")
+    again = Detector(config=tmp_path / "c.toml", cache=False).fit(TEXTS, LABELS)
+    same_verdicts(again.predict(NEW), Detector.load(tmp_path / "d").predict(NEW))
+    trained = [bool(view["training"]) for view in detector.summary()["views"]]
+    assert trained == ([True, False] if preset == "gnome" else [True])
