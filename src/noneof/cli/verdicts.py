@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,12 +16,11 @@ from rich.cells import cell_len
 
 from noneof.cli.terminal import printable
 from noneof.errors import NoneofError
+from noneof.spreadsheet import safe_cell
 from noneof.verdict import Verdict
 
 _FIELDS = [field.name for field in fields(Verdict)]
 _DOCUMENT_FIELDS = ("text_source", "pages_read", "page")
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 _TABLE_BLOCK, _EXCERPT = 256, 48
 
 
@@ -86,14 +84,9 @@ def write_verdicts(
     else:
         writer = csv.writer(file)
         writer.writerow(names)
-        writer.writerows([_cell(getattr(verdict, name)) for name in names] for verdict in verdicts)
-
-
-def _cell(value: object) -> object:
-    """An apostrophe keeps a spreadsheet from running a text as a formula."""
-    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
-        return f"'{value}"
-    return str(value).lower() if isinstance(value, bool) else value
+        writer.writerows(
+            [safe_cell(getattr(verdict, name)) for name in names] for verdict in verdicts
+        )
 
 
 def _write_table(

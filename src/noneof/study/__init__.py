@@ -1,0 +1,1 @@
+"""Grids of methods on several tasks, with their tables and figures."""

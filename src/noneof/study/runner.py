@@ -1,0 +1,108 @@
+"""Runs a study's cells. Each is a `fit` and an `evaluate`; the cache shares their encodings."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from noneof import metrics
+from noneof.cache import Cache, digest
+from noneof.detector import Detector
+from noneof.encoding.hub import find_model
+from noneof.errors import NoneofError, log, require
+from noneof.recipe import Recipe
+from noneof.study import geometry
+from noneof.study.cost import Cost, estimate
+from noneof.study.data import Draw, draw, load_corpora
+from noneof.study.design import Cell, Method, cells_of, read_study
+from noneof.study.figures import write_figures
+from noneof.study.tables import Result, write_tables
+
+LENGTH = Method("length alone", {}, "length alone")
+_REPORTED = (*metrics.SEPARATION, "accuracy", "false_alarms", "unknowns_caught")
+
+
+class Runner:
+    """Making one checks the whole config and all its data, and writes nothing."""
+
+    def __init__(self, config: Path, out: Path, profile: str | None, data: Path | None) -> None:
+        require("study", "matplotlib")
+        study = read_study(config, profile)
+        self.study = study = study.model_copy(update={"root": str(data)}) if data else study
+        self.cells, self._out = cells_of(study), out
+        corpora = load_corpora(study)
+        self._draws = {
+            (t, seed): draw(study, corpora, t, seed) for t in study.tasks for seed in study.seeds
+        }
+        self._contents = {
+            key: digest(
+                [[(row.content_key(), row.label) for row in part] for part in vars(rows).values()]
+            )
+            for key, rows in self._draws.items()
+        }
+        self._extras = [
+            extra
+            for extra in (geometry.GEOMETRY, geometry.SHARES)
+            if set(extra) & set(study.measures)
+        ]
+        if out.exists() and not (out / "cells").is_dir() and (out.is_file() or any(out.iterdir())):
+            raise NoneofError(f"{out} holds files that are not a study's. Choose a new folder.")
+
+    @property
+    def remaining(self) -> list[Cell]:
+        return [cell for cell in self.cells if not self._file(cell).exists()]
+
+    def cost(self) -> Cost:
+        return estimate(self.remaining, self._draws)
+
+    def run(self, device: str) -> None:
+        remaining, room = self.remaining, 1.5 * self.cost().cache_bytes
+        for name in {
+            view.model for c in remaining for view in Recipe(None, c.settings).config().views
+        }:
+            find_model(name)
+        (self._out / "cells").mkdir(parents=True, exist_ok=True)
+        for number, cell in enumerate(remaining, start=1):
+            log.info(
+                f"[{number}/{len(remaining)}] {cell.task}, seed {cell.seed}: {cell.method.name}"
+            )
+            detector = Detector(**cell.settings, device=device)
+            detector._runtime = replace(detector._runtime, cache=Cache(at_least=room))
+            measured = self._measure(detector, self._draws[cell.task, cell.seed])
+            (partial := self._file(cell).with_suffix(".partial")).write_text(json.dumps(measured))
+            partial.replace(self._file(cell))
+        results = self._results()
+        write_tables(self.study, results, self._out)
+        write_figures(self.study, results, self._out)
+
+    def _measure(self, detector: Detector, rows: Draw) -> dict[str, Any]:
+        evaluated = detector.fit(rows.train).evaluate(rows.known, unknown=rows.unknown)
+        fitted, values = detector._fitted, {name: evaluated[name] for name in _REPORTED}
+        if geometry.GEOMETRY in self._extras:
+            values |= geometry.geometry(fitted, rows.known, rows.unknown)
+        if geometry.SHARES in self._extras:
+            values |= geometry.modality_shares(fitted, rows.known)
+        known, unknown = (
+            np.array([reading.length for reading in fitted.encode(part, "test")[1].readings])
+            for part in (rows.known, rows.unknown)
+        )
+        length = {name: metric(known, unknown) for name, metric in metrics.SEPARATION.items()}
+        return {"values": values, "length": length, "fit": detector.summary()}
+
+    def _results(self) -> list[Result]:
+        results, lengths = [], {}
+        for cell in self.cells:
+            saved = json.loads(self._file(cell).read_text())
+            results.append(Result(cell.task, cell.method, cell.seed, saved["values"]))
+            lengths.setdefault((cell.task, cell.seed), saved["length"])
+        return results + [
+            Result(task, LENGTH, seed, values) for (task, seed), values in lengths.items()
+        ]
+
+    def _file(self, cell: Cell) -> Path:
+        """Named by all that decides the result, so a changed config reruns only what changed."""
+        settings = Recipe(None, cell.settings).config().model_dump(mode="json")
+        key = digest(settings, self._contents[cell.task, cell.seed], self._extras)
+        return self._out / "cells" / f"{key[:24]}.json"

@@ -1,0 +1,192 @@
+import csv
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from noneof import Detector
+from noneof.encoding.network import Network
+from noneof.study import data, runner
+from noneof.study.design import read_study
+from tests import samples
+from tests.tiny import LABELS, TEXTS
+
+SHIPPED = sorted((Path(__file__).parents[2] / "studies").glob("*.toml"))
+OTHERS = [f"{n} plus {n + 7} is {2 * n + 7} ; and so on , and so on , and so on" for n in range(30)]
+CONFIG = """
+title = "R&D_1"
+seeds = [0, 1]
+measures = ["auroc", "margin", "unknown_variance"]
+passes = {{ fold = false, trials = 3, count = 2 }}
+settings = {{ model = "{model}", scorer = "knn" }}
+[data]
+shop = {{ train = "train.jsonl", test = "test.jsonl" }}
+sums = {{ train = "sums.jsonl", test = "sums.jsonl" }}
+[tasks]
+sums = {{ known = "shop", unknown = ["sums"] }}
+matched = {{ known = "shop", unknown = ["sums"], length_matched = true }}
+repair = {{ known = "shop", held_out = ["repair"] }}
+[methods]
+last = {{ pooling = "last-k", grid = {{ passes = ["plain", "ahm"], "pooling.k" = [1, 2] }} }}
+"""
+
+
+@pytest.fixture
+def config(model, tmp_path, monkeypatch):
+    monkeypatch.setenv("NONEOF_CACHE", str(tmp_path / "cache"))
+    rows = [{"text": text, "label": label} for text, label in zip(TEXTS, LABELS, strict=True)]
+    for name, part in {
+        "train": rows[::2],
+        "test": rows[1::2],
+        "sums": [{"text": t} for t in OTHERS],
+    }.items():
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, part)))
+    (tmp_path / "study.toml").write_text(CONFIG.format(model=model()))
+    return tmp_path / "study.toml"
+
+
+def test_a_study_resumes_and_its_cells_equal_fit_and_evaluate(
+    noneof, model, config, tmp_path, monkeypatch
+):
+    whole = noneof("study", config, "--out", tmp_path / "whole")
+    assert "24 cells to run" in whole.err
+    assert r"R\&D\_1" in (tmp_path / "whole" / "table.tex").read_text()
+    assert (tmp_path / "whole" / "auroc.png").stat().st_size > 5000
+    with (tmp_path / "whole" / "results.csv").open() as file:
+        values = {tuple(row[:4]): row[4] for row in csv.reader(file)}
+    passes = {"name": "ahm", "fold": False, "trials": 3, "count": 2}
+    detector = Detector(
+        model=model(),
+        scorer="knn",
+        pooling={"name": "last-k", "k": 2},
+        passes=passes,
+        seed=1,
+        cache=False,
+    )
+    direct = detector.fit(TEXTS[::2], LABELS[::2]).evaluate(
+        TEXTS[1::2], LABELS[1::2], unknown=OTHERS
+    )
+    for measure in ("auroc", "accuracy", "false_alarms"):
+        assert float(values["sums", "last, ahm, k 2", "1", measure]) == pytest.approx(
+            direct[measure]
+        )
+    assert float(values["sums", "length alone", "0", "auroc"]) == 1
+    assert float(values["matched", "length alone", "0", "auroc"]) == pytest.approx(0.5, abs=0.15)
+    variances = [
+        float(values["sums", f"last, {p}, k 1", "0", "unknown_variance"]) for p in ("plain", "ahm")
+    ]
+    assert variances[0] == 0 < variances[1]
+
+    monkeypatch.setenv("NONEOF_CACHE", str(tmp_path / "another cache"))
+    calls, usual = [], runner.Runner._measure
+
+    def measure(*arguments):
+        calls.append(1)
+        if len(calls) == 11:
+            raise KeyboardInterrupt
+        return usual(*arguments)
+
+    monkeypatch.setattr(runner.Runner, "_measure", measure)
+    assert noneof("study", config, "--out", tmp_path / "broken").code != 0
+    resumed = noneof("study", config, "--out", tmp_path / "broken")
+    assert "14 cells to run" in resumed.err
+    assert resumed.out == whole.out
+
+
+def test_each_distinct_pass_is_encoded_once(noneof, config, tmp_path, monkeypatch):
+    seen, usual = [], Network.run
+
+    def run(self, batch, gates, *rest):
+        for ids, length in zip(batch["input_ids"], batch["lengths"], strict=True):
+            seen.append((ids[:length].tobytes(), None if gates is None else gates.tobytes()))
+        return usual(self, batch, gates, *rest)
+
+    monkeypatch.setattr(Network, "run", run)
+    config.write_text('run = ["sums", "repair"]' + config.read_text())
+    assert noneof("study", config, "--out", tmp_path / "out").code == 0
+    assert len(seen) == len(set(seen)) > 500
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("seeds =", "seed =", "Did you mean `seeds`"),
+        ('pooling = "last-k"', 'polling = "last-k"', "no setting `polling`"),
+        ('"test.jsonl"', '"tset.jsonl"', "tset.jsonl does not exist"),
+        ('["repair"]', '["repairs"]', "holds out 'repairs'"),
+        ('known = "shop", held', 'known = "store", held', "no data 'store'"),
+        ("trials = 3", "trails = 3", "no option 'trails'"),
+    ],
+)
+def test_a_fault_is_named_before_any_work(noneof, config, tmp_path, old, new, message):
+    config.write_text(config.read_text().replace(old, new))
+    run = noneof("study", config, "--out", tmp_path / "out")
+    assert (run.code, message in run.err, (tmp_path / "out").exists()) == (2, True, False)
+
+
+def test_data_by_name_through_the_datasets_library(config, tmp_path, monkeypatch):
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "datasets")
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+    table = datasets.Dataset.from_dict({"sentence": TEXTS, "label": LABELS}).class_encode_column(
+        "label"
+    )
+    table.to_parquet(tmp_path / "hub" / "train.parquet")
+    source = f'dataset = "{tmp_path / "hub"}"'
+    config.write_text(
+        config.read_text().replace('train = "train.jsonl", test = "test.jsonl"', source)
+    )
+    corpus = data.load_corpora(read_study(config, None))["shop"]
+    assert len(corpus.test) == 24
+    assert {(row.text, row.label) for row in corpus.train + corpus.test} == set(
+        zip(TEXTS, LABELS, strict=True)
+    )
+
+
+def test_the_shares_of_the_modalities(noneof, model, tmp_path):
+    for number, (text, label) in enumerate(zip(TEXTS[:72:2], LABELS[:72:2], strict=True)):
+        samples.write_pdf(tmp_path / "pdfs" / label / f"{number}.pdf", [[text] * 3])
+    (tmp_path / "c.toml").write_text(f"""
+        measures = ["words_share", "boxes_share", "pixels_share"]
+        data.pdfs.train = "pdfs"
+        tasks.out = {{ known = "pdfs", held_out = ["repair"] }}
+        methods.LiLT.model = "{model("lilt")}"
+    """)
+    row = noneof("study", tmp_path / "c.toml", "--out", tmp_path / "out").out.splitlines()[4]
+    words, boxes, pixels = map(float, row.split("|")[2:5])
+    assert (words + boxes, pixels) == (pytest.approx(100, abs=0.2), 0)  # LiLT sees no image.
+
+
+@pytest.fixture(scope="module")
+def all_data(tmp_path_factory):
+    """The public data, with empty stand-ins in the layout of the papers' document sets."""
+    root = tmp_path_factory.mktemp("data")
+    for folder in samples.DATA.iterdir():
+        (root / folder.name).symlink_to(folder)
+    for number, folder in enumerate(
+        ["Tobacco3482/ADVE", "Tobacco3482/Memo", "FinanceDocs/Resumes", "FinanceDocs/SEC"] * 5
+    ):
+        (root / folder).mkdir(parents=True, exist_ok=True)
+        samples.noise_image(number).save(root / folder / f"{number}.png")
+    return root
+
+
+@samples.needs_data
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
+def test_shipped_configs_pass_a_dry_run(noneof, all_data, tmp_path, path):
+    base = tomllib.loads(path.read_text())["include"]
+    extra = (
+        "cpu-layoutlmv3"
+        if "documents" in base
+        else "cpu-bert"
+        if "sabah" in base
+        else "cpu-roberta"
+    )
+    for profile in ([], ["--profile", "cpu"], ["--profile", extra]):
+        run = noneof(
+            "study", path, "--out", tmp_path / "out", "--data", all_data, "--dry-run", *profile
+        )
+        assert (run.code, "cells to run" in run.out) == (0, True), run.err
+    assert not (tmp_path / "out").exists()
