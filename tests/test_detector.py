@@ -199,7 +199,7 @@ def test_views_share_their_passes_and_the_cache_spares_a_second_encoding(
 
     def encoded(texts=TEXTS, **settings):
         rows.clear()
-        Detector(model=model(), **settings).fit(texts, LABELS)
+        Detector(model=model(), runtime="pytorch", **settings).fit(texts, LABELS)
         return sum(rows)
 
     assert encoded(cache=False) == 120

@@ -62,11 +62,12 @@ def test_the_search_is_algorithm_1_and_the_scorer_is_fitted_under_its_masks(mode
         "trials": 8,
         "count": 3,
         "neighbours": 4,
+        "search": "exact",
         "rates": [0.25, 0.5],
         "fold": False,
     }
     fitted = (
-        Detector(model=model(), passes=settings, pooling="cls", scorer="knn")
+        Detector(model=model(), runtime="pytorch", passes=settings, pooling="cls", scorer="knn")
         .fit(TEXTS, LABELS)
         ._fitted
     )
@@ -88,6 +89,28 @@ def test_the_search_is_algorithm_1_and_the_scorer_is_fitted_under_its_masks(mode
     np.testing.assert_allclose(
         stored, mean / np.linalg.norm(mean, axis=1, keepdims=True), atol=1e-5
     )
+
+
+def test_the_fast_search_encodes_few_rows_and_keeps_good_masks(model, monkeypatch):
+    texts = [f"{first} {second}" for first in TEXTS[::3] for second in TEXTS[1::3]]
+    asked, usual = {}, ensembles.Chooser._quality
+
+    def quality(self, mask, route, bank, queries):
+        found = usual(self, mask, route, bank, queries)
+        asked.setdefault(route.view.passes.search, []).append(
+            (len(bank) + len(queries), mask["text"].tobytes(), found)
+        )
+        return found
+
+    monkeypatch.setattr(ensembles.Chooser, "_quality", quality)
+    for search in ("exact", "fast"):
+        passes = {"name": "ahm", "search": search, "rates": [0.25, 0.5], "fold": False}
+        kept = passes_of(
+            Detector(model=model(), passes=passes, scorer="knn", cache=False).fit(texts)
+        )
+    exact = {mask: found for _, mask, found in asked["exact"]}
+    assert 5 * sum(rows for rows, *_ in asked["fast"]) < sum(rows for rows, *_ in asked["exact"])
+    assert min(exact[run.gates["text"].tobytes()] for run in kept) > np.median(list(exact.values()))
 
 
 def test_folding_follows_the_measured_agreement(model, monkeypatch):

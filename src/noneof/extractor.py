@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
@@ -64,33 +65,49 @@ class Extractor:
         self, examples: Iterable[Example], description: str, *, total: int | None, cached: bool
     ) -> Iterator[tuple[list[Example], Features]]:
         remaining = iter(examples)
+        parts = iter(lambda: list(islice(remaining, self.loader.chunk_size)), [])
+        chunks = ((part, Chunk(part, self.loader, cached)) for part in parts)
         with progress(description, total) as bar:
-            while chunk := list(islice(remaining, self.loader.chunk_size)):
-                yield chunk, self._features(Chunk(chunk, self.loader, cached))
-                bar.update(len(chunk))
+            for part, chunk in chunks if self.loader.kind == "text" else _reading_ahead(chunks):
+                yield part, self._features(chunk)
+                bar.update(len(part))
+
+    def serve(self, sample: Example) -> None:
+        """Tell each tower the passes that it will run from now on."""
+        for encoder in dict.fromkeys(encoder for encoder, _ in self._jobs):
+            runs = [run for owner, group in self._jobs if owner is encoder for run, _ in group]
+            for tower in encoder.towers.values():
+                unit = self.loader.load([sample])[0].units[0] if tower.sense == "image" else None
+                tower.serve(runs, unit, self.loader.cache)
 
     @cached_property
-    def _jobs(self) -> list[tuple[Encoder, Pass, list[int | None]]]:
-        """Each distinct pass, and who reads it: views by number, and the classifier as None."""
+    def _jobs(self) -> list[tuple[Encoder, list[tuple[Pass, list[int | None]]]]]:
+        """Each distinct pass with its readers: views by number, and the classifier as None.
+
+        Passes in one group run together. A GPU has room for all the masks in one batch.
+        """
         readers: list[tuple[int | None, Route]] = list(enumerate(self.routes))
         if head := next((route for route in self.routes if route.encoder.labels), None):
             # A user's own classifier must predict as it always did, whatever the masks.
             readers.append((None, head if head.view.finetune else replace(head, passes=(PLAIN,))))
-        jobs: dict[tuple[Encoder, str], tuple[Encoder, Pass, list[int | None]]] = {}
+        groups: dict[tuple[Encoder, str], dict[str, tuple[Pass, list[int | None]]]] = {}
         for reader, route in readers:
+            on_gpu = all(tower.on_gpu for tower in route.encoder.towers.values())
             for run in route.passes:
-                jobs.setdefault((route.encoder, run.key), (route.encoder, run, []))[2].append(
-                    reader
-                )
-        return list(jobs.values())
+                together = on_gpu and run.gates and not run.dropout
+                group = groups.setdefault((route.encoder, "" if together else run.key), {})
+                group.setdefault(run.key, (run, []))[1].append(reader)
+        return [(encoder, list(group.values())) for (encoder, _), group in groups.items()]
 
     def _features(self, chunk: Chunk) -> Features:
-        # Each pass is pooled at once, so only one pass's layers are in memory at a time.
+        # Each group is pooled at once, so only its layers are in memory at a time.
         results = []
-        for encoder, run, readers in self._jobs:
-            encoded = chunk.encode(encoder, run)
-            for reader in readers:
-                results.append(Features(encoded.readings, self._select(reader, encoded.arrays)))
+        for encoder, group in self._jobs:
+            encodings = chunk.encode(encoder, [run for run, _ in group])
+            for encoded, (_, readers) in zip(encodings, group, strict=True):
+                results += [
+                    Features(encoded.readings, self._select(r, encoded.arrays)) for r in readers
+                ]
         readings = [_agreed(seen) for seen in zip(*(r.readings for r in results), strict=True)]
         if not len(readable := Features(readings).readable):
             return Features(readings)
@@ -110,6 +127,17 @@ class Extractor:
         if reader is None:
             return {"logits": arrays["logits"]}
         return prefixed(str(reader), self.routes[reader].select(arrays))
+
+
+def _reading_ahead(
+    chunks: Iterator[tuple[list[Example], Chunk]],
+) -> Iterator[tuple[list[Example], Chunk]]:
+    """The next chunk's files are read while this one is encoded."""
+    with ThreadPoolExecutor(1) as reader:
+        reading = ((item, reader.submit(item[1].read_ahead)) for item in chunks)
+        for (item, read), _ in pairwise(chain(reading, [None])):  # type: ignore[misc]
+            read.result()
+            yield item
 
 
 def _agreed(readings: Sequence[Reading]) -> Reading:

@@ -155,6 +155,7 @@ class Fitted:
         config = self.config
         views = [
             route.view.model_dump(mode="json")
+            | {"runtime": route.encoder.runtime}
             | {"forward_passes": len(route.passes), "training": route.encoder.training or None}
             | note
             for route, note in zip(self.extractor.routes, self.notes["passes"], strict=True)

@@ -13,8 +13,8 @@ def preset(name: str, parts: Sequence[str], class_count: int) -> dict[str, Any]:
     if name == "default":
         return {"views": _default_views(parts, class_count)}
     if name == "ahm":
-        view = {"finetune": True, "passes": "ahm", "pooling": "avg-avg", "scorer": "mahalanobis"}
-        return {"views": [view]}
+        passes = {"name": "ahm", "search": "exact"}
+        return {"views": [{"finetune": True, "passes": passes, "pooling": "avg-avg"}]}
     if name == "trusted":
         return {"views": [{"finetune": True, "pooling": "layer-mean", "scorer": "irw"}]}
     if name == "gnome":
@@ -34,7 +34,7 @@ def _default_views(parts: Sequence[str], class_count: int) -> list[dict[str, Any
         return [{"pooling": "mean", "scorer": nearest}, {"pooling": "avg-avg", "scorer": gaussian}]
     # Joining the modalities dilutes a page that is strange in one of them, so each also has a view.
     return [
-        {"pooling": "avg-avg", "scorer": gaussian},
-        {"pooling": "avg-avg", "scorer": nearest, "modalities": ["text"]},
-        {"pooling": "mean", "scorer": nearest, "modalities": ["image"], "weight": 1.5},
+        {"pooling": "avg-avg", "scorer": "knn-ratio" if class_count > 1 else nearest},
+        {"pooling": "avg-avg", "scorer": "class-knn", "modalities": ["text"]},
+        {"pooling": "mean", "scorer": "class-knn", "modalities": ["image"], "weight": 1.5},
     ]

@@ -62,8 +62,8 @@ def to_toml(config: Config) -> str:
 
 
 def explain(error: ValidationError, where: str, known: Iterable[str] = ()) -> str:
-    """The first fault, in one sentence."""
-    fault = error.errors()[0]
+    """One fault, in one sentence. A misspelt key comes first, since it may cause the others."""
+    fault = max(error.errors(), key=lambda fault: fault["type"] == "extra_forbidden")
     names = [part for part in fault["loc"] if isinstance(part, str) and part.isidentifier()]
     name = ".".join(names[1:] if names[:1] == ["views"] and names[1:] else names)
     if fault["type"] == "extra_forbidden":

@@ -58,10 +58,10 @@ class Passes(Choice):
 
     OPTIONS: ClassVar = {
         "plain": set(),
-        "ahm": {"count", "rates", "trials", "neighbours", "fold"},
+        "ahm": {"count", "rates", "trials", "neighbours", "search", "fold"},
         "random-ahm": {"count", "rates", "fold"},
         "dropout": {"count", "dropout"},
-        "dropout-ahm": {"count", "rates", "trials", "neighbours", "dropout"},
+        "dropout-ahm": {"count", "rates", "trials", "neighbours", "search", "dropout"},
         "input-mask": {"count", "input_rate"},
     }
     name: str = "plain"
@@ -69,6 +69,7 @@ class Passes(Choice):
     rates: tuple[Share, ...] = Field(default=(0.1, 0.2), min_length=1)
     trials: PositiveInt = 25
     neighbours: PositiveInt = 10
+    search: Literal["fast", "exact"] = "fast"
     fold: bool | None = None
     dropout: Share = 0.1
     input_rate: Share = 0.15
@@ -185,6 +186,8 @@ class Config(Settings):
     seed: NonNegativeInt = 0
     unknown_label: str | None = None
     fusion: Literal["mean", "max"] = "mean"
+    runtime: Literal["onnx", "pytorch"] = "onnx"
+    precision: Literal["float32", "int8", "half"] = "float32"
     text: Text = Text()
     documents: Documents = Documents()
     training: Training = Training()

@@ -1,6 +1,6 @@
 """The answer for one input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal
 
 
@@ -29,3 +29,12 @@ class Verdict:
     pages_read: int | None = None
     #: The strangest page, counted from 1; when the page is the unit, this row's.
     page: int | None = None
+
+
+FIELDS = tuple(field.name for field in fields(Verdict))
+PAGE_FIELDS = ("text_source", "pages_read", "page")
+
+
+def fields_of(kind: str) -> list[str]:
+    """The fields that are written for a detector of this kind."""
+    return [name for name in FIELDS if kind == "documents" or name not in PAGE_FIELDS]

@@ -21,6 +21,7 @@ QUERY = np.vstack([KNOWN[::6], UNKNOWN[::3]])
 _HEAD = LogisticRegression(C=0.05).fit(X, Y)
 W, B = _HEAD.coef_, _HEAD.intercept_
 ON_VECTORS = ["knn", "mahalanobis", "class-mahalanobis", "relative-mahalanobis", "residual", "irw"]
+ON_VECTORS += ["knn-ratio", "class-knn"]
 
 
 def z(h):
@@ -94,7 +95,21 @@ def irw(h):
     return -np.minimum(below, 1 - below).mean()
 
 
+def by_class(h):
+    return np.array([(1 - unit(X[c == Y]) @ unit(h)).min() for c in range(4)])
+
+
+def class_knn(h):
+    gaps = np.array(
+        [np.sort(1 - unit(X[c == Y]) @ unit(row))[1] for row, c in zip(X, Y, strict=True)]
+    )
+    own = gaps[by_class(h).argmin() == Y]
+    return by_class(h).min() / ((own.sum() + 3 * gaps.mean()) / (len(own) + 3))
+
+
 FORMULAS = [
+    (scorers.KNNRatio(rivals=2), lambda h: by_class(h).min() / np.sort(by_class(h))[1:3].mean()),
+    (scorers.ClassKNN(), class_knn),
     (scorers.MSP(), lambda h: -softmax(z(h)).max()),
     (scorers.MaxLogit(), lambda h: -z(h).max()),
     (scorers.Energy(), lambda h: -logsumexp(z(h))),
@@ -118,8 +133,10 @@ FORMULAS = [
 
 @pytest.mark.parametrize(("scorer", "formula"), FORMULAS, ids=[repr(s) for s, _ in FORMULAS])
 def test_matches_its_formula_and_separates(scorer, formula):
+    # These two compare in float32.
+    rtol = 1e-4 if isinstance(scorer, scorers.KNNRatio | scorers.ClassKNN) else 1e-6
     np.testing.assert_allclose(
-        run(clone(scorer)), [formula(h) for h in QUERY], rtol=1e-6, atol=1e-7
+        run(clone(scorer)), [formula(h) for h in QUERY], rtol=rtol, atol=1e-7
     )
     scores = run(clone(scorer), np.vstack([KNOWN, UNKNOWN]))
     floor = 0.75 if isinstance(scorer, scorers.GradNorm) else 0.95
@@ -198,6 +215,16 @@ def test_neighbours_are_found_across_blocks():
 def test_wrong_use_is_named(call, message):
     with pytest.raises(NoneofError, match=message):
         call()
+
+
+def test_a_large_bank_is_searched_through_an_index_that_is_saved_as_arrays():
+    x, _, known, _ = blobs(classes=40, rows=100)
+    indexed = scorers.KNN(k=3, exact_up_to=1000).fit(x)
+    registry.restore(restored := scorers.KNN(k=3), registry.learned(indexed))
+    scores, exact = indexed.score_samples(known), scorers.KNN(k=3).fit(x).score_samples(known)
+    assert len(indexed.cells_) == 63
+    assert np.mean(np.isclose(scores, exact)) > 0.99
+    np.testing.assert_allclose(restored.score_samples(known[:5]), scores[:5])
 
 
 def test_scorers_need_neither_torch_nor_scikit_learn():

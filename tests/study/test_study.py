@@ -18,7 +18,7 @@ CONFIG = """
 title = "R&D_1"
 seeds = [0, 1]
 measures = ["auroc", "margin", "unknown_variance"]
-passes = {{ fold = false, trials = 3, count = 2 }}
+passes = {{ fold = false, trials = 3, count = 2, rates = [0.25, 0.5, 0.75] }}
 settings = {{ model = "{model}", scorer = "knn" }}
 [data]
 shop = {{ train = "train.jsonl", test = "test.jsonl" }}
@@ -55,7 +55,7 @@ def test_a_study_resumes_and_its_cells_equal_fit_and_evaluate(
     assert (tmp_path / "whole" / "auroc.png").stat().st_size > 5000
     with (tmp_path / "whole" / "results.csv").open() as file:
         values = {tuple(row[:4]): row[4] for row in csv.reader(file)}
-    passes = {"name": "ahm", "fold": False, "trials": 3, "count": 2}
+    passes = {"name": "ahm", "fold": False, "trials": 3, "count": 2, "rates": [0.25, 0.5, 0.75]}
     detector = Detector(
         model=model(),
         scorer="knn",
@@ -103,7 +103,8 @@ def test_each_distinct_pass_is_encoded_once(noneof, config, tmp_path, monkeypatc
         return usual(self, batch, gates, *rest)
 
     monkeypatch.setattr(Network, "run", run)
-    config.write_text('run = ["sums", "repair"]' + config.read_text())
+    on_torch = config.read_text().replace('scorer = "knn"', 'scorer = "knn", runtime = "pytorch"')
+    config.write_text('run = ["sums", "repair"]' + on_torch)
     assert noneof("study", config, "--out", tmp_path / "out").code == 0
     assert len(seen) == len(set(seen)) > 500
 

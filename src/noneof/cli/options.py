@@ -41,6 +41,9 @@ Guarantee = Annotated[
     float | None,
     Option(help="Stay within the false-alarm rate with this probability, such as 0.95."),
 ]
+WholeFile = Annotated[
+    bool, Option("--whole-file", help="A .txt file is one text, not one for each line.")
+]
 Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
 UseCache = Annotated[bool, Option("--cache/--no-cache", help="Keep features and OCR on disk.")]
 Password = Annotated[str | None, Option(envvar="NONEOF_PASSWORD", help="Opens locked PDFs.")]
@@ -64,11 +67,13 @@ Pooling = Annotated[str | None, _method(help="cls, mean, avg-avg, layer-mean, la
 Scorer = Annotated[
     str | None,
     _method(
-        help="msp, max-logit, energy, kl-matching, gradnorm, knn, mahalanobis, class-mahalanobis, "
-        "relative-mahalanobis, residual, vim, neco, irw, mask-variance, or module:Class."
+        help="msp, max-logit, energy, kl-matching, gradnorm, knn, knn-ratio, class-knn, "
+        "mahalanobis, class-mahalanobis, relative-mahalanobis, residual, vim, "
+        "neco, irw, mask-variance, or module:Class."
     ),
 ]
 Preset = Annotated[str | None, _method(help="default, ahm, trusted, gnome.")]
+Precision = Annotated[str | None, _method(help="float32, int8 (CPU) or half (GPU).")]
 ConfigFile = Annotated[Path | None, _method(help="A TOML file, as `noneof config` prints it.")]
 Assignments = Annotated[
     list[str] | None, _method("--set", help="Any setting as KEY=VALUE, such as scorer.k=5.")

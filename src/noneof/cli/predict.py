@@ -1,6 +1,9 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from enum import StrEnum
+from functools import partial
 from itertools import chain, tee
 from pathlib import Path
 from typing import Annotated
@@ -8,9 +11,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from noneof.cli import options as o
-from noneof.cli.verdicts import Format, choose_format, open_output, write_verdicts
+from noneof.cli.verdicts import Format, choose_format, write_verdicts
 from noneof.errors import NoneofError, log
-from noneof.verdict import Verdict
+from noneof.verdict import Verdict, fields_of
+
+
+class Engine(StrEnum):
+    local = "local"
+    ray = "ray"
 
 
 def predict(
@@ -23,12 +31,16 @@ def predict(
     format: Annotated[
         Format | None, Option(help="Default: by the name of --out, else table.")
     ] = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Write the rows to a file.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the rows to a file. A killed run resumes.")
+    ] = None,
     false_alarm: o.FalseAlarm = None,
     guarantee: o.Guarantee = None,
-    whole_file: Annotated[
-        bool, Option("--whole-file", help="A .txt file is one text, not one for each line.")
-    ] = False,
+    whole_file: o.WholeFile = False,
+    engine: Annotated[Engine, Option(help="Run in this process, or on Ray Data.")] = Engine.local,
+    ray_address: Annotated[
+        str | None, Option(help="A cluster to join. Default: start one.")
+    ] = None,
     text_column: o.TextColumn = None,
     path_column: o.PathColumn = None,
     id_column: o.IdColumn = None,
@@ -38,30 +50,47 @@ def predict(
 ) -> None:
     """Give each input a class, or say that it is unknown."""
     from noneof import Detector
+    from noneof.batch.journal import Journal, Judge
+    from noneof.batch.on_ray import Job, connected, judge_on_ray
     from noneof.inputs.sources import from_python, read_several
     from noneof.inputs.tables.columns import Columns
+    from noneof.storage.folder import checksum_of
 
     if not inputs and not text:
         raise NoneofError("There is nothing to judge. Give a file or folder, - or --text.")
+    if ray_address and engine is not Engine.ray:
+        raise NoneofError("--ray-address applies to Ray only. Add --engine ray.")
     chosen = choose_format(format, out, [folder, *(inputs or ())])
     detector = Detector.load(folder, device=device, cache=cache, password=password)
-    kind = detector.summary()["kind"]
+    fitted = detector._fitted
+    fitted.cutoff(false_alarm, guarantee)  # Refuses a wrong rate before any input is read.
+    files = fitted.kind != "text"
     columns = Columns(
-        text_column, id=id_column, path=path_column, labels="ignored", prefer_files=kind != "text"
+        text_column, id=id_column, path=path_column, labels="ignored", prefer_files=files
     )
-    examples = chain(
-        read_several(inputs or [], columns, whole_file=whole_file), from_python(text or [], columns)
+    given = read_several(inputs or [], columns, whole_file=whole_file)
+    examples = fitted.extractor.loader.prepare(chain(given, from_python(text or [], columns)))
+    job = Job(
+        folder.absolute(), checksum_of(folder), device, cache, false_alarm, guarantee, password
     )
-    shown = None
-    if chosen is Format.table and kind == "text":
-        examples, copies = tee(examples)  # type: ignore[assignment]
-        shown = (example.text or "" for example in copies)
-    verdicts = detector.stream(examples, false_alarm=false_alarm, guarantee=guarantee)
     counts: Counter[str] = Counter()
-    with open_output(out) as file:
-        write_verdicts(
-            _counted(verdicts, counts), file, chosen, documents=kind == "documents", texts=shown
-        )
+    with ExitStack() as stack:
+        judge: Judge = partial(detector.stream, false_alarm=false_alarm, guarantee=guarantee)
+        if engine is Engine.ray:
+            stack.enter_context(connected(ray_address))
+            judge = partial(judge_on_ray, job, fitted.kind)
+        texts = None
+        if out and not (out.exists() and not out.is_file()):
+            journal = Journal(out, f"{job.checksum} {false_alarm} {guarantee} {password}")
+            stack.enter_context(journal.locked())
+            journal.complete(examples, judge)
+            verdicts = journal.verdicts()
+        else:
+            if chosen is Format.table and not files:
+                examples, copies = tee(examples)
+                texts = (example.text or "" for example in copies)
+            verdicts = judge(examples)
+        write_verdicts(_counted(verdicts, counts), fields_of(fitted.kind), out, chosen, texts)
     sys.stdout.flush()
     totals = ", ".join(
         f"{counts[status]:,} {status}" for status in ("known", "unknown", "unreadable")

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -84,12 +83,23 @@ class Encoder:
         own = (tower.head for tower in self.towers.values() if tower.spec.head)
         return self.joined_head or next(own, None)
 
-    @cached_property
+    @property
     def key(self) -> str:
         """A hash of all that decides the features."""
         specs = [(t.spec.digest, t.spec.head, t.spec.window) for t in self.towers.values()]
         layout = self.config.documents.model_dump(include={"layout", "layout_grid", "boxes"})
-        return digest(_VERSION, specs, self.parts, layout, self.config.text.max_windows)
+        key = digest(_VERSION, specs, self.parts, layout, self.config.text.max_windows)
+        # Until a tower is built into a graph, as in the mask search, it runs unquantised.
+        rounded = self.config.precision == "half" or (
+            self.config.precision == "int8" and self.runtime == "onnx"
+        )
+        return digest(key, self.config.precision) if rounded else key
+
+    @property
+    def runtime(self) -> str:
+        return (
+            "onnx" if all(tower.runtime == "onnx" for tower in self.towers.values()) else "pytorch"
+        )
 
     def prepare(self, units: Sequence[Any]) -> Prepared:
         fed = {part: tower.feed(units) for part, tower in self.towers.items()}
@@ -99,15 +109,23 @@ class Encoder:
 
     def encode(self, prepared: Prepared, run: Pass) -> dict[str, Array]:
         """`PART.cls` and `PART.mean` for each tower, `layout`, and `logits` and `head_input`."""
-        arrays = {} if prepared.layout is None else {"layout": prepared.layout}
+        return self.encode_together(prepared, [run])[0]
+
+    def encode_together(self, prepared: Prepared, runs: Sequence[Pass]) -> list[dict[str, Array]]:
+        results = [{} if prepared.layout is None else {"layout": prepared.layout} for _ in runs]
         for part, tower in self.towers.items():
-            for name, rows in tower.encode(prepared.fed[part], run).items():
-                arrays[f"{part}.{name}" if rows.ndim == 3 else name] = rows
+            for arrays, own in zip(
+                results, tower.encode_together(prepared.fed[part], runs), strict=True
+            ):
+                arrays |= {
+                    f"{part}.{name}" if rows.ndim == 3 else name: rows for name, rows in own.items()
+                }
         if self.joined_head:
             weight, bias = self.joined_head
-            arrays["head_input"] = pool(arrays, Pooling(name="mean"), self.parts)
-            arrays["logits"] = arrays["head_input"] @ weight.T + bias
-        return arrays
+            for arrays in results:
+                arrays["head_input"] = pool(arrays, Pooling(name="mean"), self.parts)
+                arrays["logits"] = arrays["head_input"] @ weight.T + bias
+        return results
 
     def save(self, folder: Path) -> None:
         """A lone tower makes `folder` an ordinary Hugging Face model. Several get a subfolder each."""
@@ -125,13 +143,14 @@ class Encoder:
         (folder / "encoder.json").write_text(json.dumps(description, indent=2), "utf-8")
 
     @classmethod
-    def load(cls, folder: Path, config: Config, device: str) -> Self:
+    def load(cls, folder: Path, config: Config, device: str, *, lasting: bool = True) -> Self:
+        """A folder that is not `lasting` may vanish, so nothing is left to be read later."""
         saved = json.loads((folder / "encoder.json").read_text("utf-8"))
         alone = len(saved["towers"]) + saved["has_layout"] == 1
         towers = {}
         for part, spec in saved["towers"].items():
             files = ModelFiles(spec["name"], folder if alone else folder / Path(part).name)
-            towers[part] = Tower(files, TowerSpec(**spec), config, device)
+            towers[part] = Tower(files, TowerSpec(**spec), config, device, saved=lasting)
         head = None
         if (path := folder / "head.safetensors").exists():
             tensors = load_file(path)

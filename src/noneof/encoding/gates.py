@@ -68,16 +68,44 @@ def gate_shape(model: Any) -> tuple[int, int]:
 
 
 @contextmanager
-def gated(model: Any, gates: Array | None) -> Iterator[None]:
-    """Scale every head by `gates` (layers, heads) inside the block. The model is left as it was."""
+def gated(model: Any, gates: Array | torch.Tensor | None) -> Iterator[None]:
+    """Scale every head inside the block, and leave the model as it was.
+
+    `gates` is (layers, heads), or (layers, rows, heads) for a batch whose rows have their own.
+    """
     with ExitStack() as hooks:
         if gates is not None:
-            for modules, row in zip(projections(model), torch.as_tensor(gates), strict=True):
+            tensor = gates if isinstance(gates, torch.Tensor) else torch.as_tensor(gates)
+            heads = model.config.num_attention_heads
+            for layer, modules in enumerate(projections(model)):
+                scale = partial(_scale, tensor[layer].reshape(-1, 1, heads, 1), heads)
                 for module in modules:
-                    hooks.enter_context(module.register_forward_pre_hook(partial(_scale, row)))
+                    hooks.enter_context(module.register_forward_pre_hook(scale))
         yield
 
 
-def _scale(row: torch.Tensor, _module: object, inputs: tuple[torch.Tensor]) -> torch.Tensor:
-    heads: torch.Tensor = inputs[0].unflatten(-1, (len(row), -1))
-    return (heads * row.to(heads)[:, None]).flatten(-2)
+@contextmanager
+def folded_into_weights(model: Any, gates: Array | None) -> Iterator[None]:
+    """The same scaling inside the block, by the projections' weights, so that it costs nothing."""
+    with ExitStack() as undo:
+        for modules, row in () if gates is None else zip(projections(model), gates, strict=True):
+            for module in modules:
+                weight: Any = module.weight
+                undo.callback(setattr, weight, "data", weight.data)
+                # GPT-2 keeps its weights transposed.
+                linear = isinstance(module, torch.nn.Linear)
+                factors = (
+                    torch.as_tensor(row)
+                    .to(weight)
+                    .repeat_interleave(weight.shape[linear] // len(row))
+                )
+                weight.data = weight.data * (factors if linear else factors[:, None])
+        yield
+
+
+def _scale(
+    factors: torch.Tensor, heads: int, _module: object, inputs: tuple[torch.Tensor]
+) -> torch.Tensor:
+    (joined,) = inputs
+    apart = joined.reshape(joined.shape[0], joined.shape[1], heads, -1)
+    return (apart * factors.to(apart)).reshape(joined.shape)

@@ -1,7 +1,7 @@
 """Pictures, pages and sound to model inputs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,19 +22,21 @@ _WHISPER_SAMPLES_PER_POSITION = 320
 class ImageFeeder:
     """A picture goes through the model's own processor. A page is never cropped."""
 
-    processor: Any
+    processor: Callable[[], Any]
     side: int | None
+    mean: Sequence[float]
+    spread: Sequence[float]
 
     def __call__(self, units: Sequence[Image | Page]) -> list[Fed]:
         return [Fed([Piece({"pixel_values": self.pixels(unit)})]) for unit in units]
 
     def pixels(self, unit: Image | Page) -> Array:
         if not isinstance(unit, Page):
-            return np.asarray(self.processor(unit)["pixel_values"][0], dtype=np.float32)
+            return np.asarray(self.processor()(unit)["pixel_values"][0], dtype=np.float32)
         image = unit.image
         if self.side:
             image = image.resize((self.side, self.side), Resampling.BICUBIC)
-        mean, spread = np.float32(self.processor.image_mean), np.float32(self.processor.image_std)
+        mean, spread = (np.array(values, dtype=np.float32) for values in (self.mean, self.spread))
         return np.asarray(
             ((np.asarray(image, np.float32) / 255 - mean) / spread).transpose(2, 0, 1)
         )

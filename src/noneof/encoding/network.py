@@ -1,9 +1,11 @@
 """A transformers model that returns pooled vectors for every layer, never the token states."""
 
+import math
 import threading
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,13 +17,21 @@ from noneof.errors import NoneofError
 # Their last hidden state comes before the final norm.
 _FINAL_NORM = {"vit", "dinov2"}
 # Hooks, dropout flags and the random state are shared, so passes take turns.
-_ONE_AT_A_TIME = threading.Lock()
+ONE_AT_A_TIME = threading.Lock()
+OUT_OF_MEMORY = (
+    "The device has too little memory for one input. Lower text.window, or use --device cpu."
+)
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    return "out of memory" in str(error)
 
 
 class Network(torch.nn.Module):
-    def __init__(self, model: Any, has_head: bool) -> None:
+    def __init__(self, model: Any, has_head: bool, half: bool = False) -> None:
         super().__init__()
-        self.model, self.has_head = model, has_head
+        self.model, self.has_head, self._half = model, has_head, half
+        self._too_large = math.inf
         config = model.config
         self._causal = not config.is_encoder_decoder and any(
             getattr(module, "is_causal", False) is True for module in model.modules()
@@ -33,15 +43,25 @@ class Network(torch.nn.Module):
         heads = [child for child in self.model.children() if child is not self.model.base_model]
         return [m for head in heads for m in head.modules() if isinstance(m, torch.nn.Linear)][-1]
 
+    def head(self) -> tuple[Array, Array]:
+        weight, bias = self.last_linear.weight, self.last_linear.bias
+        bias = torch.zeros(len(weight)) if bias is None else bias
+        return weight.detach().cpu().numpy(), bias.detach().cpu().numpy()
+
     def forward(self, lengths: Tensor | None = None, **inputs: Tensor) -> dict[str, Tensor]:
         """`cls` and `mean` as (rows, layers, width); with a head, `logits` and `head_input` too."""
         tokens = inputs["input_ids"].shape[1] if "input_ids" in inputs else None
         if tokens is not None and lengths is not None:
             positions = torch.arange(tokens, device=lengths.device)
             inputs["attention_mask"] = (positions < lengths[:, None]).long()
-        output, head_input = self._call(inputs)
+        device = self.model.device.type
+        old_gpu = self._half and device == "cuda" and not torch.cuda.is_bf16_supported()
+        half = torch.float16 if old_gpu else torch.bfloat16
+        # Only the model runs at half precision. Pooling, and all after it, does not.
+        with torch.autocast(device, half) if self._half else nullcontext():
+            output, head_input = self._call(inputs)
         states = list(getattr(output, "hidden_states", None) or output.encoder_hidden_states)[1:]
-        if len({state.shape for state in states}) != 1 or states[0].ndim != 3:
+        if states[0].ndim != 3 or states[0].shape != states[-1].shape:
             raise NoneofError(
                 f"{self.model.config.model_type!r} models change shape from layer to layer. "
                 "Use a plain transformer, such as BERT, ViT, DINOv2 or wav2vec2."
@@ -58,8 +78,28 @@ class Network(torch.nn.Module):
     def run(
         self, batch: dict[str, Array], gates: Array | None, dropout: float = 0.0, seed: int = 0
     ) -> dict[str, Array]:
+        """Runs a batch in halves once its size has exhausted the device's memory."""
+        first = next(iter(batch.values()))
+        if first.size < self._too_large or len(first) == 1:
+            try:
+                return self._run(batch, gates, dropout, seed)
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                if len(first) == 1:
+                    raise NoneofError(OUT_OF_MEMORY) from None
+                self._too_large = first.size
+        halves = []
+        for rows in (slice(len(first) // 2), slice(len(first) // 2, None)):
+            own = gates[:, rows] if gates is not None and gates.ndim == 3 else gates
+            halves.append(self.run({name: array[rows] for name, array in batch.items()}, own))
+        return {name: np.concatenate([half[name] for half in halves]) for name in halves[0]}
+
+    def _run(
+        self, batch: dict[str, Array], gates: Array | None, dropout: float, seed: int
+    ) -> dict[str, Array]:
         draws = seeded(seed, self.model.device) if dropout else nullcontext()
-        with _ONE_AT_A_TIME, torch.inference_mode(), draws:
+        with ONE_AT_A_TIME, torch.inference_mode(), draws:
             with gated(self.model, gates), dropping(self.model, dropout):
                 output = self(**self.tensors(batch))
             return {name: tensor.cpu().numpy() for name, tensor in output.items()}

@@ -8,8 +8,8 @@ import numpy as np
 
 from noneof.arrays import Array
 
-_BATCH_TOKENS = 2048
-_MEDIA_BATCH = 8
+_BATCH_TOKENS = 1024
+_MEDIA_BATCH = 2
 _PATCH_PIXELS, _PATCH_SAMPLES, _PATCH_FRAMES = 16, 320, 2
 
 
@@ -33,7 +33,7 @@ class Fed:
     truncated: bool = False
 
 
-def batches(pieces: Sequence[Piece]) -> Iterator[list[int]]:
+def batches(pieces: Sequence[Piece], scale: int = 1, *, padded: bool = True) -> Iterator[list[int]]:
     """Positions of pieces to run together: token rows of like length, or media of one shape."""
 
     def size(position: int) -> int:
@@ -41,7 +41,7 @@ def batches(pieces: Sequence[Piece]) -> Iterator[list[int]]:
 
     batch: list[int] = []
     for position in sorted(range(len(pieces)), key=size, reverse=True):
-        if batch and not _joins(pieces[batch[0]], len(batch), pieces[position]):
+        if batch and not _joins(pieces[batch[0]], len(batch) / scale, pieces[position], padded):
             yield batch
             batch = []
         batch.append(position)
@@ -63,6 +63,19 @@ def collate(pieces: Sequence[Piece], pad_id: int) -> dict[str, Array]:
     return batch | ({"lengths": lengths} if lengths.any() else {})
 
 
+def merge_windows(fed: Sequence[Fed], arrays: dict[str, Array]) -> dict[str, Array]:
+    """From a row a piece to a row a unit: windows are averaged, and a head reads the first one."""
+    if all(len(unit.pieces) == 1 for unit in fed):
+        return arrays
+    starts = np.cumsum([0, *(len(unit.pieces) for unit in fed[:-1])])
+    weights = np.array([p.weight for unit in fed for p in unit.pieces], np.float32)[:, None, None]
+    total = np.add.reduceat(weights, starts)
+    return {
+        name: np.add.reduceat(rows * weights, starts) / total if rows.ndim == 3 else rows[starts]
+        for name, rows in arrays.items()
+    }
+
+
 def masked_input(piece: Piece, rate: float, salt: int, mask_id: int, special: Array) -> Piece:
     """Replace a random share of the tokens with the mask token, and zero as many patches."""
     rng, inputs = np.random.default_rng(piece.seed(salt)), dict(piece.inputs)
@@ -81,11 +94,12 @@ def masked_input(piece: Piece, rate: float, salt: int, mask_id: int, special: Ar
     return replace(piece, inputs=inputs)
 
 
-def _joins(longest: Piece, count: int, piece: Piece) -> bool:
+def _joins(longest: Piece, count: float, piece: Piece, padded: bool) -> bool:
     if piece.inputs.keys() != {"input_ids"} and count >= _MEDIA_BATCH:
         return False
-    if "input_ids" not in piece.inputs:
+    same = all(longest.inputs[name].shape == a.shape for name, a in piece.inputs.items())
+    if "input_ids" not in piece.inputs or not (same or padded):
         # Padding would change what a speech model's convolutions compute.
-        return all(longest.inputs[name].shape == a.shape for name, a in piece.inputs.items())
+        return same
     wasteful = count * longest.length > 256 and piece.length < 0.9 * longest.length
     return (count + 1) * longest.length <= _BATCH_TOKENS and not wasteful

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 from transformers.utils import logging
 
+from noneof.arrays import Array
 from noneof.encoding.hub import ModelFiles
 from noneof.errors import NoneofError, listed
 
@@ -20,6 +22,9 @@ _CLASSIFIERS = {
 _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 # Weights that a checkpoint may lack, because they play no part in the vectors.
 _UNUSED = ("pooler", "masked_spec_embed", "decoder", "mask_token")
+_LONGEST_WINDOW, _LONGEST_CLASSIFIER_WINDOW = 512, 4096
+# These count positions from after the padding token.
+_OFFSET_POSITIONS = {"roberta", "xlm-roberta", "camembert", "mpnet", "layoutlmv3", "lilt"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,32 @@ class Pretrained:
     model: Any
     tokenizer: Any
     processor: Any
+
+    @property
+    def pad_id(self) -> int:
+        return getattr(self.model.config, "pad_token_id", None) or 0
+
+    def masking_tokens(self) -> tuple[int, Array]:
+        """The token that hides another, and the tokens that are never hidden."""
+        if self.tokenizer is None:
+            return 0, np.array([])
+        choices = self.tokenizer.mask_token_id, self.tokenizer.unk_token_id, self.pad_id
+        return next(c for c in choices if c is not None), np.array(self.tokenizer.all_special_ids)
+
+    def window(self, files: ModelFiles, asked: int | None, head: bool) -> int | None:
+        """How many tokens to read at a time."""
+        if self.tokenizer is None:
+            return None
+        config = self.model.config
+        limit = getattr(config, "max_position_embeddings", None) or _LONGEST_CLASSIFIER_WINDOW
+        limit -= 2 * (config.model_type in _OFFSET_POSITIONS)
+        if asked and asked > limit:
+            raise NoneofError(
+                f"text.window is {asked}, but {files.name!r} reads {limit} tokens. Lower it."
+            )
+        trained_on = files.settings("sentence_bert_config.json").get("max_seq_length")
+        usual = _LONGEST_CLASSIFIER_WINDOW if head else trained_on or _LONGEST_WINDOW
+        return asked or int(min(limit, usual, self.tokenizer.model_max_length))
 
     def save(self, folder: Path) -> None:
         with _quiet():

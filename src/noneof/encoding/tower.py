@@ -1,29 +1,33 @@
-"""One transformer with the feeder that prepares its inputs."""
+"""One transformer with its feeder. It runs on ONNX Runtime where it can, and else on PyTorch."""
 
-from collections.abc import Callable, Sequence
+import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from noneof.arrays import Array
-from noneof.encoding import pretrained
-from noneof.encoding.gates import gate_shape
+from noneof.cache import Cache, digest
+from noneof.encoding import graph
+from noneof.encoding.feeders import Feeder, make_feeder
 from noneof.encoding.hub import ModelFiles, Sense
-from noneof.encoding.media_feeders import ImageFeeder, JointFeeder, SpeechFeeder
-from noneof.encoding.network import Network
 from noneof.encoding.passes import Pass
-from noneof.encoding.pieces import Fed, Piece, batches, collate, masked_input
-from noneof.encoding.text_feeder import TextFeeder
-from noneof.errors import NoneofError
+from noneof.encoding.pieces import Fed, Piece, batches, collate, masked_input, merge_windows
+from noneof.encoding.serving import Order
+from noneof.errors import NoneofError, log
+from noneof.machine import serves_on_cpu
 from noneof.scorers.base import Head
 from noneof.settings import Config
 
-_LONGEST_WINDOW, _LONGEST_CLASSIFIER_WINDOW = 512, 4096
-# These count positions from after the padding token.
-_OFFSET_POSITIONS = {"roberta", "xlm-roberta", "camembert", "mpnet", "layoutlmv3", "lilt"}
+if TYPE_CHECKING:
+    from noneof.encoding.network import Network
+    from noneof.encoding.pretrained import Pretrained
+
+# How many times larger a batch is on a GPU.
+_GPU_BATCH = 16
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class TowerSpec:
     digest: str
     head: bool
     window: int | None = None
+    pad_id: int = 0
 
 
 class Tower:
@@ -43,100 +48,139 @@ class Tower:
         spec: TowerSpec,
         config: Config,
         device: str,
+        *,
         new_labels: Sequence[str] | None = None,
+        saved: bool = False,
     ) -> None:
-        self.files = files
+        """A tower that was `saved` with a graph opens the graph alone, and never imports torch."""
+        self.files, self.spec, self._config = files, spec, config
         self.sense: Sense = files.sense
-        self._parts = pretrained.load(files, device, head=spec.head, new_labels=new_labels)
-        self.network = Network(self._parts.model, spec.head)
-        self.pad_id: int = getattr(self._parts.model.config, "pad_token_id", None) or 0
-        if self._parts.tokenizer and not spec.window:
-            spec = replace(spec, window=self._window(config.text.window, spec.head))
-        self.spec = spec
-        self.feed = self._feeder(config)
+        self._device, self._new_labels = device, new_labels
+        self._order: Order | None = None
+        self._graph: graph.Graph | None = None
+        self._files_digest = files.digest() if saved else None
+        if saved and (files.folder / graph.FILE).exists() and self._may_use_graph():
+            self._graph = graph.Graph(files.folder / graph.FILE)
+        else:
+            window = spec.window or self._parts.window(files, config.text.window, spec.head)
+            self.spec = replace(spec, window=window, pad_id=self._parts.pad_id)
+        self.feed: Feeder = make_feeder(
+            files, self.spec, config, lambda: self._parts, from_files=self._graph is not None
+        )
+
+    @cached_property
+    def network(self) -> "Network":
+        from noneof.encoding.network import Network
+
+        return Network(self._parts.model, self.spec.head, self._config.precision == "half")
+
+    @property
+    def runtime(self) -> str:
+        return "onnx" if self._graph or self._order else "pytorch"
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.runtime == "pytorch" and self.network.model.device.type != "cpu"
 
     @property
     def layers(self) -> int:
         return int(self.network.model.config.num_hidden_layers)
 
-    def gate_shape(self) -> tuple[int, int]:
-        return gate_shape(self.network.model)
-
     @property
     def head(self) -> Head:
-        layer = self.network.last_linear
-        weight = layer.weight.detach().cpu().numpy()
-        has_bias = layer.bias is not None
-        return weight, layer.bias.detach().cpu().numpy() if has_bias else np.zeros(len(weight))
+        return self.network.head()
+
+    def gate_shape(self) -> tuple[int, int]:
+        from noneof.encoding.gates import gate_shape
+
+        return gate_shape(self.network.model)
+
+    def serve(self, passes: Sequence[Pass], sample: Any, cache: Cache) -> None:
+        """From now on only these passes will run, so they can be built into a graph."""
+        int8 = self._config.precision == "int8"
+        random = any(run.dropout or run.input_rate for run in passes)
+        if random or self.sense in ("joint", "speech"):
+            what = "Dropout and input masks run" if random else f"The {self.sense} model runs"
+            if int8:
+                raise NoneofError(f"{what} on PyTorch, which has no int8. Use --precision float32.")
+            log.info(f"{what} on PyTorch, not on ONNX Runtime.")
+        elif self._config.precision != "half" and self._config.runtime == "onnx":
+            texts = ["a b c d e f g", "a b"], ["a b c " * (self.spec.window or 0), "a", "a b c"]
+            units = texts if self.sense == "text" else ([sample] * 2, [sample])
+            probes = [collate([f.pieces[0] for f in self.feed(u)], self.spec.pad_id) for u in units]
+            masks = [run.gates.get(self.sense) for run in passes]
+            if self._may_use_graph():
+                key = digest(self.spec.digest, self.spec.head)
+                self._order = Order(self.spec.name, key, masks, probes, int8, cache)
 
     def encode(self, fed: Sequence[Fed], run: Pass) -> dict[str, Array]:
-        """A row for each unit: windows are averaged by length, and a head reads the first one."""
+        """A row for each unit."""
+        return self.encode_together(fed, [run])[0]
+
+    def encode_together(self, fed: Sequence[Fed], runs: Sequence[Pass]) -> list[dict[str, Array]]:
+        """Several runs, which may differ in their gates only, share their batches on PyTorch."""
         pieces = [piece for unit in fed for piece in unit.pieces]
-        arrays = self._run(self._hide(pieces, run) if run.input_rate else pieces, run)
-        if len(pieces) == len(fed):
-            return arrays
-        starts = np.cumsum([0, *(len(unit.pieces) for unit in fed[:-1])])
-        weights = np.array([piece.weight for piece in pieces], dtype=np.float32)[:, None, None]
-        total = np.add.reduceat(weights, starts)
-        return {
-            name: np.add.reduceat(rows * weights, starts) / total
-            if rows.ndim == 3
-            else rows[starts]
-            for name, rows in arrays.items()
-        }
+        if runs[0].input_rate:
+            hidden = runs[0].input_rate, runs[0].seed, *self._parts.masking_tokens()
+            pieces = [masked_input(piece, *hidden) for piece in pieces]
+        if self._built():
+            results = [self._on_graph(pieces, run) for run in runs]
+        else:
+            results = self._on_torch(pieces, runs)
+        return [merge_windows(fed, arrays) for arrays in results]
 
     def save(self, folder: Path) -> None:
-        self._parts.save(folder)
-
-    def _run(self, pieces: list[Piece], run: Pass) -> dict[str, Array]:
-        arrays: dict[str, Array] = {}
-        # Under dropout each piece runs alone, so that its draws depend on nothing but itself.
-        for batch in ([n] for n in range(len(pieces))) if run.dropout else batches(pieces):
-            seed = pieces[batch[0]].seed(run.seed) if run.dropout else 0
-            inputs = collate([pieces[n] for n in batch], self.pad_id)
-            output = self.network.run(inputs, run.gates.get(self.sense), run.dropout, seed)
-            for name, rows in output.items():
-                if name not in arrays:
-                    arrays[name] = np.empty((len(pieces), *rows.shape[1:]), dtype=np.float32)
-                arrays[name][batch] = rows
-        return arrays
-
-    def _hide(self, pieces: list[Piece], run: Pass) -> list[Piece]:
-        tokenizer = self._parts.tokenizer
-        choices = (tokenizer.mask_token_id, tokenizer.unk_token_id) if tokenizer else ()
-        mask_id = next((choice for choice in choices if choice is not None), self.pad_id)
-        special = np.array(tokenizer.all_special_ids if tokenizer else [])
-        return [masked_input(piece, run.input_rate, run.seed, mask_id, special) for piece in pieces]
-
-    def _window(self, asked: int | None, head: bool) -> int:
-        config = self._parts.model.config
-        limit = getattr(config, "max_position_embeddings", None) or _LONGEST_CLASSIFIER_WINDOW
-        limit -= 2 * (config.model_type in _OFFSET_POSITIONS)
-        if asked and asked > limit:
+        if self._files_digest is None:
+            self._parts.save(folder)
+        elif self.files.folder.is_dir() and self.files.digest() == self._files_digest:
+            shutil.copytree(self.files.folder, folder, ignore=shutil.ignore_patterns(".*"))
+        else:
             raise NoneofError(
-                f"text.window is {asked}, but {self.files.name!r} reads {limit} tokens. Lower it."
+                f"{self.files.folder} has changed since it was loaded. Load it again."
             )
-        trained_on = self.files.settings("sentence_bert_config.json").get("max_seq_length")
-        usual = _LONGEST_CLASSIFIER_WINDOW if head else trained_on or _LONGEST_WINDOW
-        return asked or int(min(limit, usual, self._parts.tokenizer.model_max_length))
+        if (built := self._built()) and isinstance(built.source, bytes):
+            (folder / graph.FILE).write_bytes(built.source)
 
-    def _feeder(self, config: Config) -> Callable[[Sequence[Any]], list[Fed]]:
-        model, processor = self._parts.model.config, self._parts.processor
-        if self.sense == "speech":
-            return SpeechFeeder(processor)
-        if self.sense == "image":
-            return ImageFeeder(
-                processor, None if model.model_type == "dinov2" else model.image_size
-            )
-        tokenizer = Tokenizer.from_str(self._parts.tokenizer.backend_tokenizer.to_str())
-        windows = self.spec.window or 0, config.text.max_windows, self.pad_id
-        if self.sense == "text":
-            return TextFeeder(tokenizer, *windows)
-        closing = [1000 if model.model_type == "layoutlm" else 0] * 4
-        return JointFeeder(
-            tokenizer,
-            *windows,
-            line_boxes=config.documents.boxes == "line",
-            closing_box=getattr(self._parts.tokenizer, "sep_token_box", closing),
-            images=ImageFeeder(processor, model.input_size) if processor else None,
-        )
+    @cached_property
+    def _parts(self) -> "Pretrained":
+        from noneof.encoding import pretrained
+
+        head = self.spec.head
+        return pretrained.load(self.files, self._device, head=head, new_labels=self._new_labels)
+
+    def _may_use_graph(self) -> bool:
+        # A detector calibrated in int8 must serve in int8, whatever the device.
+        return self._config.precision == "int8" or serves_on_cpu(self._device)
+
+    def _built(self) -> graph.Graph | None:
+        if self._order:
+            self._graph, self._order = self._order.build(self.network), None
+        return self._graph
+
+    def _on_graph(self, pieces: list[Piece], run: Pass) -> dict[str, Array]:
+        assert self._graph
+        # Padding moves the last bits, which rounding to 8 bits would blow up.
+        groups = list(batches(pieces, padded=self._config.precision != "int8"))
+        inputs = [collate([pieces[n] for n in group], self.spec.pad_id) for group in groups]
+        return _in_order(groups, self._graph.run_all(inputs, run.gates.get(self.sense)))
+
+    def _on_torch(self, pieces: list[Piece], runs: Sequence[Pass]) -> list[dict[str, Array]]:
+        first, count, rows = runs[0], len(pieces), pieces * len(runs)
+        # Under dropout each piece runs alone, so that its draws depend on nothing but itself.
+        alone = [[n] for n in range(len(rows))]
+        groups = alone if first.dropout else list(batches(rows, _GPU_BATCH if self.on_gpu else 1))
+        outputs = []
+        for group in groups:
+            gates = first.gates.get(self.sense)
+            if len(runs) > 1:
+                gates = np.stack([runs[n // count].gates[self.sense] for n in group], axis=1)
+            seed = rows[group[0]].seed(first.seed) if first.dropout else 0
+            inputs = collate([rows[n] for n in group], self.spec.pad_id)
+            outputs.append(self.network.run(inputs, gates, first.dropout, seed))
+        arrays = _in_order(groups, outputs).items()
+        return [{k: a[at : at + count] for k, a in arrays} for at in range(0, len(rows), count)]
+
+
+def _in_order(groups: list[list[int]], outputs: list[dict[str, Array]]) -> dict[str, Array]:
+    order = np.argsort(np.concatenate(groups))
+    return {name: np.concatenate([o[name] for o in outputs])[order] for name in outputs[0]}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from noneof.arrays import unit_length
+from noneof.arrays import Array, unit_length
 from noneof.encoding.passes import PLAIN, Gates, Pass, draw_masks, folded
 from noneof.errors import NoneofError
 from noneof.extractor import Extractor, Route
@@ -21,6 +21,7 @@ from noneof.splits import Plan
 FOLD_CORRELATION = 0.99
 # Fewer rows than this say too little about the agreement of two scores.
 _FEWEST_TO_COMPARE = 10
+_SAMPLE_BANK, _SAMPLE_QUERIES = 48, 24
 
 
 @dataclass(frozen=True)
@@ -61,20 +62,43 @@ class Chooser:
         return ((folded(passes),) if note["folded"] else passes), note
 
     def _best(self, masks: list[Gates], route: Route) -> list[Gates]:
-        """Algorithm 1: keep the masks under which validation rows lie closest to training rows."""
-        settings, validation = route.view.passes, self.plan.validation()[0]
-        rows = [*np.setdiff1d(self.plan.training(), validation), *validation]
-        examples, quality = [self.examples[row] for row in rows], []
-        with progress("Trying masks", len(masks), "masks") as bar:
-            for mask in masks:
-                extractor = Extractor([replace(route, passes=(Pass(mask),))], self.loader)
-                features = extractor.extract(examples, "Encoding under a mask")
-                vectors = unit_length(features.arrays["0.vectors"])
-                bank, queries = np.split(vectors, [features.starts[-len(validation)]])
-                similarities, _ = most_similar(queries, bank, min(settings.neighbours, len(bank)))
-                quality.append(similarities.mean(dtype=np.float64))
-                bar.update()
-        return [masks[n] for n in np.argsort(-np.array(quality), kind="stable")[: settings.count]]
+        """Algorithm 1: keep the masks under which validation rows lie closest to training rows.
+
+        The fast search ranks every mask on a small sample, and the better half on one twice as large.
+        """
+        settings, queries = route.view.passes, self.plan.validation()[0]
+        bank = np.setdiff1d(self.plan.training(), queries)
+        rounds = [(len(bank), len(queries), settings.count)]
+        if settings.search == "fast":
+            rng = np.random.default_rng([self.config.seed, 4])
+            bank, queries = rng.permutation(bank), rng.permutation(queries)
+            halved = max(len(masks) // 2, settings.count)
+            rounds = [
+                (_SAMPLE_BANK, _SAMPLE_QUERIES, halved),
+                (2 * _SAMPLE_BANK, 2 * _SAMPLE_QUERIES, settings.count),
+            ]
+        for bank_size, query_count, kept in rounds:
+            if len(masks) > kept:
+                with progress("Trying masks", len(masks), "masks") as bar:
+                    quality = []
+                    for mask in masks:
+                        quality.append(
+                            self._quality(mask, route, bank[:bank_size], queries[:query_count])
+                        )
+                        bar.update()
+                masks = [masks[n] for n in np.argsort(-np.array(quality), kind="stable")[:kept]]
+        return masks
+
+    def _quality(self, mask: Gates, route: Route, bank: Array, queries: Array) -> float:
+        extractor = Extractor([replace(route, passes=(Pass(mask),))], self.loader)
+        features = extractor.extract(
+            [self.examples[row] for row in (*bank, *queries)], "Encoding under a mask"
+        )
+        known, asked = np.split(
+            unit_length(features.arrays["0.vectors"]), [features.starts[len(bank)]]
+        )
+        similarities, _ = most_similar(asked, known, min(route.view.passes.neighbours, len(known)))
+        return float(similarities.mean(dtype=np.float64))
 
     def _agreement(self, routes: list[Route], passes: tuple[Pass, ...]) -> float | None:
         """The lowest correlation, over the views, between folded and unfolded validation scores."""

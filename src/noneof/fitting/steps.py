@@ -55,6 +55,7 @@ def fit(
         routes = _finetuned(routes, data, plan, loader, runtime)
         routes, notes = _with_passes(routes, Chooser(data.examples, plan, config, loader))
         extractor = Extractor(routes, loader)
+        extractor.serve(data.examples[0])
         features = extractor.extract(data.examples)
         if len(features.readable) < len(features):
             raise NoneofError("A file changed or failed while it was being read. Run `fit` again.")

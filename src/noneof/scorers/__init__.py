@@ -1,6 +1,7 @@
 """Out-of-distribution scorers on bare NumPy arrays. Higher is always stranger."""
 
 from noneof.scorers.base import Scorer
+from noneof.scorers.class_neighbours import ClassKNN, KNNRatio
 from noneof.scorers.depth import IRW
 from noneof.scorers.logits import MSP, Energy, GradNorm, KLMatching, MaxLogit
 from noneof.scorers.mahalanobis import ClassMahalanobis, Mahalanobis, RelativeMahalanobis
@@ -13,10 +14,12 @@ __all__ = [
     "KNN",
     "MSP",
     "NECO",
+    "ClassKNN",
     "ClassMahalanobis",
     "Energy",
     "GradNorm",
     "KLMatching",
+    "KNNRatio",
     "Mahalanobis",
     "MaskVariance",
     "MaxLogit",

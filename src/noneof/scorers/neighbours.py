@@ -1,12 +1,14 @@
 """Distance to the nearest training rows."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from noneof.arrays import Array, unit_length
+from noneof.scorers import bank_index
 from noneof.scorers.base import Scorer, is_count
 from noneof.scorers.gaussian import squared_norms
 
@@ -17,27 +19,47 @@ _QUERY_BLOCK, _BANK_BLOCK = 512, 4096
 class KNN(Scorer):
     """The distance to the k-th nearest training row, all rows at unit length (Sun et al. 2022).
 
-    Both metrics rank alike: the cosine distance is half the squared Euclidean one.
+    Both metrics rank alike: the cosine distance is half the squared Euclidean one. A bank of more
+    than `exact_up_to` rows is searched approximately, through FAISS.
     """
 
     k: int = 1
     metric: Literal["euclidean", "cosine"] = "euclidean"
+    exact_up_to: int = 200_000
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         rows = self._training_rows(X)
         self._require("k", self.k <= len(rows), f"at most the {len(rows)} training rows")
         self.bank_ = unit_length(rows).astype(np.float32)
+        vars(self).pop("_index", None)
+        self.cells_ = (
+            bank_index.cells(self.bank_) if len(rows) > self.exact_up_to else self.bank_[:0]
+        )
         return self
 
     def score_samples(self, X: ArrayLike) -> Array:
         rows = unit_length(self._query_rows(X).astype(np.float64))
-        _, neighbours = most_similar(rows.astype(np.float32), self.bank_, self.k)
+        neighbours = self._neighbours(rows.astype(np.float32))
         # Measured again in float64, since 1 - similarity loses its digits near zero.
         squared = squared_norms(rows - self.bank_[neighbours[:, -1]])
         return np.asarray(squared / 2 if self.metric == "cosine" else np.sqrt(squared))
 
+    def _neighbours(self, rows: Array) -> Array:
+        if not len(self.cells_):
+            return most_similar(rows, self.bank_, self.k)[1]
+        found: Array = self._index.search(rows, self.k)[1]
+        # The cells that were searched may hold fewer than k rows.
+        if (short := found[:, -1] < 0).any():
+            found[short] = most_similar(rows[short], self.bank_, self.k)[1]
+        return found
+
+    @cached_property
+    def _index(self) -> Any:
+        return bank_index.build(self.bank_, self.cells_)
+
     def _check_params(self) -> None:
         self._require("k", is_count(self.k), "a whole number from 1")
+        self._require("exact_up_to", is_count(self.exact_up_to), "a whole number from 1")
         self._require("metric", self.metric in ("euclidean", "cosine"), "euclidean or cosine")
 
 

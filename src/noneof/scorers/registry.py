@@ -8,6 +8,7 @@ import numpy as np
 from noneof.arrays import Array
 from noneof.errors import NoneofError
 from noneof.scorers.base import Scorer
+from noneof.scorers.class_neighbours import ClassKNN, KNNRatio
 from noneof.scorers.depth import IRW
 from noneof.scorers.logits import MSP, Energy, GradNorm, KLMatching, MaxLogit
 from noneof.scorers.mahalanobis import ClassMahalanobis, Mahalanobis, RelativeMahalanobis
@@ -22,6 +23,8 @@ SCORERS: dict[str, type[Scorer]] = {
     "kl-matching": KLMatching,
     "gradnorm": GradNorm,
     "knn": KNN,
+    "knn-ratio": KNNRatio,
+    "class-knn": ClassKNN,
     "mahalanobis": Mahalanobis,
     "class-mahalanobis": ClassMahalanobis,
     "relative-mahalanobis": RelativeMahalanobis,

@@ -108,4 +108,4 @@ class NECO(_Subspace):
         rows = unit_length((self._query_rows(X) - self.mean_) / self.spread_)
         share = np.maximum(np.linalg.norm(rows @ self.major_axes_, axis=1), 1e-12)
         top = self._logits(logits, rows).max(axis=1)
-        return np.where(top >= 0, -top * share, -top / share)
+        return np.asarray(-np.where(top >= 0, top * share, top / share))

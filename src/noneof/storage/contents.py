@@ -1,18 +1,19 @@
 """A fitted detector to files, and back. docs/formats.md describes them."""
 
 import errno
+import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import save_file
 
 from noneof import __version__
 from noneof.arrays import Array, prefixed, under
 from noneof.encoding.encoder import Encoder
 from noneof.encoding.passes import Pass
-from noneof.errors import NoneofError
+from noneof.errors import NoneofError, log
 from noneof.extractor import Extractor, Route
 from noneof.features import Features, Reading
 from noneof.fitted import Fitted, Rows, Runtime
@@ -36,18 +37,20 @@ def save(fitted: Fitted, folder: Path) -> None:
 def load(folder: Path, runtime: Runtime) -> Fitted:
     folder, manifest = saved_folder.read(folder)
     config, kind = Config.model_validate(manifest["config"]), manifest["kind"]
-    guard = Guard.restore(load_file(folder / "guard.safetensors"), config, manifest["folds"])
+    guard = Guard.restore(_mapped(folder / "guard.safetensors"), config, manifest["folds"])
     encoders = {}
     for name in dict.fromkeys(route["encoder"] for route in manifest["routes"]):
         if f"{name}/encoder.json" not in manifest["files"]:
             raise NoneofError(f"{folder} names a model outside itself, {name!r}. Refit it.")
         encoders[name] = Encoder.load(folder / name, config, runtime.device)
+    if config.runtime == "onnx" and any(e.runtime != "onnx" for e in encoders.values()):
+        log.info("This detector runs on PyTorch, not on ONNX Runtime.")
     routes = [
         Route(view, encoders[route["encoder"]], tuple(map(Pass.from_json, route["passes"])))
         for view, route in zip(config.views, manifest["routes"], strict=True)
     ]
     extractor = Extractor(routes, Loader(kind, config, runtime.cache, runtime.password))
-    rows = _rows(load_file(folder / "rows.safetensors"), manifest["calibration"], config)
+    rows = _rows(_mapped(folder / "rows.safetensors"), manifest["calibration"], config)
     return Fitted(config, kind, manifest["classes"], extractor, guard, rows, manifest["notes"])
 
 
@@ -78,6 +81,18 @@ def _write(fitted: Fitted, folder: Path) -> dict[str, Any]:
 
 def _save_arrays(arrays: dict[str, Array], path: Path) -> None:
     save_file({name: np.asarray(array, order="C") for name, array in arrays.items()}, path)
+
+
+def _mapped(path: Path) -> dict[str, Array]:
+    """A safetensors file as views of a memory map, which processes share and pay for only in use."""
+    content = np.memmap(path, dtype=np.uint8, mode="c").view(np.ndarray)
+    start = 8 + int(content[:8].view("<u8")[0])
+    arrays = {}
+    for name, entry in json.loads(content[8:start].tobytes()).items():
+        code, (first, last) = entry["dtype"], entry["data_offsets"]
+        dtype = "?" if code == "BOOL" else f"<{code[0].lower()}{int(code[1:]) // 8}"
+        arrays[name] = content[start + first : start + last].view(dtype).reshape(entry["shape"])
+    return arrays
 
 
 def _rows(arrays: dict[str, Array], method: Any, config: Config) -> Rows:

@@ -98,6 +98,11 @@ def read(folder: Path) -> tuple[Path, dict[str, Any]]:
     return folder, manifest
 
 
+def checksum_of(folder: Path) -> str:
+    """A hash of the whole detector."""
+    return digest(read(folder)[1])
+
+
 def _swap(fresh: Path, folder: Path) -> None:
     """A kill between the two renames leaves the old detector where `read` looks next."""
     previous = _previous(folder)

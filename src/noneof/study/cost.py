@@ -61,7 +61,9 @@ def estimate(cells: list[Cell], draws: dict[tuple[str, int], Draw]) -> Cost:
                 work["finetune", model] = 0, epochs * _PASSES_PER_EPOCH * each["train"]
             stage = view.passes
             count = 1 if stage.name == "plain" else stage.count
-            jobs = [((stage.model_dump_json(), stage.searches and view.pooling), count, list(each))]
+            jobs: list[tuple[object, int, list[str]]] = [
+                ((stage.model_dump_json(), stage.searches and view.pooling), count, list(each))
+            ]
             if stage.searches:
                 jobs.append((stage.rates, stage.trials, ["train"]))
             for job, times, parts in jobs:

@@ -92,7 +92,8 @@ class Runner:
         return {"values": values, "length": length, "fit": detector.summary()}
 
     def _results(self) -> list[Result]:
-        results, lengths = [], {}
+        results = []
+        lengths: dict[tuple[str, int], dict[str, float | None]] = {}
         for cell in self.cells:
             saved = json.loads(self._file(cell).read_text())
             results.append(Result(cell.task, cell.method, cell.seed, saved["values"]))

@@ -25,7 +25,11 @@ class Classifier(torch.nn.Module):
         alone = len(base.parts) == 1
         towers = {
             part: Tower(
-                t.files, replace(t.spec, head=alone), base.config, device, labels if alone else None
+                t.files,
+                replace(t.spec, head=alone),
+                base.config,
+                device,
+                new_labels=labels if alone else None,
             )
             for part, t in base.towers.items()
         }
@@ -75,9 +79,9 @@ class Classifier(torch.nn.Module):
 def _first_windows(tower: Tower, fed: Sequence[Fed]) -> dict[str, Tensor]:
     """The last layer's vectors, and any logits, with gradients."""
     pieces, network = [unit.pieces[0] for unit in fed], tower.network
-    groups = list(batches(pieces))
+    groups = list(batches(pieces, 16 if tower.on_gpu else 1))
     inputs = (
-        network.tensors(collate([pieces[n] for n in group], tower.pad_id)) for group in groups
+        network.tensors(collate([pieces[n] for n in group], tower.spec.pad_id)) for group in groups
     )
     outputs = [network(**batch) for batch in inputs]
     order = torch.tensor([n for group in groups for n in group]).argsort()

@@ -19,6 +19,7 @@ from noneof.arrays import Array
 from noneof.cache import digest
 from noneof.encoding.dropout import seeded
 from noneof.encoding.encoder import Encoder
+from noneof.encoding.network import OUT_OF_MEMORY, is_out_of_memory
 from noneof.encoding.pretrained import pick_device
 from noneof.errors import NoneofError, log
 from noneof.inputs.example import Example
@@ -48,7 +49,7 @@ def finetune(
     key = digest(base.key, loader.key, labels, data, held, settings)[:32]
     with run_folder(key, loader.cache) as folder:
         if (folder / "model").exists():
-            return Encoder.load(folder / "model", config, device)
+            return Encoder.load(folder / "model", config, device, lasting=False)
         target = torch.device(pick_device(device))
         with seeded(config.seed, target):
             sample = loader.load([examples[rows[0]]])[0].units[0]
@@ -78,6 +79,7 @@ class _Trainer:
             self.model.encoder.config.training,
             self.model.encoder.config.seed,
         )
+        self.batch_size = self.settings.batch_size
         self.accelerator = Accelerator(device_placement=False)
         head = self.model.head_parameters()
         body = [p for p in self.model.parameters() if all(p is not other for other in head)]
@@ -110,14 +112,29 @@ class _Trainer:
         self.model.train()
         with progress(f"Epoch {number}", len(order)) as bar:
             for step, inputs in enumerate(steps, start=(number - 1) * len(steps) + 1):
-                for batch in _chunks(inputs, settings.batch_size):
-                    self.accelerator.backward(self._loss(batch) * len(batch) / len(inputs))
+                self._gradients(inputs)
                 for group, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
                     group["lr"] = rate * min(step / min(_WARMUP_STEPS, len(steps)), 1)
                 self.accelerator.clip_grad_norm_(self.model.parameters(), 1.0)
                 self.optimizer.step()
                 self.optimizer.zero_grad()
                 bar.update(len(inputs))
+
+    def _gradients(self, inputs: Array) -> None:
+        """Out of memory, the step starts again in smaller batches that add up to the same."""
+        while True:
+            try:
+                for batch in _chunks(inputs, self.batch_size):
+                    self.accelerator.backward(self._loss(batch) * len(batch) / len(inputs))
+                return
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                if self.batch_size == 1:
+                    raise NoneofError(OUT_OF_MEMORY) from None
+            self.batch_size //= 2
+            self.optimizer.zero_grad()
+            log.warning(f"Out of memory; going on with batches of {self.batch_size}.")
 
     def _loss(self, batch: Array) -> Tensor:
         units, classes = self._units(batch)
@@ -133,7 +150,7 @@ class _Trainer:
     def _validate(self, rows: Array, number: int) -> Epoch:
         self.model.eval()
         outputs = []
-        for batch in _chunks(rows, self.settings.batch_size):
+        for batch in _chunks(rows, self.batch_size):
             units, classes = self._units(batch)
             outputs.append((*self.model(units), classes))
         logits, embeddings, classes = (torch.cat(part).cpu() for part in zip(*outputs, strict=True))

@@ -18,6 +18,7 @@ from noneof.errors import NoneofError, UnreadableError
 from noneof.inputs.documents.ocr import check_engine
 from noneof.inputs.documents.page import Document
 from noneof.inputs.example import Example
+from noneof.machine import cores
 from noneof.settings import Documents
 
 WORKER = (sys.executable, "-P", "-m", "noneof.inputs.documents.worker")
@@ -29,8 +30,7 @@ class DocumentReader:
     def __init__(self, settings: Documents, password: str | None, cache: Cache) -> None:
         check_engine(settings)
         self.settings, self.password, self._cache = settings, password, cache
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        self._workers = [_Worker() for _ in range(min(cores, _MAX_WORKERS))]
+        self._workers = [_Worker() for _ in range(min(cores(), _MAX_WORKERS))]
         self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)

@@ -1,0 +1,1 @@
+"""Large jobs: results that survive a kill, and Ray."""

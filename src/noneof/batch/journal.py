@@ -1,0 +1,86 @@
+"""Verdicts kept on disk as they come, so that a killed job goes on with no row lost or repeated."""
+
+import hashlib
+import json
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from noneof.errors import NoneofError, log
+from noneof.inputs.example import Example
+from noneof.verdict import FIELDS, Verdict
+
+_MARK_LENGTH = 16
+Judge = Callable[[Iterable[Example]], Iterator[Verdict]]
+
+
+class Journal:
+    """A line for each input: a mark of the input and the job, then the verdict's fields.
+
+    A line counts only if it is whole and its mark is that of the input now in its place, so a
+    changed input or detector is judged afresh from there on.
+    """
+
+    def __init__(self, out: Path, job: str) -> None:
+        self._path, self._job = out.with_name(f".{out.name}.journal"), job
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The journal is removed once the block has ended well."""
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        lock = self._path.with_suffix(".lock")
+        try:
+            held = FileLock(lock).acquire(timeout=0)
+        except Timeout:
+            raise NoneofError(
+                f"Another run is writing {self._path}. Wait, or change --out."
+            ) from None
+        with held:
+            yield
+            self._path.unlink()
+        lock.unlink(missing_ok=True)
+
+    def complete(self, examples: Iterable[Example], judge: Judge) -> None:
+        """Judge whatever has no line yet. Each example must give exactly one verdict."""
+        self._path.touch()
+        with self._path.open("rb+") as file:
+            remaining, unjudged, kept, size = iter(examples), [], 0, 0
+            for line in file:
+                unjudged = list(islice(remaining, 1))
+                if not (
+                    unjudged and line.endswith(b"\n") and line.startswith(self._mark(unjudged[0]))
+                ):
+                    break
+                unjudged, kept, size = [], kept + 1, size + len(line)
+            if kept:
+                log.info(f"Resuming after {kept:,} rows.")
+            file.seek(size)
+            file.truncate()
+            marks: deque[bytes] = deque()
+
+            def marked() -> Iterator[Example]:
+                for example in chain(unjudged, remaining):
+                    marks.append(self._mark(example))
+                    yield example
+
+            for verdict in judge(marked()):
+                values = json.dumps([getattr(verdict, name) for name in FIELDS])
+                file.write(marks.popleft() + values.encode() + b"\n")
+
+    def verdicts(self) -> Iterator[Verdict]:
+        with self._path.open("rb") as file:
+            for line in file:
+                yield Verdict(*json.loads(line[_MARK_LENGTH:]))
+
+    def _mark(self, example: Example) -> bytes:
+        stat = example.path.stat() if example.path and not example.error else None
+        version = stat and (stat.st_size, stat.st_mtime_ns)
+        return (
+            hashlib.sha256(ascii((self._job, example, version)).encode())
+            .hexdigest()[:_MARK_LENGTH]
+            .encode()
+        )

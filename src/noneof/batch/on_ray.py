@@ -1,0 +1,101 @@
+"""Verdicts from Ray Data. Every node needs the detector and any files at the same paths."""
+
+import logging
+import os
+import pickle
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from noneof.detector import Detector
+from noneof.errors import NoneofError, require
+from noneof.inputs.example import Example
+from noneof.progress import progress
+from noneof.storage.folder import checksum_of
+from noneof.verdict import Verdict
+
+# A task's share of the inputs, and how many tasks for each core the driver holds at a time.
+_TEXTS_A_TASK, _FILES_A_TASK, _TASKS_A_CORE = 512, 16, 16
+
+
+@dataclass(frozen=True)
+class Job:
+    """`checksum` is the detector's, so a worker never answers from another one at the same path."""
+
+    folder: Path
+    checksum: str
+    device: str
+    cache: bool
+    false_alarm: float | None
+    guarantee: float | None
+    password: str | None = field(repr=False)
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """Join a cluster, or start a local one on loopback with no dashboard or usage statistics."""
+    require("ray", "ray")
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address is None:
+        # Ray reads this on import. Without it, Ray on Linux listens on the machine's address.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    import ray
+
+    local: dict[str, Any] = {} if address else {"include_dashboard": False}
+    try:
+        ray.init(address or "local", log_to_driver=False, logging_level=logging.ERROR, **local)
+    except (ConnectionError, ValueError) as error:
+        raise NoneofError(
+            f"Ray does not answer at {address!r} ({error}). Check the address."
+        ) from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def judge_on_ray(job: Job, kind: str, examples: Iterable[Example]) -> Iterator[Verdict]:
+    """In input order. The inputs go in waves, so the driver's memory stays flat."""
+    import ray.data
+
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = False
+    context.execution_options.preserve_order = True
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+    size = _TEXTS_A_TASK if kind == "text" else _FILES_A_TASK
+    remaining = (replace(e, path=e.path.absolute()) if e.path else e for e in examples)
+    tasks = iter(lambda: list(islice(remaining, size)), [])
+    resources = ray.cluster_resources()
+    width = _TASKS_A_CORE * max(int(resources.get("CPU", 1)), 1)
+    gpus = int(job.device.startswith("cuda"))
+    with progress("Judging on Ray", None) as bar:
+        while wave := [{"task": pickle.dumps((job, task))} for task in islice(tasks, width)]:
+            blocks = ray.data.from_items(wave, override_num_blocks=len(wave))
+            for row in blocks.map(_judge, num_cpus=1, num_gpus=gpus).iter_rows():
+                if isinstance(verdicts := pickle.loads(row["verdicts"]), NoneofError):
+                    raise verdicts
+                bar.update(len(verdicts))
+                yield from verdicts
+
+
+def _judge(row: dict[str, bytes]) -> dict[str, bytes]:
+    job, examples = pickle.loads(row["task"])
+    try:
+        rate = {"false_alarm": job.false_alarm, "guarantee": job.guarantee}
+        return {"verdicts": pickle.dumps(_detector(job).predict(examples, **rate))}
+    except NoneofError as error:
+        return {"verdicts": pickle.dumps(NoneofError(f"On a Ray worker: {error}"))}
+
+
+@lru_cache(maxsize=1)
+def _detector(job: Job) -> Detector:
+    """Loaded once in each worker process."""
+    if checksum_of(job.folder) != job.checksum:
+        raise NoneofError(
+            f"{job.folder} holds another detector here. Copy the same one to every node."
+        )
+    return Detector.load(job.folder, device=job.device, cache=job.cache, password=job.password)

@@ -1,0 +1,66 @@
+"""A network to an ONNX graph, with the pooling inside and the head gates in its weights."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from noneof.arrays import Array
+from noneof.encoding.gates import folded_into_weights, gate_shape, gated
+from noneof.encoding.network import ONE_AT_A_TIME, Network
+
+
+class _Positional(torch.nn.Module):
+    def __init__(self, network: Network, names: list[str]) -> None:
+        super().__init__()
+        self.network, self.names = network, names
+
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        inputs = dict(zip(self.names, tensors, strict=True))
+        with gated(self.network.model, inputs.pop("gates", None)):
+            return tuple(self.network(**inputs).values())
+
+
+def export(
+    network: Network, batch: dict[str, Array], gates: Array | None, adjustable: bool
+) -> bytes:
+    """An `adjustable` graph takes `gates` as an input instead, for a detector with several masks."""
+    inputs, model, file = network.tensors(batch), network.model, io.BytesIO()
+    axes = {
+        name: {0: "rows", 1: "tokens"} if name == "input_ids" else {0: "rows"} for name in inputs
+    }
+    if adjustable:
+        inputs["gates"] = torch.ones(gate_shape(model))
+    with (
+        ONE_AT_A_TIME,
+        _plain_attention(model),
+        folded_into_weights(model, gates),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        # The tracing exporter is quick enough to run inside every `fit`.
+        torch.onnx.export(
+            _Positional(network, list(inputs)).eval(),
+            tuple(inputs.values()),
+            file,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=["cls", "mean", *["logits", "head_input"] * network.has_head],
+            dynamic_axes=axes,
+            opset_version=17,
+            dynamo=False,
+        )
+    return file.getvalue()
+
+
+@contextmanager
+def _plain_attention(model: Any) -> Iterator[None]:
+    """The fused kernel's shortcuts depend on the padding, and a trace would keep only one of them."""
+    usual = model.config._attn_implementation
+    model.set_attn_implementation("eager")
+    try:
+        yield
+    finally:
+        model.set_attn_implementation(usual)

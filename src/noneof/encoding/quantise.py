@@ -1,0 +1,66 @@
+"""8-bit matrix products with a scale for each token.
+
+ONNX Runtime's own dynamic quantisation takes one scale for the whole batch, so a text's vector
+would depend on its neighbours.
+"""
+
+import numpy as np
+import onnx
+from onnx import NodeProto, helper, numpy_helper
+
+# Processors without VNNI add pairs of products in 16 bits, which full-range weights overflow.
+_WEIGHT_LEVELS = 63
+
+
+def quantise(graph: bytes) -> bytes:
+    model = onnx.load_from_string(graph)
+    stored = {tensor.name: tensor for tensor in model.graph.initializer}
+    added = {
+        "q.one": np.float32(1),
+        "q.middle": np.uint8(128),
+        "q.step": np.float32(1 / 127),
+        "q.tiny": np.float32(1e-12),
+    }
+    arrays = {name: np.asarray(value) for name, value in added.items()}
+    nodes: list[NodeProto] = []
+    quantised: set[str] = set()
+    for node in model.graph.node:
+        weight = stored.get(node.input[1]) if node.op_type == "MatMul" else None
+        if weight is None or len(weight.dims) != 2:
+            nodes.append(node)
+            continue
+        rows, output, values = node.input[0], node.output[0], numpy_helper.to_array(weight)
+        steps = np.maximum(np.abs(values).max(axis=0), 1e-12) / _WEIGHT_LEVELS
+        arrays[f"{weight.name}.q"] = np.round(values / steps).astype(np.int8)
+        arrays[f"{weight.name}.step"] = steps.astype(np.float32)
+        if rows not in quantised:
+            quantised.add(rows)
+            nodes += _quantise_rows(rows)
+        operands = [f"{rows}.q", f"{weight.name}.q", "q.one", f"{weight.name}.step", "q.middle"]
+        nodes += [
+            helper.make_node(
+                "MatMulIntegerToFloat", operands, [f"{output}.q"], domain="com.microsoft"
+            ),
+            helper.make_node("Mul", [f"{output}.q", f"{rows}.step"], [output]),
+        ]
+    used = {name for node in nodes for name in node.input}
+    tensors = [tensor for name, tensor in stored.items() if name in used]
+    tensors += [numpy_helper.from_array(array, name) for name, array in arrays.items()]
+    smaller = helper.make_graph(nodes, "int8", model.graph.input, model.graph.output, tensors)
+    opsets = [*model.opset_import, helper.make_opsetid("com.microsoft", 1)]
+    return bytes(
+        helper.make_model(
+            smaller, opset_imports=opsets, ir_version=model.ir_version
+        ).SerializeToString()
+    )
+
+
+def _quantise_rows(x: str) -> list[NodeProto]:
+    return [
+        helper.make_node("Abs", [x], [f"{x}.size"]),
+        helper.make_node("ReduceMax", [f"{x}.size"], [f"{x}.top"], axes=[-1]),
+        helper.make_node("Max", [f"{x}.top", "q.tiny"], [f"{x}.range"]),
+        helper.make_node("Mul", [f"{x}.range", "q.step"], [f"{x}.step"]),
+        helper.make_node("Div", [x, f"{x}.step"], [f"{x}.levels"]),
+        helper.make_node("QuantizeLinear", [f"{x}.levels", "q.one", "q.middle"], [f"{x}.q"]),
+    ]

@@ -1,0 +1,70 @@
+"""Decides whether a tower can serve on ONNX Runtime, and builds and checks its graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from noneof.arrays import Array
+from noneof.cache import Cache, digest
+from noneof.encoding.graph import Graph
+from noneof.errors import NoneofError, log
+
+if TYPE_CHECKING:
+    from noneof.encoding.network import Network
+
+_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Order:
+    """A graph to build when it is first needed.
+
+    `masks` are the gates of all the passes that it will run. It is traced on the first of the
+    `probes`, and checked against PyTorch on the second, which has another shape.
+    """
+
+    name: str
+    key: str
+    masks: Sequence[Array | None]
+    probes: Sequence[dict[str, Array]]
+    int8: bool
+    cache: Cache
+
+    def build(self, network: "Network") -> Graph | None:
+        import torch
+        import transformers
+
+        masks = [None if mask is None else mask.tolist() for mask in self.masks]
+        adjustable = any(mask != masks[0] for mask in masks)
+        shapes = [array.shape for array in self.probes[0].values()]
+        versions = torch.__version__, transformers.__version__
+        key = digest("graph", self.key, adjustable or masks[0], self.int8, shapes, versions)
+        if saved := self.cache.get([key]).get(key):
+            return Graph(saved)
+        try:
+            graph = self._export(network, adjustable)
+        except Exception as error:  # The exporter and the runtime fail in many ways.
+            reason = str(error).strip().partition("\n")[0][:200]
+            if self.int8:
+                raise NoneofError(
+                    f"int8 needs a model that exports to ONNX, and {self.name!r} does not "
+                    f"({reason}). Use --precision float32."
+                ) from error
+            log.warning(f"{self.name!r} does not export to ONNX ({reason}); it runs on PyTorch.")
+            return None
+        self.cache.put({key: bytes(graph.source)})
+        return graph
+
+    def _export(self, network: "Network", adjustable: bool) -> Graph:
+        from noneof.encoding.export import export
+        from noneof.encoding.quantise import quantise
+
+        (traced, other), gates = self.probes, self.masks[0]
+        graph = Graph(content := export(network, traced, None if adjustable else gates, adjustable))
+        found = graph.run(other, gates)
+        for name, expected in network.run(other, gates).items():
+            if not np.abs(found[name] - expected).max() <= _TOLERANCE * np.abs(expected).max():
+                raise ValueError("its results differ from PyTorch's")
+        return Graph(quantise(content)) if self.int8 else graph
