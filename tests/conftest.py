@@ -1,6 +1,7 @@
 import functools
 import io
 import os
+import shutil
 import sys
 from dataclasses import dataclass
 
@@ -63,3 +64,15 @@ def noneof(monkeypatch, capsys):
         return Run(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program, args=["--disable-background-networking"]
+        )

@@ -68,3 +68,6 @@ def same_verdicts(first, second, tolerance=1e-4):
     assert [(v.status, v.closest) for v in first] == [(v.status, v.closest) for v in second]
     scores = np.array([[v.score or 0 for v in verdicts] for verdicts in (first, second)])
     assert np.abs(scores[0] - scores[1]).max() <= tolerance * max(np.abs(scores).max(), 1e-3)
+
+
+MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"

@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from noneof.errors import NoneofError
-from noneof.verdict import Verdict
+from noneof.verdict import Explanation, Verdict, to_frame
 
 if TYPE_CHECKING:
     from noneof.detector import Detector
 
 __version__ = "0.1.0"
-__all__ = ["Detector", "NoneofError", "Verdict"]
+__all__ = ["Detector", "Explanation", "NoneofError", "Verdict", "to_frame"]
 
 
 def __getattr__(name: str) -> object:

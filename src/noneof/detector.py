@@ -1,7 +1,10 @@
 """The one main class. It wires the stages together and holds no maths."""
 
+import atexit
 import copy
 import os
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -12,13 +15,17 @@ from noneof.evaluation import evaluate
 from noneof.fitted import Fitted, Runtime
 from noneof.fitting import steps
 from noneof.fitting.checks import check_config
+from noneof.fitting.update import update
 from noneof.inputs.example import Example, Label
 from noneof.inputs.sources import Inputs, from_python
 from noneof.inputs.tables.columns import Columns
+from noneof.insight.explain import explain
+from noneof.insight.monitor import monitor
 from noneof.recipe import Recipe, to_toml
 from noneof.scorers import Scorer
 from noneof.storage import contents
-from noneof.verdict import Verdict
+from noneof.storage.hub import locate
+from noneof.verdict import Explanation, Verdict
 
 Stage = str | Mapping[str, Any]
 
@@ -99,20 +106,61 @@ class Detector:
         unknown: Inputs | None = None,
         false_alarm: float | None = None,
         guarantee: float | None = None,
+        report: str | os.PathLike[str] | None = None,
     ) -> dict[str, Any]:
         """Accuracy, false alarms and detection. Without `unknown`, detection is an estimate."""
         cutoff = self._fitted.cutoff(false_alarm, guarantee)
         others = None if unknown is None else self._examples(unknown, "ignored")
-        return evaluate(self._fitted, self._examples(known, "optional", labels), others, cutoff)
+        found = evaluate(self._fitted, self._examples(known, "optional", labels), others, cutoff)
+        if report is not None:
+            from noneof.insight.report import write_evaluation
+
+            write_evaluation(self._fitted, found, Path(report))
+        return found.result
+
+    def explain(
+        self, inputs: Inputs, *, false_alarm: float | None = None, guarantee: float | None = None
+    ) -> list[Explanation]:
+        """Each verdict with its nearest training examples, and what makes the input strange."""
+        cutoff = self._fitted.cutoff(false_alarm, guarantee)
+        return list(explain(self._fitted, self._examples(inputs, "ignored"), cutoff))
+
+    def monitor(
+        self,
+        inputs: Inputs,
+        *,
+        false_discovery: float | None = None,
+        table: str | os.PathLike[str] | None = None,
+        report: str | os.PathLike[str] | None = None,
+    ) -> dict[str, Any]:
+        """Drift, the share of unknowns, and candidate classes. `table` is a CSV file to label."""
+        examples = self._examples(inputs, "ignored")
+        found = monitor(self._fitted, examples, self._fitted.cutoff(), false_discovery)
+        if table is not None and found.picked:
+            found.write_table(Path(table))
+        if report is not None:
+            from noneof.insight.report import write_monitoring
+
+            write_monitoring(found, Path(report))
+        return found.result
+
+    def update(
+        self,
+        inputs: Inputs,
+        labels: Iterable[Any] | None = None,
+        *,
+        groups: Iterable[Any] | None = None,
+    ) -> Self:
+        """A recalibrated copy of this detector with more examples, and maybe more classes."""
+        examples = list(self._examples(inputs, "optional", labels, groups))
+        return self._with(update(self._fitted, examples))
 
     def calibrate(
         self, inputs: Inputs, *, false_alarm: float | None = None, guarantee: float | None = None
     ) -> Self:
         """A copy of this detector whose threshold is set by fresh known inputs, with no refit."""
         examples = self._examples(inputs, "optional")
-        calibrated = copy.copy(self)
-        calibrated._state = self._fitted.recalibrated(examples, false_alarm, guarantee)
-        return calibrated
+        return self._with(self._fitted.recalibrated(examples, false_alarm, guarantee))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a self-contained folder. An older detector there is replaced atomically."""
@@ -127,12 +175,24 @@ class Detector:
         cache: bool = True,
         password: str | None = None,
     ) -> Self:
-        """Open a saved detector. This needs no network, and runs no code from the folder."""
-        fitted = contents.load(Path(folder), Runtime(device, Cache(cache), password))
+        """Open a saved folder, or a Hugging Face repository of one. No code from it is run."""
+        fitted = contents.load(locate(folder), Runtime(device, Cache(cache), password))
         saved = fitted.config.model_dump(mode="json")
         detector = cls(**saved, device=device, cache=cache, password=password)
         detector._state = fitted
         return detector
+
+    @classmethod
+    def from_pipeline(cls, pipeline: Any, **settings: Any) -> Self:
+        """An unfitted guard for a transformers text-classification pipeline, which is only copied."""
+        if getattr(pipeline, "task", None) not in ("text-classification", "sentiment-analysis"):
+            raise NoneofError(
+                "`from_pipeline` takes a text-classification pipeline. For others, pass `model=`."
+            )
+        folder = tempfile.mkdtemp(prefix="noneof-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        pipeline.save_pretrained(folder)
+        return cls(model=folder, **settings)
 
     @property
     def classes(self) -> list[Label]:
@@ -152,11 +212,17 @@ class Detector:
             raise NoneofError("This detector is not fitted. Call `fit`, or use `Detector.load`.")
         return self._state
 
+    def _with(self, state: Fitted) -> Self:
+        other = copy.copy(self)
+        other._state = state
+        return other
+
     def _examples(
         self,
         inputs: Inputs,
         wanted: Literal["optional", "ignored"],
         labels: Iterable[Any] | None = None,
+        groups: Iterable[Any] | None = None,
     ) -> Iterator[Example]:
         columns = Columns(labels=wanted, prefer_files=self._fitted.kind != "text")
-        return from_python(inputs, columns, labels)
+        return from_python(inputs, columns, labels, groups)

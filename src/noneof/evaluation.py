@@ -1,7 +1,8 @@
-"""Measures a fitted detector on labelled data. Results are plain dictionaries, ready for JSON."""
+"""Measures a fitted detector on labelled data."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,52 +12,88 @@ from noneof.errors import NoneofError, log
 from noneof.features import Features
 from noneof.fitted import Fitted, hashes_of
 from noneof.fitting import dataset
-from noneof.guard import Guard
+from noneof.guard import Guard, Judgement
 from noneof.inputs.example import Example
 from noneof.inputs.labels import label_key
 from noneof.splits import Plan
 
+MEASURES = {
+    "accuracy": "Accuracy on known inputs",
+    "false_alarms": "False alarms",
+    "unknowns_caught": "Unknowns caught",
+    "auroc": "AUROC",
+    "length_auroc": "AUROC of length alone",
+    "aupr_in": "AUPR-in",
+    "aupr_out": "AUPR-out",
+    "unknown_accepted_at_95": "FPR95: unknown accepted when 95% of known are",
+    "known_flagged_at_95": "FPR95: known flagged when 95% of unknown are",
+}
 _ESTIMATE_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Side:
+    """The readable known, or unknown, inputs."""
+
+    examples: list[Example]
+    features: Features
+    judged: Judgement
+
+    @classmethod
+    def of(cls, fitted: Fitted, examples: Iterable[Example], what: str) -> Self:
+        rows, features = fitted.encode(examples, what)
+        return cls(rows, features, fitted.guard.judge(features))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`classes` has the true class of each known input, or -1."""
+
+    result: dict[str, Any]
+    known: Side
+    unknown: Side | None
+    classes: Array
 
 
 def evaluate(
     fitted: Fitted, known: Iterable[Example], unknown: Iterable[Example] | None, cutoff: float
-) -> dict[str, Any]:
-    rows, marked = dataset.part_unknown(list(known), fitted.config.unknown_label)
-    rows, features = fitted.encode(dataset.of_classes(rows, fitted.class_index, "known"), "known")
-    if seen := np.isin(hashes_of(rows)[:, 0], fitted.rows.hashes[:, 0]).sum():
-        log.warning(f"{seen:,} known row(s) were also in the training data, which flatters them.")
+) -> Evaluation:
     index = fitted.class_index
-    classes = np.array([-1 if e.label is None else index.get(label_key(e.label), -1) for e in rows])
-    judged = fitted.guard.judge(features)
-    flagged = judged.p_values <= cutoff
-    right = fitted.guard.probabilities(features).argmax(axis=1) == classes
-    result: dict[str, Any] = {"known": len(rows), "unknown": 0, "cutoff": cutoff, "estimate": False}
-    intervals = {}
-    measured = {"false_alarms": flagged, "accuracy": right[classes >= 0]}
-    detection: dict[str, float] = {}
+    rows, marked = dataset.part_unknown(list(known), fitted.config.unknown_label)
+    usual = Side.of(fitted, dataset.of_classes(rows, index, "known"), "known")
+    if seen := np.isin(hashes_of(usual.examples)[:, 0], fitted.rows.hashes[:, 0]).sum():
+        log.warning(f"{seen:,} known row(s) were also in the training data, which flatters them.")
+    labels = (example.label for example in usual.examples)
+    classes = np.array(
+        [-1 if label is None else index.get(label_key(label), -1) for label in labels]
+    )
+    flagged = usual.judged.p_values <= cutoff
+    right = fitted.guard.probabilities(usual.features).argmax(axis=1) == classes
+    outcomes = {"false_alarms": flagged, "accuracy": right[classes >= 0]}
+    result: dict[str, Any] = {
+        "known": len(classes),
+        "unknown": 0,
+        "cutoff": cutoff,
+        "estimate": False,
+    }
+    result |= dict.fromkeys(MEASURES)
+    others, intervals = None, {}
     if unknown is not None or marked:
-        _, others = fitted.encode([*marked, *(unknown or ())], "unknown")
-        strange = fitted.guard.judge(others)
-        caught = strange.p_values <= cutoff
-        detection = _detection(judged.scores, strange.scores, caught, features, others)
-        for name, metric in metrics.SEPARATION.items():
-            intervals[name] = metrics.interval(metric, judged.scores, strange.scores)
-        intervals["unknowns_caught"] = metrics.interval(np.mean, caught)
-        result["unknown"] = len(others)
-    elif rounds := _with_classes_held_out(fitted, features, classes, cutoff):
-        detection = {name: float(np.mean([r[name] for r in rounds])) for name in rounds[0]}
+        others = Side.of(fitted, [*marked, *(unknown or ())], "unknown")
+        scores = usual.judged.scores, others.judged.scores
+        outcomes["unknowns_caught"] = caught = others.judged.p_values <= cutoff
+        result |= _detection(*scores, caught, usual.features, others.features) | {
+            "unknown": len(caught)
+        }
+        intervals = {name: metrics.interval(f, *scores) for name, f in metrics.SEPARATION.items()}
+    elif rounds := _with_classes_held_out(fitted, usual.features, classes, cutoff):
+        result |= {name: float(np.mean([r[name] for r in rounds])) for name in rounds[0]}
         result["estimate"] = True
     else:
-        log.warning(
-            "Detection cannot be estimated without labels and three or more classes. Give --unknown."
-        )
-    for name, outcomes in measured.items():
-        result[name] = _share(outcomes)
-        if len(outcomes):
-            intervals[name] = metrics.interval(np.mean, outcomes)
-    result |= {
-        n: detection.get(n) for n in (*metrics.SEPARATION, "unknowns_caught", "length_auroc")
+        log.warning("Estimating detection needs labels, and three or more classes. Give --unknown.")
+    result |= {name: _share(values) for name, values in outcomes.items()}
+    intervals |= {
+        n: metrics.interval(np.mean, values) for n, values in outcomes.items() if len(values)
     }
     per_class = {
         str(name): {
@@ -67,12 +104,14 @@ def evaluate(
         for number, name in enumerate(fitted.classes)
         if (members := classes == number).any()
     }
-    return result | {"intervals": intervals, "per_class": per_class}
+    return Evaluation(
+        result | {"intervals": intervals, "per_class": per_class}, usual, others, classes
+    )
 
 
 def on_marked_unknowns(fitted: Fitted, unknown: Sequence[Example]) -> dict[str, Any]:
     """Detection of the rows that the user marked as other, against the calibration rows."""
-    judged = fitted.guard.judge(fitted.encode(unknown, "unknown")[1])
+    judged = Side.of(fitted, unknown, "unknown").judged
     return {
         "rows": len(judged.scores),
         "auroc": metrics.auroc(np.concatenate(fitted.guard.held_out), judged.scores),

@@ -35,10 +35,13 @@ class Route:
     def scorer(self) -> Scorer:
         return scorer_of(self.view)
 
+    @property
+    def parts(self) -> list[str]:
+        return [part for part in self.encoder.parts if part in (self.view.modalities or [part])]
+
     def select(self, arrays: dict[str, Array]) -> dict[str, Array]:
         """What the view keeps of one pass."""
-        parts = [p for p in self.encoder.parts if p in (self.view.modalities or [p])]
-        kept = {"vectors": pool(arrays, self.view.pooling, parts)}
+        kept = {"vectors": pool(arrays, self.view.pooling, self.parts)}
         if needs_head(self.scorer) and "logits" in arrays:
             kept["logits"] = arrays["logits"]
             if self.scorer.reads == "head_input":

@@ -21,6 +21,8 @@ from noneof.settings import Config
 from noneof.splits import Plan
 from noneof.verdict import Verdict
 
+_EXCERPT = 200
+
 
 @dataclass(frozen=True)
 class Runtime:
@@ -38,10 +40,17 @@ class Rows:
     features: Features
     plan: Plan
     hashes: Array
+    #: Each row's id and the start of its text. Empty when the user asked to keep none.
+    excerpts: Sequence[Sequence[Any]]
 
-    @classmethod
-    def of(cls, examples: Sequence[Example], features: Features, plan: Plan) -> Self:
-        return cls(features, plan, hashes_of(examples))
+
+def excerpt(example: Example) -> str | None:
+    text = example.text
+    return text[: _EXCERPT - 1] + "…" if text and len(text) > _EXCERPT else text
+
+
+def excerpts_of(examples: Sequence[Example]) -> list[tuple[str, str | None]]:
+    return [(example.id, excerpt(example)) for example in examples]
 
 
 def hashes_of(examples: Sequence[Example]) -> Array:
@@ -86,9 +95,16 @@ class Fitted:
         marked = [replace(e, error=reading.error) if reading.error else e for e, reading in pairs]
         return dataset.readable(marked, what), features.take(features.readable)
 
+    def stream(
+        self, examples: Iterable[Example], doing: str
+    ) -> Iterator[tuple[list[Example], Features]]:
+        """Chunks of live inputs with their features, which are not worth caching."""
+        return self.extractor.stream(
+            self.extractor.loader.prepare(examples), doing, total=None, cached=False
+        )
+
     def predict(self, examples: Iterable[Example], cutoff: float) -> Iterator[Verdict]:
-        prepared = self.extractor.loader.prepare(examples)
-        for chunk, features in self.extractor.stream(prepared, "Judging", total=None, cached=False):
+        for chunk, features in self.stream(examples, "Judging"):
             yield from self.verdicts(chunk, features, cutoff)
 
     def verdicts(
@@ -134,7 +150,7 @@ class Fitted:
         self, examples: Iterable[Example], false_alarm: float | None, guarantee: float | None
     ) -> Self:
         known, _ = dataset.part_unknown(list(examples), self.config.unknown_label)
-        known = dataset.of_classes(known, self.class_index, "calibration")
+        known = dataset.unpicked(dataset.of_classes(known, self.class_index, "calibration"))
         known, features = self.encode(known, "calibration")
         plan = self.rows.plan
         seen = self.rows.hashes if plan.method == "cv+" else self.rows.hashes[plan.training()]

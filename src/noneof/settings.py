@@ -185,6 +185,7 @@ class Config(Settings):
     guarantee: Share | None = None
     seed: NonNegativeInt = 0
     unknown_label: str | None = None
+    keep_examples: bool = True
     fusion: Literal["mean", "max"] = "mean"
     runtime: Literal["onnx", "pytorch"] = "onnx"
     precision: Literal["float32", "int8", "half"] = "float32"

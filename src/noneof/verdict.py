@@ -1,7 +1,10 @@
 """The answer for one input."""
 
-from dataclasses import dataclass, fields
-from typing import Literal
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal
+
+from noneof.errors import require
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +38,58 @@ FIELDS = tuple(field.name for field in fields(Verdict))
 PAGE_FIELDS = ("text_source", "pages_read", "page")
 
 
-def fields_of(kind: str) -> list[str]:
+def fields_of(kind: str, explained: bool = False) -> list[str]:
     """The fields that are written for a detector of this kind."""
-    return [name for name in FIELDS if kind == "documents" or name not in PAGE_FIELDS]
+    names = FIELDS + EXPLANATION_FIELDS * explained
+    return [name for name in names if kind == "documents" or name not in (*PAGE_FIELDS, "modality")]
+
+
+@dataclass(frozen=True, slots=True)
+class Neighbour:
+    """A training example. `id` and `text` are None if the detector keeps no examples."""
+
+    label: str | int | float | None
+    similarity: float
+    id: str | None
+    text: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class StrangeWords:
+    """Leaving `words` out lowers the score by `effect`."""
+
+    words: str
+    effect: float
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    verdict: Verdict
+    neighbours: tuple[Neighbour, ...] = ()
+    strange_words: tuple[StrangeWords, ...] = ()
+    #: For documents: "text", "image" or "layout", whichever is strangest on `verdict.page`.
+    modality: str | None = None
+
+
+Row = dict[str, Any]
+EXPLANATION_FIELDS = ("neighbours", "strange_words", "modality")
+
+
+def as_row(answer: Verdict | Explanation) -> Row:
+    """One flat dictionary, ready for JSON."""
+    if isinstance(answer, Verdict):
+        return {name: getattr(answer, name) for name in FIELDS}
+    return as_row(answer.verdict) | {
+        "neighbours": [asdict(neighbour) for neighbour in answer.neighbours],
+        "strange_words": [asdict(words) for words in answer.strange_words],
+        "modality": answer.modality,
+    }
+
+
+def to_frame(answers: Iterable[Verdict | Explanation]) -> Any:
+    """Verdicts, or explanations, as a pandas DataFrame with a row for each."""
+    require("frames", "pandas")
+    import pandas
+
+    rows = [as_row(answer) for answer in answers]
+    return pandas.DataFrame(rows, columns=None if rows else FIELDS)

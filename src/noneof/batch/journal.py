@@ -12,14 +12,14 @@ from filelock import FileLock, Timeout
 
 from noneof.errors import NoneofError, log
 from noneof.inputs.example import Example
-from noneof.verdict import FIELDS, Verdict
+from noneof.verdict import Row
 
 _MARK_LENGTH = 16
-Judge = Callable[[Iterable[Example]], Iterator[Verdict]]
+Judge = Callable[[Iterable[Example]], Iterator[Row]]
 
 
 class Journal:
-    """A line for each input: a mark of the input and the job, then the verdict's fields.
+    """A line for each input: a mark of the input and the job, then its row.
 
     A line counts only if it is whole and its mark is that of the input now in its place, so a
     changed input or detector is judged afresh from there on.
@@ -67,14 +67,13 @@ class Journal:
                     marks.append(self._mark(example))
                     yield example
 
-            for verdict in judge(marked()):
-                values = json.dumps([getattr(verdict, name) for name in FIELDS])
-                file.write(marks.popleft() + values.encode() + b"\n")
+            for row in judge(marked()):
+                file.write(marks.popleft() + json.dumps(row).encode() + b"\n")
 
-    def verdicts(self) -> Iterator[Verdict]:
+    def rows(self) -> Iterator[Row]:
         with self._path.open("rb") as file:
             for line in file:
-                yield Verdict(*json.loads(line[_MARK_LENGTH:]))
+                yield json.loads(line[_MARK_LENGTH:])
 
     def _mark(self, example: Example) -> bytes:
         stat = example.path.stat() if example.path and not example.error else None

@@ -5,34 +5,21 @@ import os
 import pickle
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
+from noneof.batch.job import Job
 from noneof.detector import Detector
 from noneof.errors import NoneofError, require
 from noneof.inputs.example import Example
 from noneof.progress import progress
 from noneof.storage.folder import checksum_of
-from noneof.verdict import Verdict
+from noneof.verdict import Row
 
 # A task's share of the inputs, and how many tasks for each core the driver holds at a time.
 _TEXTS_A_TASK, _FILES_A_TASK, _TASKS_A_CORE = 512, 16, 16
-
-
-@dataclass(frozen=True)
-class Job:
-    """`checksum` is the detector's, so a worker never answers from another one at the same path."""
-
-    folder: Path
-    checksum: str
-    device: str
-    cache: bool
-    false_alarm: float | None
-    guarantee: float | None
-    password: str | None = field(repr=False)
 
 
 @contextmanager
@@ -58,7 +45,7 @@ def connected(address: str | None) -> Iterator[None]:
         ray.shutdown()
 
 
-def judge_on_ray(job: Job, kind: str, examples: Iterable[Example]) -> Iterator[Verdict]:
+def judge_on_ray(job: Job, kind: str, examples: Iterable[Example]) -> Iterator[Row]:
     """In input order. The inputs go in waves, so the driver's memory stays flat."""
     import ray.data
 
@@ -85,8 +72,7 @@ def judge_on_ray(job: Job, kind: str, examples: Iterable[Example]) -> Iterator[V
 def _judge(row: dict[str, bytes]) -> dict[str, bytes]:
     job, examples = pickle.loads(row["task"])
     try:
-        rate = {"false_alarm": job.false_alarm, "guarantee": job.guarantee}
-        return {"verdicts": pickle.dumps(_detector(job).predict(examples, **rate))}
+        return {"verdicts": pickle.dumps(list(job.rows(_detector(job), examples)))}
     except NoneofError as error:
         return {"verdicts": pickle.dumps(NoneofError(f"On a Ray worker: {error}"))}
 

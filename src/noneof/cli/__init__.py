@@ -15,13 +15,16 @@ from noneof.cli.config import config
 from noneof.cli.demo import demo
 from noneof.cli.evaluate import evaluate
 from noneof.cli.fit import fit
+from noneof.cli.monitor import monitor
 from noneof.cli.predict import predict
+from noneof.cli.serve import serve
 from noneof.cli.study import study
 from noneof.cli.terminal import Notices, printable
+from noneof.cli.update import update
 from noneof.errors import NoneofError, log
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, fit, predict, evaluate, calibrate, config, study):
+for command in (demo, fit, predict, evaluate, calibrate, monitor, update, serve, config, study):
     app.command()(command)
 
 

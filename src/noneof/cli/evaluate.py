@@ -5,19 +5,10 @@ from typing import Annotated, Any
 from typer import Option
 
 from noneof.cli import options as o
-from noneof.cli.terminal import percent, print_table
+from noneof.cli.terminal import print_table
+from noneof.cli.verdicts import check_output
+from noneof.output import percent
 
-_MEASURES = {
-    "accuracy": "Accuracy on known inputs",
-    "false_alarms": "False alarms",
-    "unknowns_caught": "Unknowns caught",
-    "auroc": "AUROC",
-    "length_auroc": "AUROC of length alone",
-    "aupr_in": "AUPR-in",
-    "aupr_out": "AUPR-out",
-    "unknown_accepted_at_95": "FPR95: unknown accepted when 95% of known are",
-    "known_flagged_at_95": "FPR95: known flagged when 95% of unknown are",
-}
 _CLASSES_SHOWN = 15
 
 
@@ -29,6 +20,7 @@ def evaluate(
         Option(metavar="DATA", help="Other inputs. Without them, detection is estimated."),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every class.")] = False,
+    report: o.Report = None,
     false_alarm: o.FalseAlarm = None,
     guarantee: o.Guarantee = None,
     text_column: o.TextColumn = None,
@@ -47,12 +39,18 @@ def evaluate(
     from noneof.inputs.sources import read_data, read_inputs
     from noneof.inputs.tables.columns import Columns
 
+    if report:
+        check_output(report, [folder, known, unknown or known])
     detector = Detector.load(folder, device=device, cache=cache, password=password)
     files, labels = detector.summary()["kind"] != "text", o.label_use(no_labels, "optional")
     columns = Columns(text_column, label_column, id_column, None, path_column, labels, files)
     others = unknown and read_inputs(unknown, replace(columns, label=None, labels="ignored"))
     result = detector.evaluate(
-        read_data(known, columns), unknown=others, false_alarm=false_alarm, guarantee=guarantee
+        read_data(known, columns),
+        unknown=others,
+        report=report,
+        false_alarm=false_alarm,
+        guarantee=guarantee,
     )
     if as_json:
         print(json.dumps(result, indent=2))
@@ -61,13 +59,15 @@ def evaluate(
 
 
 def _print(result: dict[str, Any]) -> None:
+    from noneof.evaluation import MEASURES
+
     print(f"{result['known']:,} known and {result['unknown']:,} unknown inputs")
     if result["estimate"]:
         print(
             "Detection is an estimate: known classes, held out in turn, stand in for unknown inputs."
         )
     rows = []
-    for key, name in _MEASURES.items():
+    for key, name in MEASURES.items():
         if result[key] is not None:
             guessed = result["estimate"] and key not in ("accuracy", "false_alarms")
             bounds = " to ".join(map(percent, result["intervals"].get(key, ())))

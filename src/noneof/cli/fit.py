@@ -4,7 +4,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from noneof.cli import options as o
-from noneof.cli.terminal import percent, printable
+from noneof.cli.terminal import printable
+from noneof.output import percent
 
 _PANEL: dict[str, Any] = {"rich_help_panel": "Documents"}
 
@@ -21,6 +22,9 @@ def fit(
         str | None, Option(help="Rows with this label form no class; they measure detection.")
     ] = None,
     seed: Annotated[int | None, Option(help="Decides splits, masks and training.")] = None,
+    examples: Annotated[
+        bool | None, Option("--examples/--no-examples", help="Keep excerpts, for explanations.")
+    ] = None,
     model: o.Model = None,
     finetune: o.Finetune = None,
     own_head: o.OwnHead = None,
@@ -66,6 +70,7 @@ def fit(
         "guarantee": guarantee,
         "unknown_label": unknown_label,
         "seed": seed,
+        "keep_examples": examples,
         "model": model,
         "finetune": finetune,
         "own_head": own_head,
@@ -86,9 +91,9 @@ def fit(
     detector = Detector(**settings, device=device, cache=cache, password=password)
     check_target(out)
     named = text_column, label_column, id_column, group_column, path_column
-    examples = read_data(data, Columns(*named, labels=o.label_use(no_labels, "expected")))
+    rows = read_data(data, Columns(*named, labels=o.label_use(no_labels, "expected")))
     columns = Columns(*named, labels=o.label_use(no_labels, "optional"))
-    detector.fit(examples, calibration=read_data(calibration, columns) if calibration else None)
+    detector.fit(rows, calibration=read_data(calibration, columns) if calibration else None)
     detector.save(out)
     print_summary(detector.summary(), out)
 

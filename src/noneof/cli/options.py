@@ -17,7 +17,9 @@ def _method(*names: str, help: str) -> Any:
     return Option(*names, help=help, rich_help_panel="Method")
 
 
-DetectorFolder = Annotated[Path, Argument(metavar="DIR", help="A saved detector.")]
+DetectorFolder = Annotated[
+    Path, Argument(metavar="DIR", help="A saved detector, or its Hugging Face name.")
+]
 Data = Annotated[
     Path, Argument(metavar="DATA", help="A table, or a folder with a subfolder per class.")
 ]
@@ -43,6 +45,11 @@ Guarantee = Annotated[
 ]
 WholeFile = Annotated[
     bool, Option("--whole-file", help="A .txt file is one text, not one for each line.")
+]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")]
+Inputs = Annotated[
+    list[Path] | None,
+    Argument(metavar="INPUT...", help="Tables, files, folders, or - for standard input."),
 ]
 Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
 UseCache = Annotated[bool, Option("--cache/--no-cache", help="Keep features and OCR on disk.")]

@@ -2,10 +2,8 @@
 
 import csv
 import json
-import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
@@ -15,8 +13,8 @@ from rich.cells import cell_len
 
 from noneof.cli.terminal import printable
 from noneof.errors import NoneofError
-from noneof.spreadsheet import safe_cell
-from noneof.verdict import PAGE_FIELDS, Verdict
+from noneof.output import replacing, safe_cell
+from noneof.verdict import PAGE_FIELDS, Row
 
 _TABLE_BLOCK, _PARQUET_BLOCK, _EXCERPT = 256, 16_384, 48
 
@@ -48,23 +46,8 @@ def check_output(out: Path, inputs: Sequence[Path]) -> None:
         raise NoneofError(f"Writing {out} would overwrite one of the inputs. Choose another name.")
 
 
-@contextmanager
-def replacing(out: Path) -> Iterator[Path]:
-    """A file takes its name only when it is complete, so a failed run destroys nothing."""
-    if out.exists() and not out.is_file():
-        yield out  # A pipe or a device.
-        return
-    out.parent.mkdir(parents=True, exist_ok=True)
-    partial = out.with_name(f".{out.name}.partial")
-    try:
-        yield partial
-        os.replace(partial, out)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def write_verdicts(
-    verdicts: Iterable[Verdict],
+    verdicts: Iterable[Row],
     names: Sequence[str],
     out: Path | None,
     format: Format,
@@ -84,7 +67,7 @@ def write_verdicts(
 
 
 def _write_text(
-    verdicts: Iterator[Verdict],
+    verdicts: Iterator[Row],
     names: Sequence[str],
     file: TextIO,
     format: Format,
@@ -94,14 +77,14 @@ def _write_text(
         _write_table(verdicts, [name for name in names if name in PAGE_FIELDS], file, texts)
     elif format is Format.jsonl:
         for verdict in verdicts:
-            file.write(json.dumps({name: getattr(verdict, name) for name in names}) + "\n")
+            file.write(json.dumps({name: verdict[name] for name in names}) + "\n")
     else:
         writer = csv.writer(file)
         writer.writerow(names)
-        writer.writerows([safe_cell(getattr(v, name)) for name in names] for v in verdicts)
+        writer.writerows([safe_cell(_flat(v[name])) for name in names] for v in verdicts)
 
 
-def _write_parquet(verdicts: Iterator[Verdict], names: Sequence[str], path: Path) -> None:
+def _write_parquet(verdicts: Iterator[Row], names: Sequence[str], path: Path) -> None:
     import pyarrow
     from pyarrow.parquet import ParquetWriter
 
@@ -109,8 +92,8 @@ def _write_parquet(verdicts: Iterator[Verdict], names: Sequence[str], path: Path
     kinds |= dict.fromkeys(("pages_read", "page"), "int64")
     schema = pyarrow.schema([(name, kinds.get(name, "string")) for name in names])
 
-    def cell(verdict: Verdict, name: str) -> object:
-        value = getattr(verdict, name)
+    def cell(verdict: Row, name: str) -> object:
+        value = _flat(verdict[name])
         return value if value is None or name in kinds else str(value)
 
     with ParquetWriter(path, schema) as writer:
@@ -120,8 +103,12 @@ def _write_parquet(verdicts: Iterator[Verdict], names: Sequence[str], path: Path
             )
 
 
+def _flat(value: object) -> object:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
+
+
 def _write_table(
-    verdicts: Iterator[Verdict], extras: list[str], file: TextIO, texts: Iterator[str] | None
+    verdicts: Iterator[Row], extras: list[str], file: TextIO, texts: Iterator[str] | None
 ) -> None:
     """Written in blocks, so that a long run shows rows as it goes."""
     header = [
@@ -133,30 +120,40 @@ def _write_table(
         *extras,
         "text" if texts else "note",
     ]
-    rows = (_table_row(verdict, extras, next(texts) if texts else "") for verdict in verdicts)
-    block, widths = [header, *islice(rows, _TABLE_BLOCK)], [0] * len(header)
+    rows = ((_cells(v, extras, next(texts) if texts else ""), _reasons(v)) for v in verdicts)
+    block, widths = [(header, []), *islice(rows, _TABLE_BLOCK)], [0] * len(header)
     while block:
         widths = [
-            max(width, *(cell_len(row[n]) for row in block)) for n, width in enumerate(widths)
+            max(width, *(cell_len(row[n]) for row, _ in block)) for n, width in enumerate(widths)
         ]
-        for row in block:
+        for row, reasons in block:
             cells = (
                 cell + " " * (width - cell_len(cell))
                 for cell, width in zip(row, widths, strict=True)
             )
             file.write("  ".join(cells).rstrip() + "\n")
+            file.writelines(f"    {printable(reason)}\n" for reason in reasons)
         block = list(islice(rows, _TABLE_BLOCK))
 
 
-def _table_row(verdict: Verdict, extras: list[str], text: str) -> list[str]:
+def _cells(verdict: Row, extras: list[str], text: str) -> list[str]:
     note = text if len(text) <= _EXCERPT else text[: _EXCERPT - 1] + "…"
-    cells = [
-        verdict.id,
-        verdict.status,
-        verdict.closest,
-        None if verdict.confidence is None else f"{verdict.confidence:.2f}",
-        None if verdict.p_value is None else f"{verdict.p_value:.4f}",
-        *(getattr(verdict, name) for name in extras),
-        verdict.error or (note + " (read in part)" * verdict.truncated).strip(),
+    formats = {"confidence": ".2f", "p_value": ".4f"}
+    names = ("id", "status", "closest", *formats, *extras)
+    cells = ["-" if verdict[n] is None else format(verdict[n], formats.get(n, "")) for n in names]
+    cells.append(verdict["error"] or (note + " (read in part)" * verdict["truncated"]).strip())
+    return [printable(cell) for cell in cells]
+
+
+def _reasons(row: Row) -> list[str]:
+    reasons = [
+        f"near {near['label']} ({near['similarity']:.2f}): {near['text'] or near['id'] or ''}"
+        for near in row.get("neighbours", ())
     ]
-    return ["-" if cell is None else printable(str(cell)) for cell in cells]
+    if words := row.get("strange_words"):
+        reasons.append(
+            "strangest words: " + ", ".join(f"{w['words']} ({w['effect']:.2f})" for w in words)
+        )
+    if row.get("modality"):
+        reasons.append(f"strangest: the {row['modality']} of page {row['page']}")
+    return reasons

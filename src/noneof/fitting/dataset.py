@@ -67,6 +67,16 @@ def of_classes(examples: Sequence[Example], index: dict[str, int], what: str) ->
     return kept
 
 
+def unpicked(examples: Sequence[Example]) -> list[Example]:
+    kept = [example for example in examples if not example.picked]
+    if len(kept) < len(examples):
+        fault = "were picked by `monitor` for being strange, so they cannot calibrate"
+        if not kept:
+            raise NoneofError(f"These rows {fault}. Give a fair sample of known traffic.")
+        log.warning(f"{len(examples) - len(kept):,} row(s) {fault}; they are left out.")
+    return kept
+
+
 def group_key(example: Example) -> str | None:
     return None if example.group is None else digest(example.group)[:16]
 
@@ -78,7 +88,7 @@ def build(
     model_labels: list[str] | None,
 ) -> Dataset:
     training, unknown = part_unknown(examples, unknown_label)
-    given, also_unknown = part_unknown(calibration, unknown_label)
+    given, also_unknown = part_unknown(unpicked(calibration), unknown_label)
     if unknown_label is not None and not unknown + also_unknown:
         log.warning(f"No row has the unknown label {unknown_label!r}.")
     labelled = [example for example in training if example.label is not None]

@@ -11,7 +11,7 @@ from noneof.encoding.hub import find_model
 from noneof.errors import NoneofError, listed, log
 from noneof.evaluation import on_marked_unknowns
 from noneof.extractor import Extractor, Route
-from noneof.fitted import Fitted, Rows, Runtime
+from noneof.fitted import Fitted, Rows, Runtime, excerpts_of, hashes_of
 from noneof.fitting import dataset
 from noneof.fitting.checks import check_classes, check_routes
 from noneof.fitting.dataset import NO_CLASS, Dataset
@@ -22,7 +22,7 @@ from noneof.inputs.loader import Loader
 from noneof.inputs.media import Kind, main_kind
 from noneof.recipe import Recipe
 from noneof.settings import Config, View
-from noneof.splits import Plan, given_plan, make_plan
+from noneof.splits import TRAINING, Plan, given_plan, make_plan
 
 
 def fit(
@@ -60,7 +60,8 @@ def fit(
         if len(features.readable) < len(features):
             raise NoneofError("A file changed or failed while it was being read. Run `fit` again.")
         guard = Guard.fit(features, plan, config, extractor.model_heads)
-        rows = Rows.of(data.examples, features, plan)
+        excerpts = excerpts_of(data.examples) if config.keep_examples else []
+        rows = Rows(features, plan, hashes_of(data.examples), excerpts)
         fitted = Fitted(config, kind, data.names, extractor, guard, rows, {"passes": notes})
         if data.unknown:
             fitted.notes["marked_unknown"] = on_marked_unknowns(fitted, data.unknown)
@@ -104,7 +105,11 @@ def _plan(data: Dataset, config: Config, *, has_own_head: bool) -> Plan:
     if data.given:
         plan = given_plan(data.classes, data.groups, data.given, config)
     else:
-        plan = make_plan(data.classes, data.groups, config)
+        picked = np.isin(data.groups, data.groups[[example.picked for example in data.examples]])
+        fair = make_plan(data.classes[~picked], data.groups[~picked], config)
+        folds = np.full(len(picked), TRAINING)
+        folds[~picked] = fair.folds
+        plan = replace(fair, classes=data.classes, groups=data.groups, folds=folds)
     if has_own_head and not data.given:
         log.warning(
             "The model may have been trained on this data, and then it will raise more false alarms "

@@ -28,6 +28,8 @@ class Example:
     # Set when each page of a file is an input of its own.
     page: int | None = None
     truncated: bool = False
+    # Chosen by `monitor` for being strange, and so never fit to calibrate.
+    picked: bool = False
 
     def content_key(self) -> str:
         """A hash of all that an encoder reads."""

@@ -50,7 +50,7 @@ def load(folder: Path, runtime: Runtime) -> Fitted:
         for view, route in zip(config.views, manifest["routes"], strict=True)
     ]
     extractor = Extractor(routes, Loader(kind, config, runtime.cache, runtime.password))
-    rows = _rows(_mapped(folder / "rows.safetensors"), manifest["calibration"], config)
+    rows = _rows(folder, manifest["calibration"], config)
     return Fitted(config, kind, manifest["classes"], extractor, guard, rows, manifest["notes"])
 
 
@@ -64,6 +64,7 @@ def _write(fitted: Fitted, folder: Path) -> dict[str, Any]:
     columns = {"classes": rows.plan.classes, "groups": rows.plan.groups, "folds": rows.plan.folds}
     columns |= {"hashes": rows.hashes, "pages": rows.features.counts}
     _save_arrays(columns | prefixed("features", rows.features.arrays), folder / "rows.safetensors")
+    (folder / "examples.json").write_text(json.dumps(rows.excerpts), "utf-8")
     return {
         "noneof": __version__,
         "kind": fitted.kind,
@@ -95,9 +96,12 @@ def _mapped(path: Path) -> dict[str, Array]:
     return arrays
 
 
-def _rows(arrays: dict[str, Array], method: Any, config: Config) -> Rows:
+def _rows(folder: Path, method: Any, config: Config) -> Rows:
+    arrays = _mapped(folder / "rows.safetensors")
     counts = arrays["pages"].tolist()
     readings = {count: Reading(pages=tuple(range(1, count + 1))) for count in set(counts)}
     features = Features([readings[count] for count in counts], under("features", arrays))
     plan = Plan(method, arrays["classes"], arrays["groups"], arrays["folds"], config.seed)
-    return Rows(features, plan, arrays["hashes"])
+    return Rows(
+        features, plan, arrays["hashes"], json.loads((folder / "examples.json").read_bytes())
+    )

@@ -11,7 +11,7 @@ from noneof import metrics
 from noneof.cache import Cache, digest
 from noneof.detector import Detector
 from noneof.encoding.hub import find_model
-from noneof.errors import NoneofError, log, require
+from noneof.errors import NoneofError, log
 from noneof.recipe import Recipe
 from noneof.study import geometry
 from noneof.study.cost import Cost, estimate
@@ -28,7 +28,6 @@ class Runner:
     """Making one checks the whole config and all its data, and writes nothing."""
 
     def __init__(self, config: Path, out: Path, profile: str | None, data: Path | None) -> None:
-        require("study", "matplotlib")
         study = read_study(config, profile)
         self.study = study = study.model_copy(update={"root": str(data)}) if data else study
         self.cells, self._out = cells_of(study), out

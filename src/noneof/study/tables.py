@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from noneof.spreadsheet import safe_cell
+from noneof.output import safe_cell
 from noneof.study.design import Method, Study
 
 _TITLES = {

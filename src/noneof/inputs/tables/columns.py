@@ -18,6 +18,8 @@ _USUAL = {
     "words": "words",
     "boxes": "boxes bboxes bbox",
     "group": "",
+    "picked": "pickedbymonitor",
+    "page": "pagenumber",
 }
 
 

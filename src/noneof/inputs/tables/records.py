@@ -11,6 +11,7 @@ from noneof.errors import UnreadableError
 from noneof.inputs.example import Box, Example, as_text, is_missing, text_example
 from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.grid import Table
+from noneof.output import unescaped
 
 # OCR engines overshoot the page a little. Far more means pixels, or another scale.
 _OVERSHOOT = 50
@@ -27,13 +28,22 @@ def examples_of(table: Table, columns: Columns, name: str, path: Path | None) ->
             yield Example(str(number), source=source, error=str(record))
             continue
         cells = {role: record.get(column) for role, column in found.items()}
+        picked = "picked" in cells
+        if picked:
+            cells = {role: unescaped(c) if isinstance(c, str) else c for role, c in cells.items()}
         given_id = as_text(cells.get("id"))
         label, group = as_text(cells.get("label")), as_text(cells.get("group"))
         if "text" in cells:
-            yield text_example(given_id or str(number), cells["text"], label, group, source)
+            example = text_example(given_id or str(number), cells["text"], label, group, source)
+            yield replace(example, picked=True) if picked else example
         elif written := as_text(cells["path"]):
             file = _locate(folder, written)
             example = Example(given_id or str(file), None, file, label, group, str(file))
+            if picked:
+                page = as_text(cells.get("page")) or ""
+                example = replace(
+                    example, picked=True, page=int(page) if page.isdecimal() else None
+                )
             yield _with_words(example, cells.get("words"), cells.get("boxes"))
         else:
             yield Example(given_id or str(number), source=source, error="the row names no file")

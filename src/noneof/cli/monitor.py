@@ -1,0 +1,86 @@
+import json
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from noneof.cli import options as o
+from noneof.cli.terminal import print_table, printable
+from noneof.cli.verdicts import check_output
+from noneof.errors import NoneofError
+from noneof.output import percent
+
+
+def monitor(
+    folder: o.DetectorFolder,
+    inputs: o.Inputs = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="The table to label. Default: candidates.csv.")
+    ] = None,
+    report: o.Report = None,
+    false_discovery: Annotated[
+        float | None, Option(help="Flag so that this share of the flags is false, such as 0.1.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    whole_file: o.WholeFile = False,
+    text_column: o.TextColumn = None,
+    path_column: o.PathColumn = None,
+    id_column: o.IdColumn = None,
+    password: o.Password = None,
+    device: o.Device = "auto",
+    cache: o.UseCache = True,
+) -> None:
+    """Test a batch for drift, and group its unknowns into candidate classes."""
+    from noneof import Detector
+    from noneof.inputs.sources import read_several
+    from noneof.inputs.tables.columns import Columns
+
+    if not inputs:
+        raise NoneofError("There is nothing to monitor. Give a file or folder, or -.")
+    # An earlier table may already hold someone's labels.
+    if out and (out.exists() or out.suffix.lower() != ".csv"):
+        raise NoneofError(f"--out {out} must be a new .csv file. Choose another name.")
+    names = (Path(f"candidates{f'-{n}' * (n > 1)}.csv") for n in count(1))
+    table = out or next(name for name in names if not name.exists())
+    if report:
+        check_output(report, [folder, *inputs])
+    detector = Detector.load(folder, device=device, cache=cache, password=password)
+    files = detector.summary()["kind"] != "text"
+    columns = Columns(
+        text_column, id=id_column, path=path_column, labels="ignored", prefer_files=files
+    )
+    examples = read_several(inputs, columns, whole_file=whole_file)
+    result = detector.monitor(examples, false_discovery=false_discovery, table=table, report=report)
+    result["table"] = str(table) if table.exists() else None
+    if as_json:
+        print(json.dumps(result, indent=2))
+    else:
+        _print(result)
+
+
+def _print(result: dict[str, Any]) -> None:
+    print(
+        f"{'Drift' if result['drift'] else 'No drift found'}: {result['alarms']:,} alarms in "
+        f"{result['rows']:,} inputs ({result['unreadable']:,} unreadable), where "
+        f"{result['expected_alarms']:,.0f} were expected (p = {result['drift_p_value']:.2g})."
+    )
+    print(f"About {percent(result['unknown_share'])} of the batch is unknown.")
+    if rate := result["false_discovery"]:
+        print(
+            f"{result['flagged']:,} inputs are flagged at a false-discovery rate of {percent(rate)}."
+        )
+    if candidates := result["candidates"]:
+        print_table(
+            ["candidate", "rows", "key words", "typical member"],
+            [
+                [str(n), str(c["rows"]), ", ".join(c["key_words"]), c["typical"][0]]
+                for n, c in enumerate(candidates, 1)
+            ],
+        )
+    if result["table"]:
+        print(
+            printable(
+                f"Fill in the label column of {result['table']}, and pass it to `noneof update`."
+            )
+        )

@@ -1,0 +1,64 @@
+"""Groups strange inputs into candidate classes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from noneof.arrays import Array, unit_length
+from noneof.fitted import Rows
+
+SMALLEST_GROUP = 5
+# Unflagged rows up to this p-value may join a group, which needs this share of flagged rows.
+DOUBTFUL, _FLAGGED_SHARE = 0.2, 0.4
+_KEY_WORDS = 5
+
+
+def find_groups(vectors: Array, flagged: Array, training: Rows) -> list[Array]:
+    """Positions of each group's members, largest group first and most typical member first.
+
+    Average linkage, stopped where a group would be looser than the known classes are.
+    """
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    if flagged.sum() < 2 or len(vectors) < SMALLEST_GROUP:
+        return []
+    rows = unit_length(vectors)
+    # Between unit vectors the squared distance is twice the cosine distance.
+    labels = fcluster(
+        linkage(rows, "average", "sqeuclidean"), 2 * _class_breadth(training), "distance"
+    )
+    groups = []
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        if len(members) >= SMALLEST_GROUP and flagged[members].mean() >= _FLAGGED_SHARE:
+            groups.append(members[np.argsort(-rows[members] @ rows[members].mean(axis=0))])
+    return sorted(groups, key=len, reverse=True)
+
+
+def key_words(groups: Sequence[Sequence[str]], others: Sequence[str]) -> list[list[str]]:
+    """For each group of texts, the words that are commonest there against all the texts."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    def shares(texts: Sequence[str]) -> dict[str, float]:
+        words = (dict.fromkeys(re.findall(r"[^\W\d_]{2,}", text.lower())) for text in texts)
+        counts = Counter(word for own in words for word in own if word not in ENGLISH_STOP_WORDS)
+        return {word: count / len(texts) for word, count in counts.items()}
+
+    usual = shares([*others, *(text for texts in groups for text in texts)])
+    gains = [{w: share - usual[w] / 2 for w, share in shares(texts).items()} for texts in groups]
+    return [[word for word, _ in Counter(gain).most_common(_KEY_WORDS)] for gain in gains]
+
+
+def _class_breadth(training: Rows) -> float:
+    """The median, over classes, of the mean cosine distance between two rows of the class."""
+    features = training.features
+    rows = unit_length(features.mean_by_input(features.arrays["0.vectors"]))
+    breadths = []
+    for number in np.unique(training.plan.classes):
+        if (count := len(members := rows[training.plan.classes == number])) > 1:
+            breadths.append(
+                1 - (np.square(members.sum(axis=0)).sum() - count) / (count * (count - 1))
+            )
+    return float(np.median(breadths)) if breadths else 0.5

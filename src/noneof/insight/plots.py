@@ -1,0 +1,120 @@
+"""The reports' pictures, as data URIs."""
+
+import base64
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from PIL.Image import Image
+from sklearn.manifold import TSNE
+from sklearn.metrics import precision_recall_curve, roc_curve
+
+from noneof.arrays import Array, unit_length
+
+KNOWN, UNKNOWN = "#2563a8", "#d9541e"
+_MAP_POINTS = 600
+_STYLE = {"axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
+
+
+class Plots(dict[str, str]):
+    """Pictures by their titles."""
+
+    def scores(self, known: Array, unknown: Array | None, threshold: float) -> None:
+        with self._panel(
+            "Scores and the threshold", "score (higher is stranger)", "density"
+        ) as panel:
+            sides = [("known", known, KNOWN)] + (
+                [] if unknown is None else [("unknown", unknown, UNKNOWN)]
+            )
+            bins = np.histogram_bin_edges(np.concatenate([scores for _, scores, _ in sides]), 40)
+            for name, scores, colour in sides:
+                panel.hist(scores, bins, density=True, alpha=0.6, color=colour, label=name)
+            panel.axvline(threshold, color="black", linestyle="--", label="threshold")
+            panel.legend(frameon=False)
+
+    def curves(self, known: Array, unknown: Array) -> None:
+        truth, scores = np.arange(len(known) + len(unknown)) >= len(known), np.r_[known, unknown]
+        with self._panel("ROC curve", "known inputs flagged", "unknown inputs caught") as panel:
+            panel.plot(*roc_curve(truth, scores)[:2], color=KNOWN)
+            panel.plot([0, 1], [0, 1], color="grey", linestyle=":")
+        with self._panel("Precision and recall of unknowns", "recall", "precision") as panel:
+            panel.plot(*precision_recall_curve(truth, scores)[1::-1], color=KNOWN)
+            panel.set_ylim(0, 1.02)
+
+    def rates(self, known: Array, unknown: Array | None) -> None:
+        """From p-values."""
+        rates = np.linspace(0, 0.25, 101)
+        with self._panel(
+            "What each false-alarm rate gives", "rate asked for", "share flagged"
+        ) as panel:
+            panel.plot(
+                rates, (known[:, None] <= rates).mean(axis=0), color=KNOWN, label="false alarms"
+            )
+            if unknown is not None:
+                panel.plot(
+                    rates,
+                    (unknown[:, None] <= rates).mean(axis=0),
+                    color=UNKNOWN,
+                    label="unknowns caught",
+                )
+            panel.plot(rates, rates, color="grey", linestyle=":", label="promised")
+            panel.legend(frameon=False)
+
+    def map(self, known: Array, classes: Array, unknown: Array | None) -> None:
+        rng = np.random.default_rng(0)
+        shown = rng.permutation(len(known))[:_MAP_POINTS]
+        others = known[:0] if unknown is None else rng.permutation(unknown)[: _MAP_POINTS // 3]
+        if len(rows := unit_length(np.vstack([known[shown], others]))) < 5:
+            return
+        points = TSNE(
+            perplexity=min(30, len(rows) / 4), init="random", random_state=0
+        ).fit_transform(rows)
+        with self._panel("Map (t-SNE), coloured by class", "", "") as panel:
+            panel.scatter(*points[: len(shown)].T, c=classes[shown] % 20, cmap="tab20", s=9)
+            if len(others):
+                panel.scatter(
+                    *points[len(shown) :].T,
+                    color="black",
+                    marker="x",
+                    s=12,
+                    linewidths=0.8,
+                    label="unknown",
+                )
+                panel.legend(frameon=False)
+            panel.set(xticks=[], yticks=[])
+
+    def gates(self, title: str, gates: Array) -> None:
+        with self._panel(title, "head", "layer") as panel:
+            layers, heads = gates.shape
+            image = panel.imshow(
+                gates, vmin=0, vmax=1, cmap="Blues", extent=(0.5, heads + 0.5, layers + 0.5, 0.5)
+            )
+            panel.figure.colorbar(image, label="mean gate (1 is unmasked)")
+
+    def p_values(self, p_values: Array) -> None:
+        with self._panel("p-values: flat for known traffic", "p-value", "inputs") as panel:
+            panel.hist(p_values, np.linspace(0, 1, 21), color=KNOWN)
+            panel.axhline(len(p_values) / 20, color="black", linestyle="--")
+
+    @contextmanager
+    def _panel(self, title: str, across: str, up: str) -> Iterator[Any]:
+        with rc_context(_STYLE):  # type: ignore[arg-type]
+            figure = Figure(figsize=(4.4, 3.1), layout="constrained")
+            yield figure.add_subplot(xlabel=across, ylabel=up)
+            figure.savefig(file := io.BytesIO(), format="png", dpi=160)
+        self[title] = _uri(file)
+
+
+def thumbnail(image: Image) -> str:
+    small = image.copy()
+    small.thumbnail((224, 224))
+    small.save(file := io.BytesIO(), "PNG")
+    return _uri(file)
+
+
+def _uri(png: io.BytesIO) -> str:
+    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

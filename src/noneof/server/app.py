@@ -1,0 +1,153 @@
+"""The routes."""
+
+import re
+import shutil
+import tempfile
+from dataclasses import replace
+from importlib.resources import files as package_files
+from pathlib import Path
+from typing import Any
+
+from fastapi import Depends, FastAPI, HTTPException, Request, Response, UploadFile
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+
+from noneof import __version__
+from noneof.detector import Detector
+from noneof.errors import NoneofError
+from noneof.inputs.example import Example, as_text, text_example
+from noneof.insight.explain import explain as explained
+from noneof.server.batcher import Batcher, OverloadedError
+from noneof.server.gate import Access, Gate, overloaded
+from noneof.server.metrics import Metrics
+from noneof.server.schema import RESPONSES, FalseAlarm, Texts
+from noneof.verdict import Row, as_row, fields_of
+
+# How many plain texts a file, or an explanation, counts as in the queue.
+_HEAVY = 32
+_PAGE_POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; img-src data:"
+
+
+def create_app(detector: Detector, access: Access) -> FastAPI:
+    service = _Service(detector, access)
+    app = FastAPI(
+        title="noneof",
+        version=__version__,
+        # The interactive docs load scripts from other hosts.
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={RequestValidationError: _name_the_fault},
+    )
+    app.add_middleware(Gate, access=access, metrics=service.metrics)
+    # The gate checks the key. This only tells OpenAPI about it.
+    keyed = [Depends(HTTPBearer(auto_error=False))] if access.api_key else []
+    app.post("/v1/predict", responses=RESPONSES, dependencies=keyed)(service.predict)
+    app.post("/v1/predict/files", responses=RESPONSES, dependencies=keyed)(service.predict_files)
+    app.get("/v1/detector", dependencies=keyed)(service.describe)
+    app.get("/metrics", response_class=Response, dependencies=keyed)(service.show_metrics)
+    app.get("/healthz")(_health)
+    _serve_file(app, "/", "page.html", "text/html")
+    _serve_file(app, "/page.js", "page.js", "text/javascript")
+    return app
+
+
+class _Service:
+    def __init__(self, detector: Detector, access: Access) -> None:
+        self._fitted, self._access = detector._fitted, access
+        loader = self._fitted.extractor.loader
+        self._batcher = Batcher(self._judge, access.max_queue, loader.chunk_size)
+        self.metrics = Metrics(self._fitted, lambda: self._batcher.queued)
+
+    async def predict(self, body: Texts) -> Response:
+        """A verdict for each text, in order."""
+        self._check_count(len(body.texts))
+        examples = [text_example(str(n), text) for n, text in enumerate(body.texts, start=1)]
+        return _answer(await self._rows(examples, body.false_alarm, body.explain, 1))
+
+    async def predict_files(
+        self, files: list[UploadFile], false_alarm: FalseAlarm | None = None, explain: bool = False
+    ) -> Response:
+        """A verdict for each uploaded file, or for each page if the detector judges pages."""
+        self._check_count(len(files))
+        with tempfile.TemporaryDirectory(prefix="noneof-") as folder:
+            examples = await run_in_threadpool(self._stored, files, Path(folder))
+            return _answer(await self._rows(examples, false_alarm, explain, _HEAVY))
+
+    async def describe(self) -> dict[str, Any]:
+        """What the detector reads, its classes and its rate."""
+        summary = self._fitted.summary()
+        return {
+            key: summary[key]
+            for key in ("kind", "classes", "false_alarm", "guarantee", "calibration_rows")
+        }
+
+    async def show_metrics(self) -> Response:
+        return Response(self.metrics.text(), media_type="text/plain; version=0.0.4")
+
+    def _check_count(self, count: int) -> None:
+        if count > (most := self._access.max_batch):
+            raise HTTPException(
+                413, f"The request has {count:,} inputs. Send at most {most:,} at a time."
+            )
+
+    def _stored(self, uploads: list[UploadFile], folder: Path) -> list[Example]:
+        """A client's file name is only ever a label. Files are stored under numbers."""
+        examples = []
+        for number, upload in enumerate(uploads, start=1):
+            name = as_text(upload.filename) or str(number)
+            path = folder / "".join([str(number), *re.findall(r"\.[A-Za-z0-9]{1,8}\Z", name)])
+            with path.open("wb") as file:
+                shutil.copyfileobj(upload.file, file)
+            examples.append(Example(name, path=path, source=name))
+        prepared = list(self._fitted.extractor.loader.prepare(examples))
+        return [
+            replace(e, error=e.error and e.error.replace(f"{folder}/", "upload ")) for e in prepared
+        ]
+
+    async def _rows(
+        self, examples: list[Example], rate: float | None, explain: bool, cost: int
+    ) -> list[Row]:
+        try:
+            cutoff = self._fitted.cutoff(rate)
+            rows = await self._batcher.submit(
+                examples, cutoff, explain, max(cost, _HEAVY * explain)
+            )
+        except OverloadedError:
+            raise overloaded() from None
+        except NoneofError as error:
+            raise HTTPException(422, str(error)) from None
+        self.metrics.count(rows)
+        return rows
+
+    def _judge(self, examples: list[Example], cutoff: float, explain: bool) -> list[Row]:
+        fitted, names = self._fitted, fields_of(self._fitted.kind, explain)
+        answers = (
+            explained(fitted, examples, cutoff) if explain else fitted.predict(examples, cutoff)
+        )
+        return [{name: row[name] for name in names} for row in map(as_row, answers)]
+
+
+def _answer(rows: list[Row]) -> Response:
+    return JSONResponse({"verdicts": rows})
+
+
+async def _health() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+async def _name_the_fault(_: Request, error: RequestValidationError) -> Response:
+    fault = error.errors()[0]
+    place = ".".join(map(str, fault["loc"]))
+    hint = ' Send JSON such as {"texts": ["..."]}, as application/json.' * (len(fault["loc"]) == 1)
+    return JSONResponse({"detail": as_text(f"{place[:200]}: {fault['msg']}.{hint}")}, 422)
+
+
+def _serve_file(app: FastAPI, route: str, name: str, kind: str) -> None:
+    content = (package_files("noneof.server") / name).read_bytes()
+    headers = {"Content-Security-Policy": _PAGE_POLICY}
+    app.get(route, include_in_schema=False)(
+        lambda: Response(content, headers=headers, media_type=kind)
+    )

@@ -1,0 +1,91 @@
+"""Joins concurrent requests into batches, which one thread judges in turn."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from noneof.inputs.example import Example
+from noneof.verdict import Row
+
+# A few milliseconds let the clients that were just answered join the next batch.
+_GATHER_SECONDS = 0.002
+
+
+class OverloadedError(Exception):
+    pass
+
+
+@dataclass
+class _Waiting:
+    examples: list[Example]
+    options: tuple[float, bool]
+    answer: "asyncio.Future[list[Row]]"
+
+
+class Batcher:
+    """`judge` takes examples, the cut-off and whether to explain, and gives a row for each."""
+
+    def __init__(
+        self, judge: Callable[[list[Example], float, bool], list[Row]], most_queued: int, batch: int
+    ) -> None:
+        self._judge, self._most_queued, self._batch = judge, most_queued, batch
+        self._waiting: deque[_Waiting] = deque()
+        self._thread = ThreadPoolExecutor(1)
+        self._worker: asyncio.Task[None] | None = None
+        self.queued = 0
+
+    async def submit(
+        self, examples: list[Example], cutoff: float, explain: bool, cost: int = 1
+    ) -> list[Row]:
+        """`cost` is how many plain texts an input counts as in the queue."""
+        load = min(cost * len(examples), self._most_queued)
+        if self.queued + load > self._most_queued:
+            raise OverloadedError
+        answer = asyncio.get_running_loop().create_future()
+        self._waiting.append(_Waiting(examples, (cutoff, explain), answer))
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        self.queued += load
+        try:
+            return list(await answer)
+        finally:
+            self.queued -= load
+
+    async def _work(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(_GATHER_SECONDS)
+            await self._answer(self._take())
+
+    def _take(self) -> list[_Waiting]:
+        """The oldest request, and those behind it that ask for the same."""
+        batch, others = [self._waiting.popleft()], []
+        size = len(batch[0].examples)
+        while self._waiting and size < self._batch:
+            if (request := self._waiting.popleft()).options == batch[0].options:
+                batch.append(request)
+                size += len(request.examples)
+            else:
+                others.append(request)
+        self._waiting.extendleft(reversed(others))
+        return batch
+
+    async def _answer(self, batch: list[_Waiting]) -> None:
+        examples = [example for request in batch for example in request.examples]
+        loop = asyncio.get_running_loop()
+        try:
+            rows = iter(
+                await loop.run_in_executor(self._thread, self._judge, examples, *batch[0].options)
+            )
+        except Exception as error:
+            if len(batch) > 1:  # One request's fault must not fail its neighbours.
+                for request in batch:
+                    await self._answer([request])
+            elif not batch[0].answer.done():
+                batch[0].answer.set_exception(error)
+            return
+        for request in batch:
+            own = [next(rows) for _ in request.examples]
+            if not request.answer.done():
+                request.answer.set_result(own)

@@ -1,0 +1,50 @@
+"""Prometheus metrics."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+
+from noneof.fitted import Fitted
+from noneof.insight.drift import drift_p_value
+from noneof.verdict import Row
+
+_WINDOW = 1000
+
+
+class Metrics:
+    def __init__(self, fitted: Fitted, queued: Callable[[], float]) -> None:
+        self._registry = registry = CollectorRegistry()
+        self._cutoff, self._calibration_rows = fitted.cutoff(), fitted.guard.calibration_rows
+        self._recent: deque[bool] = deque(maxlen=_WINDOW)
+        self.latency = Histogram(
+            "noneof_request_seconds", "Time to answer.", ["route", "status"], registry=registry
+        )
+        self._verdicts = Counter(
+            "noneof_verdicts", "Verdicts given.", ["status"], registry=registry
+        )
+        recent = f"of the last {_WINDOW} readable inputs, at the detector's own false-alarm rate."
+        for name, meaning, read in (
+            ("unknown_rate", f"The share flagged {recent}", self._unknown_rate),
+            ("drift_p_value", f"The drift test's p-value {recent}", self._drift),
+            ("queued", "The load that is waiting or being judged, in texts.", queued),
+        ):
+            Gauge(f"noneof_{name}", meaning, registry=registry).set_function(read)
+
+    def count(self, rows: Iterable[Row]) -> None:
+        for row in rows:
+            self._verdicts.labels(row["status"]).inc()
+            if row["p_value"] is not None:
+                self._recent.append(row["p_value"] <= self._cutoff)
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def _unknown_rate(self) -> float:
+        return float(np.mean(self._recent)) if self._recent else 0.0
+
+    def _drift(self) -> float:
+        return drift_p_value(
+            sum(self._recent), len(self._recent), self._cutoff, self._calibration_rows
+        )

@@ -1,0 +1,39 @@
+"""The bodies of requests and answers."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from noneof.verdict import Neighbour, StrangeWords, Verdict
+
+FalseAlarm = Annotated[float, Field(gt=0, lt=1, description="Instead of the detector's own rate.")]
+
+
+class Texts(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+    texts: list[str | None] = Field(description="Always text, never a path or a URL to open.")
+    false_alarm: FalseAlarm | None = None
+    explain: bool = False
+
+
+@dataclass(frozen=True)
+class Answer(Verdict):
+    """A verdict. The last three fields are there when an explanation was asked for."""
+
+    neighbours: tuple[Neighbour, ...] = ()
+    strange_words: tuple[StrangeWords, ...] = ()
+    modality: str | None = None
+
+
+class Answers(BaseModel):
+    verdicts: list[Answer]
+
+
+class Fault(BaseModel):
+    detail: str
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {200: {"model": Answers}} | {
+    status: {"model": Fault} for status in (400, 401, 403, 413, 422, 429)
+}

@@ -1,0 +1,53 @@
+import huggingface_hub
+import numpy as np
+import pandas as pd
+import pytest
+import transformers as hf
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from noneof import Detector, to_frame
+from noneof.sklearn import NoneofClassifier
+from tests.samples import same_verdicts
+from tests.tiny import LABELS, TEXTS
+
+
+def test_in_a_scikit_learn_pipeline():
+    pipeline = make_pipeline(FunctionTransformer(lambda frame: frame[["text"]]), NoneofClassifier())
+    assert cross_val_score(pipeline, pd.DataFrame({"text": TEXTS}), LABELS, cv=2).min() > 0.7
+
+
+@pytest.mark.parametrize(("labels", "reject"), [(LABELS, "unknown"), (np.arange(120) // 24, -1)])
+def test_the_reject_label(model, labels, reject):
+    classifier = NoneofClassifier(settings={"model": model()}).fit(TEXTS, labels)
+    assert classifier.predict([TEXTS[0], "7 " * 60, ""]).tolist() == [labels[0], reject, reject]
+
+
+def test_from_a_transformers_pipeline_which_stays_as_it_was(model):
+    pipeline = hf.pipeline("text-classification", model("distilbert", ("no", "yes")))
+    before = pipeline(TEXTS)
+    detector = Detector.from_pipeline(pipeline, passes="random-ahm").fit(
+        TEXTS[::2], calibration=TEXTS[1::2]
+    )
+    assert [v.confidence for v in detector.predict(TEXTS)] == pytest.approx(
+        [row["score"] for row in before], abs=1e-4
+    )
+    assert pipeline(TEXTS) == before
+
+
+def test_verdicts_as_a_data_frame(detector):
+    frame = to_frame(detector.predict([TEXTS[0], ""]))
+    assert frame["status"].tolist() == ["known", "unreadable"]
+    assert list(to_frame([])) == list(frame)
+
+
+def test_loading_by_repository_name(saved, detector, tmp_path, monkeypatch):
+    # The hub's cache holds links to blobs.
+    for file in (path for path in saved.rglob("*") if path.is_file()):
+        (link := tmp_path / file.relative_to(saved)).parent.mkdir(exist_ok=True)
+        link.symlink_to(file)
+    monkeypatch.setattr(
+        huggingface_hub, "snapshot_download", lambda name, **_: {"team/shop": tmp_path}[name]
+    )
+    same_verdicts(Detector.load("team/shop").predict(TEXTS), detector.predict(TEXTS))
