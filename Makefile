@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint peers
+.PHONY: install demo test lint bench peers
 
 install: $(READY)
 
@@ -21,6 +21,12 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: $(READY) .venv-peers/.installed
+	$(BIN)/python -m benchmarks.speed results/speed
+	$(BIN)/python -m benchmarks.service results/speed/clinc
+	$(BIN)/python -m benchmarks.export results/features clinc
+	PYTHONPATH=src .venv-peers/bin/python -m benchmarks.peers results/features speed
 
 .venv-peers/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers

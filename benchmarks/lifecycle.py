@@ -94,8 +94,9 @@ def main() -> None:
         [discovery(part, seed + 100 * developing) for seed in range(2 if developing else 5)], axis=0
     )
     print(
-        "intents found {:.1f} of 10, among {:.0f} candidates; after update, closest {:.1f}% and label {:.1f}% "
-        "on them; old classes lose {:.2f} points of closest and {:.2f} of label".format(*results)
+        "intents found {:.1f} of 10, among {:.0f} candidates; after update, closest {:.1f}% "
+        "and label {:.1f}% on them; old classes lose {:.2f} points of closest "
+        "and {:.2f} of label".format(*results)
     )
 
 

@@ -124,7 +124,7 @@ def speed(data) -> None:
 
 
 def main() -> None:
-    folder, jobs = Path(sys.argv[1]), sys.argv[2:] or ["agreement", "speed", "quality"]
+    folder, jobs = Path(sys.argv[1]), sys.argv[2:] or ["agreement", "quality"]
     clinc = dict(np.load(folder / "clinc.clinc.npz"))
     if "agreement" in jobs:
         agreement(clinc)

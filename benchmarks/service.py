@@ -90,7 +90,8 @@ def main() -> None:
         ]:
             statuses, rate = load(port, texts, 32, each, seconds)
             print(
-                f"{name}: {dict(statuses)}, {rate:.0f} texts a second ({rate / batch:.0%}), {resident(server):.0f} MB"
+                f"{name}: {dict(statuses)}, {rate:.0f} texts a second "
+                f"({rate / batch:.0%}), {resident(server):.0f} MB"
             )
 
 

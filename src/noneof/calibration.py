@@ -26,7 +26,7 @@ def p_values(held_out: Sequence[Array], scores: Sequence[Array]) -> Array:
 def rows_needed(false_alarm: float, guarantee: float | None = None) -> int:
     """The fewest held-out rows with which anything can be flagged."""
     for name, value in {"false-alarm rate": false_alarm, "guarantee": guarantee}.items():
-        if value is not None and not 0 < value < 1:
+        if value is not None and not 1e-12 < value < 1:
             raise NoneofError(f"The {name} is {value}. Give a share between 0 and 1, such as 0.05.")
     plain = math.ceil(1 / false_alarm - 1 - 1e-9)
     if guarantee is None:

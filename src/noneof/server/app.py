@@ -27,7 +27,10 @@ from noneof.verdict import Row, as_row, fields_of
 
 # How many plain texts a file, or an explanation, counts as in the queue.
 _HEAVY = 32
-_PAGE_POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; img-src data:"
+_PAGE_POLICY = (
+    "default-src 'none'; script-src 'self'; connect-src 'self'; "
+    "style-src 'unsafe-inline'; img-src data:"
+)
 
 
 def create_app(detector: Detector, access: Access) -> FastAPI:

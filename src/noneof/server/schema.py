@@ -34,6 +34,7 @@ class Fault(BaseModel):
     detail: str
 
 
-RESPONSES: dict[int | str, dict[str, Any]] = {200: {"model": Answers}} | {
-    status: {"model": Fault} for status in (400, 401, 403, 413, 422, 429)
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    status: {"model": Answers if status == 200 else Fault}
+    for status in (200, 400, 401, 403, 413, 422, 429)
 }
