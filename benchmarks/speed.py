@@ -1,0 +1,306 @@
+"""Speed and memory, each beside its baseline in the same run: `make bench`.
+
+python -m benchmarks.speed FOLDER [MEASURE ...]
+"""
+
+import json
+import logging
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pypdfium2
+import torch
+import transformers as hf
+
+from benchmarks.suites import DATA, rows
+from noneof import Detector, scorers
+from noneof.fitting.ensembles import Chooser
+from noneof.settings import TEXT_MODEL, VISION_MODEL
+
+FOLDER = Path(sys.argv[1])
+NONEOF = sys.executable, "-m", "noneof", "--quiet"
+MINIMAL_SCRIPT = f"""
+import torch, transformers as hf
+tokenizer = hf.AutoTokenizer.from_pretrained("{TEXT_MODEL}", local_files_only=True)
+model = hf.AutoModel.from_pretrained("{TEXT_MODEL}", local_files_only=True)
+with torch.inference_mode():
+    model(**tokenizer("what is my balance", return_tensors="pt"))
+"""
+
+
+def race(*works, repeats=3) -> list[float]:
+    """The least seconds of each, taking turns."""
+    times = np.empty((repeats, len(works)))
+    for turn, number in np.ndindex(times.shape):
+        time.sleep(0.2)  # Lets the last runner's threads stop spinning.
+        start = time.perf_counter()
+        works[number]()
+        times[turn, number] = time.perf_counter() - start
+    return times.min(axis=0).tolist()
+
+
+def process(*command) -> tuple[float, float]:
+    """Seconds, and the peak memory in MB of the process and its children together."""
+    start, peak = time.perf_counter(), 0
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            sizes = subprocess.run(
+                ["ps", "-o", "rss=", "-p", str(child.pid), "--ppid", str(child.pid)],
+                capture_output=True,
+            ).stdout
+            peak = max(peak, sum(map(int, sizes.split())))
+            time.sleep(0.2)
+    assert child.returncode == 0
+    return time.perf_counter() - start, peak / 1000
+
+
+def saved(name: str, examples, **settings) -> Path:
+    if not (FOLDER / name).exists():
+        Detector(**settings).fit(examples).save(FOLDER / name)
+    return FOLDER / name
+
+
+def clinc() -> Path:
+    return saved("clinc", rows("clinc150/train"))
+
+
+def sample(name: str, count: int):
+    return random.Random(0).sample(rows(name), count)
+
+
+@cache
+def plain():
+    return hf.AutoTokenizer.from_pretrained(TEXT_MODEL), hf.AutoModel.from_pretrained(TEXT_MODEL)
+
+
+@torch.inference_mode()
+def transformers_alone(texts: list[str]) -> None:
+    (tokenizer, model), ordered = plain(), sorted(texts, key=len)
+    for start in range(0, len(ordered), 32):
+        model(**tokenizer(ordered[start : start + 32], padding=True, return_tensors="pt"))
+
+
+def texts() -> None:
+    tokenizer, short = plain()[0], [row.text for row in sample("clinc150/test", 2048)]
+    ids = [
+        tokens
+        for tokens in tokenizer(
+            [row.text for row in rows("imdb/test")[:400]], add_special_tokens=False
+        )["input_ids"]
+        if len(tokens) > 254
+    ]
+    long = tokenizer.batch_decode([tokens[:252] for tokens in ids[:64]])
+    int8 = saved("int8", sample("clinc150/train", 2100), precision="int8")
+    ours, rounded = Detector.load(clinc()), Detector.load(int8)
+    for name, batch in (("short texts", short), ("256-token texts", long)):
+        base, mine, small = race(
+            *(partial(f, batch) for f in (transformers_alone, ours.predict, rounded.predict)),
+            repeats=2,
+        )
+        print(
+            f"{name} a second: {len(batch) / mine:.0f} against {len(batch) / base:.0f}, {base / mine:.2f}x; int8 {base / small:.2f}x"
+        )
+    square = np.ones((2048, 2048), dtype=np.float32)
+    most, reached = (
+        2 * 2048**3 / race(lambda: square @ square)[0],
+        len(long) * 256 * 6 * (24 * 384**2 + 4 * 256 * 384) / mine,
+    )
+    print(
+        f"encoder: {reached / 1e9:.0f} GFLOP/s, {reached / most:.0%} of the matrix-multiply rate of {most / 1e9:.0f}"
+    )
+    base, mine = race(
+        *(
+            lambda f=f: [f([text]) for text in short[:100]]
+            for f in (transformers_alone, ours.predict)
+        )
+    )
+    print(f"one text, warm: {10 * mine:.1f} ms against {10 * base:.1f}, {base / mine:.2f}x")
+
+
+def start() -> None:
+    commands = (
+        [sys.executable, "-c", MINIMAL_SCRIPT],
+        [*NONEOF, "predict", clinc(), "--text", "what is my balance"],
+    )
+    base, mine = race(
+        *(partial(subprocess.run, c, capture_output=True, check=True) for c in commands), repeats=2
+    )
+    print(f"process start to first verdict: {mine:.2f} s against {base:.2f}, {base / mine:.1f}x")
+
+
+def folding() -> None:
+    train, test = sample("clinc150/train", 300), sample("clinc150/test", 1024)
+    detectors = [
+        Detector(passes=p, scorer="knn").fit(train)
+        for p in ("plain", {"name": "random-ahm", "fold": True})
+    ]
+    base, mine = race(*(partial(detector.predict, test) for detector in detectors))
+    print(f"folded AHM: {mine / base:.2f}x the time of an unmasked pass")
+
+
+def search() -> None:
+    train, usual, found = sample("clinc150/train", 1500), Chooser._best, []
+
+    def timed(*arguments):
+        begun, masks = time.perf_counter(), usual(*arguments)
+        found.append(time.perf_counter() - begun)
+        return masks
+
+    for method in ("exact", "fast"):
+        with patch.object(Chooser, "_best", timed):
+            detector = Detector(
+                passes={"name": "ahm", "search": method, "fold": True}, cache=False
+            ).fit(train)
+        found.append(
+            100
+            * detector.evaluate(sample("clinc150/test", 1000), unknown=rows("clinc150/ood"))[
+                "auroc"
+            ]
+        )
+    print(
+        "mask search: exact {:.0f} s, AUROC {:.2f}; fast {:.1f} s, AUROC {:.2f}".format(*found),
+        f"{found[0] / found[2]:.1f}x",
+    )
+
+
+def irw() -> None:
+    rng = np.random.default_rng(0)
+    bank, batch = (
+        rng.standard_normal((6920, 384), dtype="float32"),
+        rng.standard_normal((32, 384), dtype="float32"),
+    )
+    classes, logits = np.arange(len(bank)) % 2, rng.standard_normal((32, 2))
+    scorer = scorers.IRW().fit(bank, classes)
+    directions = scorer.directions_.astype("float32")
+
+    def projecting() -> None:
+        for number in (0, 1):
+            known = bank[classes == number] @ directions.T
+            for row in batch[logits.argmax(axis=1) == number] @ directions.T:
+                below = np.count_nonzero(known < row, axis=0) / len(known)
+                np.minimum(below, 1 - below).mean()
+
+    base, mine = race(projecting, lambda: scorer.score_samples(batch, logits=logits))
+    print(
+        f"IRW, 32 rows against 6,920: {1000 * mine:.1f} ms against {1000 * base:.0f}, {base / mine:.0f}x"
+    )
+
+
+def pdfs() -> None:
+    folder = saved("pdfs", rows("pdfs/train"))
+    detector, (tokenizer, text_model) = Detector.load(folder), plain()
+    processor, vision = (
+        hf.AutoImageProcessor.from_pretrained(VISION_MODEL),
+        hf.AutoModel.from_pretrained(VISION_MODEL),
+    )
+    loader, encoder = (
+        detector._fitted.extractor.loader,
+        detector._fitted.extractor.routes[0].encoder,
+    )
+    some = sample("pdfs/test", 40)
+    typed = [
+        (e, file)
+        for e, file in zip(some, loader.load(some), strict=True)
+        if file.reading.text_source == "text layer"
+    ]
+    files, pages = [e.path for e, _ in typed], [page for _, file in typed for page in file.units]
+
+    @torch.inference_mode()
+    def serial() -> None:
+        for page in (page for file in files for page in pypdfium2.PdfDocument(file)):
+            ids = tokenizer(page.get_textpage().get_text_bounded(), add_special_tokens=False)[
+                "input_ids"
+            ]
+            for at in range(0, min(len(ids), 4 * 254), 254):  # The same four windows.
+                text_model(torch.tensor([[101, *ids[at : at + 254], 102]]))
+            vision(
+                **processor(
+                    page.render(scale=672 / max(page.get_size())).to_pil(), return_tensors="pt"
+                )
+            )
+
+    prepared = encoder.prepare(pages)
+    passes = partial(encoder.encode, prepared, detector._fitted.extractor.routes[0].passes[0])
+    base, mine, forward = race(serial, partial(detector.predict, files), passes, repeats=1)
+    print(
+        f"PDF pages a second: {len(pages) / mine:.1f} against {len(pages) / base:.1f}, {base / mine:.2f}x"
+    )
+    print(f"a born-digital page: {mine / forward:.2f}x its encoders' forward passes")
+    peaks = []
+    for count in (3, 300):
+        long = pypdfium2.PdfDocument.new()
+        long.import_pages(pypdfium2.PdfDocument(files[0]), [0] * count)
+        long.save(FOLDER / "long.pdf")
+        peaks.append(process(*NONEOF, "predict", folder, FOLDER / "long.pdf")[1])
+    print("peak memory: {:.0f} MB for 3 pages, {:.0f} MB for 300".format(*peaks))
+
+
+def awkward() -> None:
+    command = "predict", saved("pdfs", rows("pdfs/train")), DATA / "awkward", "--no-cache"
+    print(
+        "awkward files: {:.0f} s, {:.0f} MB".format(
+            *process(*NONEOF, *command, "--out", FOLDER / "awkward.csv")
+        )
+    )
+
+
+def fit() -> None:
+    command = "fit", DATA / "clinc150/train.jsonl.gz", "--out", FOLDER / "timed"
+    with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, NONEOF_CACHE=empty):
+        mine, peak = process(*NONEOF, *command)
+    (base,) = race(
+        partial(transformers_alone, [row.text for row in rows("clinc150/train")]), repeats=1
+    )
+    print(
+        f"`fit` on clinc, from process start: {mine:.0f} s, {mine / base:.2f}x one encoding; {peak:.0f} MB"
+    )
+
+
+def scale() -> None:
+    """On distinct three-word texts, drawn from each clinc class's words."""
+    rng, train, made = random.Random(0), rows("clinc150/train"), {}
+    while len(made) < 200_000:
+        row = rng.choice(train)
+        other = train[min(int(row.id) // 100 * 100 + rng.randrange(100), len(train) - 1)]
+        made.setdefault(" ".join(rng.choices(f"{row.text} {other.text}".split(), k=3)), row)
+    examples = [replace(row, text=text) for text, row in made.items()]
+    small, large = (
+        race(partial(Detector(cache=False).fit, examples[:n]), repeats=1)[0]
+        for n in (10_000, 100_000)
+    )
+    print(f"fit: {small:.0f} s on 10,000 rows and {large:.0f} s on 100,000, {large / small:.1f}x")
+    peaks, detector = [], saved("int8", sample("clinc150/train", 2100), precision="int8")
+    for count in (20_000, 200_000):
+        (FOLDER / "many.jsonl").write_text(
+            "\n".join(json.dumps({"text": e.text}) for e in examples[:count])
+        )
+        peaks.append(
+            process(
+                *NONEOF, "predict", detector, FOLDER / "many.jsonl", "--out", FOLDER / "out.csv"
+            )[1]
+        )
+    print(
+        "peak memory: {:.0f} MB on 20,000 rows and {:.0f} MB on 200,000".format(*peaks),
+        f"{peaks[1] / peaks[0]:.2f}x",
+    )
+
+
+if __name__ == "__main__":
+    logging.getLogger("noneof").setLevel(logging.ERROR)
+    hf.logging.disable_progress_bar()
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    measures = {
+        f.__name__: f for f in (texts, start, folding, search, irw, pdfs, awkward, fit, scale)
+    }
+    for name in sys.argv[2:] or measures:
+        measures[name]()
+        sys.stdout.flush()
