@@ -45,6 +45,7 @@ class Guard:
         model_heads: Mapping[int, Head],
         *,
         classify: bool = True,
+        balanced: bool = False,
     ) -> Self:
         fusions, held_out = [], []
         for fold in range(plan.fold_count):
@@ -58,7 +59,9 @@ class Guard:
         inputs = np.arange(len(features)) if plan.method == "cv+" else plan.training()
         rows = features.take(inputs)
         classes = np.repeat(plan.classes[inputs], rows.counts)
-        head = LinearHead.fit(rows.arrays["0.vectors"], classes, int(plan.classes.max()) + 1)
+        head = LinearHead.fit(
+            rows.arrays["0.vectors"], classes, int(plan.classes.max()) + 1, balanced=balanced
+        )
         return cls(fusions, held_out, head)
 
     @property

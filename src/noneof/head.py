@@ -21,7 +21,9 @@ class LinearHead:
     bias: Array
 
     @classmethod
-    def fit(cls, vectors: Array, classes: Array, class_count: int) -> Self:
+    def fit(
+        cls, vectors: Array, classes: Array, class_count: int, *, balanced: bool = False
+    ) -> Self:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression
 
@@ -36,7 +38,9 @@ class LinearHead:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 warnings.filterwarnings("ignore", "The number of unique classes")
-                model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=200)
+                model = LogisticRegression(
+                    C=_INVERSE_PENALTY, max_iter=200, class_weight="balanced" if balanced else None
+                )
                 model.fit((rows - centre) / spread, classes)
             # For two classes scikit-learn keeps one logit: the difference between theirs.
             sides = np.array([-0.5, 0.5]) if len(present) == 2 else np.ones(len(present))

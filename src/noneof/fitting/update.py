@@ -56,7 +56,8 @@ def update(fitted: Fitted, examples: Sequence[Example]) -> Fitted:
     if fitted.notes.get("recalibrated"):
         log.warning("The threshold is set by the fitted rows again. Repeat `noneof calibrate`.")
     features = Features.join([fitted.rows.features, features])
-    guard = Guard.fit(features, plan, fitted.config, fitted.extractor.model_heads)
+    # A class that is added later has few rows because it is new, not because it is rare.
+    guard = Guard.fit(features, plan, fitted.config, fitted.extractor.model_heads, balanced=True)
     excerpts = fitted.rows.excerpts and [*fitted.rows.excerpts, *excerpts_of(rows)]
     updated = replace(
         fitted,
