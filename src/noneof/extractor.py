@@ -70,10 +70,10 @@ class Extractor:
         remaining = iter(examples)
         parts = iter(lambda: list(islice(remaining, self.loader.chunk_size)), [])
         chunks = ((part, Chunk(part, self.loader, cached)) for part in parts)
-        with progress(description, total) as bar:
+        with progress(description, total) as advance:
             for part, chunk in chunks if self.loader.kind == "text" else _reading_ahead(chunks):
                 yield part, self._features(chunk)
-                bar.update(len(part))
+                advance(len(part))
 
     def serve(self, sample: Example) -> None:
         """Tell each tower the passes that it will run from now on."""
@@ -116,9 +116,11 @@ class Extractor:
             return Features(readings)
         by_pass = defaultdict(list)
         for result in results:
-            for name, rows in result.take(readable).arrays.items():
+            for name, rows in (
+                result.take(readable) if len(readable) < len(result) else result
+            ).arrays.items():
                 by_pass[name].append(rows)
-        arrays = {name: np.mean(passes, axis=0) for name, passes in by_pass.items()}
+        arrays = {name: sum(rows[1:], rows[0]) / len(rows) for name, rows in by_pass.items()}
         for number, route in enumerate(self.routes):
             if route.scorer.reads == "passes":
                 arrays[f"{number}.passes"] = np.stack(by_pass[f"{number}.vectors"], axis=1)

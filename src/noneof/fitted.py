@@ -1,6 +1,7 @@
 """What a fitted detector holds, and how it turns examples into verdicts."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -17,11 +18,12 @@ from noneof.guard import Guard
 from noneof.inputs.example import Example, Label
 from noneof.inputs.labels import class_index
 from noneof.inputs.media import Kind
+from noneof.machine import one_blas_thread
 from noneof.settings import Config
 from noneof.splits import Plan
 from noneof.verdict import Verdict
 
-_EXCERPT = 200
+_EXCERPT, _FEW_ROWS = 200, 128
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,11 @@ class Fitted:
         self, examples: Sequence[Example], features: Features, cutoff: float
     ) -> Iterator[Verdict]:
         if features.arrays:
-            judged, probabilities = self.guard.judge(features), self.guard.probabilities(features)
+            with one_blas_thread() if len(features) <= _FEW_ROWS else nullcontext():
+                judged, probabilities = (
+                    self.guard.judge(features),
+                    self.guard.probabilities(features),
+                )
             columns = judged.scores, judged.p_values, probabilities.argmax(1), probabilities.max(1)
             results = zip(*(column.tolist() for column in columns), strict=True)
         for example, reading, start in zip(

@@ -2,6 +2,11 @@
 
 import os
 import sys
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
 
 
 def cores() -> int:
@@ -9,6 +14,17 @@ def cores() -> int:
     usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     asked = os.environ.get("OMP_NUM_THREADS", "")
     return max(min(usable, int(asked)), 1) if asked.isdigit() else usable
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For small products between forward passes: idle BLAS threads spin, and slow the next pass."""
+    limit: AbstractContextManager[Any] = _blas().limit(limits=1)
+    return limit
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def serves_on_cpu(device: str) -> bool:

@@ -2,22 +2,47 @@
 
 import logging
 import sys
-from typing import Any
-
-from tqdm import tqdm
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from noneof.errors import log
 
+_QUIET_SECONDS = 2
 
-def progress(description: str, total: int | None, unit: str = "inputs") -> "tqdm[Any]":
-    live = sys.stderr is not None and sys.stderr.isatty()
-    return tqdm(
-        desc=description,
-        total=total,
-        unit=f" {unit}",
-        delay=2,
-        mininterval=0.2 if live else 15,
-        maxinterval=60,
-        leave=not live,
-        disable=not log.isEnabledFor(logging.WARNING),
-    )
+
+@contextmanager
+def progress(
+    description: str, total: int | None, unit: str = "inputs"
+) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with each amount done. Short work never pays for a bar."""
+    start, done, bar = time.monotonic(), 0, None
+
+    def advance(amount: int) -> None:
+        nonlocal done, bar
+        done += amount
+        if bar is not None:
+            bar.update(amount)
+        elif (
+            time.monotonic() - start > _QUIET_SECONDS
+            and done != total
+            and log.isEnabledFor(logging.WARNING)
+        ):
+            from tqdm import tqdm
+
+            live = sys.stderr is not None and sys.stderr.isatty()
+            # In a log file every update stays, so there they are rare.
+            every = 0.2 if live else 15
+            shown = tqdm(
+                desc=description,
+                total=total,
+                initial=done,
+                unit=f" {unit}",
+                mininterval=every,
+                maxinterval=60,
+                leave=not live,
+            )
+            bar = stack.enter_context(shown)
+
+    with ExitStack() as stack:
+        yield advance

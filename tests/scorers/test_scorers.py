@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from noneof import NoneofError, scorers
-from noneof.scorers import registry
+from noneof.scorers import registry, sketch
 from tests.samples import blobs
 
 X, Y, KNOWN, UNKNOWN = blobs()
@@ -215,6 +215,16 @@ def test_neighbours_are_found_across_blocks():
 def test_wrong_use_is_named(call, message):
     with pytest.raises(NoneofError, match=message):
         call()
+
+
+@pytest.mark.parametrize("k", [1, 4])
+def test_one_row_alone_gets_the_same_neighbour_from_a_part_of_the_bank(k):
+    x, _, known, unknown = blobs(classes=50, rows=100, width=128)
+    scorer, rows = scorers.KNN(k=k).fit(x), np.vstack([known[::100], unknown[:9], x[:9]])
+    alone = [scorer.score_samples(row[None])[0] for row in rows]
+    np.testing.assert_allclose(alone, scorer.score_samples(rows), atol=1e-6)
+    row = unit(known[0]).astype("float32")
+    assert len(sketch.candidates(row, scorer.bank_, scorer.axes_, scorer.sketches_, k)) <= 100
 
 
 def test_a_large_bank_is_searched_through_an_index_that_is_saved_as_arrays():

@@ -59,13 +59,13 @@ def judge_on_ray(job: Job, kind: str, examples: Iterable[Example]) -> Iterator[R
     resources = ray.cluster_resources()
     width = _TASKS_A_CORE * max(int(resources.get("CPU", 1)), 1)
     gpus = int(job.device.startswith("cuda"))
-    with progress("Judging on Ray", None) as bar:
+    with progress("Judging on Ray", None) as advance:
         while wave := [{"task": pickle.dumps((job, task))} for task in islice(tasks, width)]:
             blocks = ray.data.from_items(wave, override_num_blocks=len(wave))
             for row in blocks.map(_judge, num_cpus=1, num_gpus=gpus).iter_rows():
                 if isinstance(verdicts := pickle.loads(row["verdicts"]), NoneofError):
                     raise verdicts
-                bar.update(len(verdicts))
+                advance(len(verdicts))
                 yield from verdicts
 
 

@@ -79,13 +79,13 @@ class Chooser:
             ]
         for bank_size, query_count, kept in rounds:
             if len(masks) > kept:
-                with progress("Trying masks", len(masks), "masks") as bar:
+                with progress("Trying masks", len(masks), "masks") as advance:
                     quality = []
                     for mask in masks:
                         quality.append(
                             self._quality(mask, route, bank[:bank_size], queries[:query_count])
                         )
-                        bar.update()
+                        advance(1)
                 masks = [masks[n] for n in np.argsort(-np.array(quality), kind="stable")[:kept]]
         return masks
 

@@ -91,13 +91,13 @@ class Loader:
         sound = self.cache.get(list(keys.values()))
         doubtful = [example for example, key in keys.items() if key not in sound]
         errors: dict[Example, str | None] = {}
-        with progress("Reading", len(doubtful)) as bar:
+        with progress("Reading", len(doubtful)) as advance:
             for start in range(0, len(doubtful), self.chunk_size):
                 chunk = doubtful[start : start + self.chunk_size]
                 for example, loaded in zip(chunk, self.load(chunk), strict=True):
                     errors[example] = loaded.reading.error
                 self.cache.put({keys[example]: b"" for example in chunk if not errors[example]})
-                bar.update(len(chunk))
+                advance(len(chunk))
         return [replace(e, error=errors[e]) if errors.get(e) else e for e in examples]
 
     @cached_property

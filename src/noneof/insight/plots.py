@@ -84,7 +84,7 @@ class Plots(dict[str, str]):
                     linewidths=0.8,
                     label="unknown",
                 )
-                panel.legend(frameon=False)
+                panel.legend()
             panel.set(xticks=[], yticks=[])
 
     def gates(self, title: str, gates: Array) -> None:

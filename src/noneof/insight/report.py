@@ -7,6 +7,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from noneof.arrays import Array
+from noneof.encoding.passes import folded
 from noneof.evaluation import MEASURES, Evaluation, Side
 from noneof.fitted import Fitted, excerpt
 from noneof.inputs.example import Example
@@ -30,10 +31,12 @@ def write_evaluation(fitted: Fitted, evaluation: Evaluation, path: Path) -> None
     if unknown:
         plots.curves(known.judged.scores, unknown.judged.scores)
     plots.map(_vectors(known), evaluation.classes, _vectors(unknown) if unknown else None)
-    for number, route in enumerate(fitted.extractor.routes, start=1):
-        for part in route.passes[0].gates:
-            gates = np.mean([run.gates[part] for run in route.passes], axis=0)
-            plots.gates(f"Head gates: view {number}, {part} model", gates)
+    routes = fitted.extractor.routes
+    keys = [[run.key for run in route.passes] for route in routes]
+    for number, route in enumerate(routes):
+        if keys.index(keys[number]) == number:
+            for part, gates in folded(route.passes).gates.items():
+                plots.gates(f"Head gates: view {number + 1}, {part} model", gates)
     probabilities = fitted.guard.probabilities(known.features)
     wrong = (evaluation.classes >= 0) & (probabilities.argmax(axis=1) != evaluation.classes)
     accepted = known.judged.p_values > cutoff

@@ -40,7 +40,8 @@ class IRW(Scorer):
         self.means_ = np.stack([rows[member].mean(axis=0) for member in members])
         self.bounds_ = np.cumsum([0, *map(len, members)])
         # (directions, rows), sorted within each class's stretch of columns.
-        self.sorted_ = np.hstack([np.sort(self._project(rows[m]).T, axis=1) for m in members])
+        ordered = np.vstack([np.sort(self._project(rows[m]), axis=0) for m in members])
+        self.sorted_ = np.ascontiguousarray(ordered.T)
         return self
 
     def score_samples(self, X: ArrayLike, *, logits: ArrayLike | None = None) -> Array:

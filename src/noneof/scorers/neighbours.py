@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from noneof.arrays import Array, unit_length
-from noneof.scorers import bank_index
+from noneof.scorers import bank_index, sketch
 from noneof.scorers.base import Scorer, is_count
 from noneof.scorers.gaussian import squared_norms
 
@@ -31,6 +31,10 @@ class KNN(Scorer):
         rows = self._training_rows(X)
         self._require("k", self.k <= len(rows), f"at most the {len(rows)} training rows")
         self.bank_ = unit_length(rows).astype(np.float32)
+        self.axes_ = sketch.main_axes(self.bank_) if len(rows) > _BANK_BLOCK else self.bank_[:0]
+        self.sketches_ = (
+            sketch.sketch(self.bank_, self.axes_) if len(self.axes_) else self.bank_[:0]
+        )
         vars(self).pop("_index", None)
         self.cells_ = (
             bank_index.cells(self.bank_) if len(rows) > self.exact_up_to else self.bank_[:0]
@@ -46,6 +50,10 @@ class KNN(Scorer):
 
     def _neighbours(self, rows: Array) -> Array:
         if not len(self.cells_):
+            if len(rows) == 1 and len(self.axes_):
+                near = sketch.candidates(rows[0], self.bank_, self.axes_, self.sketches_, self.k)
+                if len(near) < len(self.bank_) // 4:
+                    return np.asarray(near[most_similar(rows, self.bank_[near], self.k)[1]])
             return most_similar(rows, self.bank_, self.k)[1]
         found: Array = self._index.search(rows, self.k)[1]
         # The cells that were searched may hold fewer than k rows.

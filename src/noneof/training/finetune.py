@@ -110,7 +110,7 @@ class _Trainer:
             order = in_pairs(order, self.classes, rng)
         steps = _chunks(order, settings.batch_size * settings.accumulation)
         self.model.train()
-        with progress(f"Epoch {number}", len(order)) as bar:
+        with progress(f"Epoch {number}", len(order)) as advance:
             for step, inputs in enumerate(steps, start=(number - 1) * len(steps) + 1):
                 self._gradients(inputs)
                 for group, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
@@ -118,7 +118,7 @@ class _Trainer:
                 self.accelerator.clip_grad_norm_(self.model.parameters(), 1.0)
                 self.optimizer.step()
                 self.optimizer.zero_grad()
-                bar.update(len(inputs))
+                advance(len(inputs))
 
     def _gradients(self, inputs: Array) -> None:
         """Out of memory, the step starts again in smaller batches that add up to the same."""

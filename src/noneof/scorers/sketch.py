@@ -1,0 +1,33 @@
+"""Exact neighbours for one row without reading the whole bank, which is what one row costs.
+
+A product of unit vectors is at most their product along the bank's main axes plus the product of the
+lengths that those axes leave. Only rows whose bound reaches the best found so far are read in full.
+"""
+
+import numpy as np
+
+from noneof.arrays import Array
+
+_AXES, _FIRST_GUESSES, _SAMPLE = 63, 16, 4096
+# Covers float32's rounding of the bound.
+_SLACK = 1e-3
+
+
+def main_axes(bank: Array) -> Array:
+    sample = bank[:: len(bank) // _SAMPLE + 1].astype(np.float64)
+    return np.ascontiguousarray(np.linalg.eigh(sample.T @ sample)[1][:, -_AXES:], dtype=np.float32)
+
+
+def sketch(rows: Array, axes: Array) -> Array:
+    """Each row along the axes, and then the length of the rest of it."""
+    along = rows @ axes
+    rest = np.sqrt(np.maximum(1 - np.square(along).sum(axis=1, keepdims=True), 0))
+    return np.hstack([along, rest])
+
+
+def candidates(row: Array, bank: Array, axes: Array, sketches: Array, k: int) -> Array:
+    """Positions in the bank that include the k nearest to `row`."""
+    bounds = sketches @ sketch(row[None], axes)[0]
+    guesses = min(k + _FIRST_GUESSES, len(bank))
+    found = bank[np.argpartition(bounds, -guesses)[-guesses:]] @ row
+    return np.flatnonzero(bounds >= np.sort(found)[-k] - _SLACK)
