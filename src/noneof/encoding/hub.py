@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ Sense = Literal["text", "image", "speech", "joint"]
 _JOINT = {"layoutlm", "layoutlmv3", "lilt"}
 _HEADS = ("ForSequenceClassification", "ForImageClassification", "ForAudioClassification")
 _FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
+_PREPARERS = {"tokenizer.json", "preprocessor_config.json"}
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,17 @@ def _download(name: str) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import LocalEntryNotFoundError
 
-    def fetch(patterns: list[str]) -> Path:
-        return Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns="*/*"))
+    def fetch(patterns: list[str], **options: Any) -> Path:
+        return Path(
+            snapshot_download(name, allow_patterns=patterns, ignore_patterns="*/*", **options)
+        )
 
+    with suppress(OSError, ValueError):
+        folder = fetch(_FILES, local_files_only=True)
+        # Another program may have downloaded only a part of the model.
+        present = {file.name for file in folder.iterdir()}
+        if {"config.json", "model.safetensors"} <= present and present & _PREPARERS:
+            return folder
     try:
         folder = fetch(_FILES)
         return folder if any(folder.glob("model*.safetensors")) else fetch(["pytorch_model*.bin"])

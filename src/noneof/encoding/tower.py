@@ -133,7 +133,9 @@ class Tower:
         if self._files_digest is None:
             self._parts.save(folder)
         elif self.files.folder.is_dir() and self.files.digest() == self._files_digest:
-            shutil.copytree(self.files.folder, folder, ignore=shutil.ignore_patterns(".*"))
+            folder.mkdir(parents=True, exist_ok=True)
+            for file in self.files.folder.glob("[!.]*"):
+                shutil.copyfile(file, folder / file.name)
         else:
             raise NoneofError(
                 f"{self.files.folder} has changed since it was loaded. Load it again."
