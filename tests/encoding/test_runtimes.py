@@ -50,6 +50,17 @@ def test_a_saved_detector_predicts_without_torch(saved):
     assert subprocess.run([sys.executable, "-c", code, saved]).returncode == 0
 
 
+def test_a_detector_fitted_on_a_gpu_is_saved_with_a_graph_for_cpus(
+    model, detector, monkeypatch, tmp_path
+):
+    with monkeypatch.context() as patched:
+        patched.setattr("noneof.encoding.tower.serves_on_cpu", lambda device: False)
+        (fitted := Detector(model=model()).fit(TEXTS, LABELS)).save(tmp_path / "d")
+    loaded = Detector.load(tmp_path / "d")
+    assert [d.summary()["views"][0]["runtime"] for d in (fitted, loaded)] == ["pytorch", "onnx"]
+    same_verdicts(loaded.predict(NEW), fitted.predict(NEW))
+
+
 def test_a_model_that_exports_wrongly_falls_back_with_a_notice(
     model, detector, monkeypatch, caplog, tmp_path
 ):

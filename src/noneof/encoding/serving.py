@@ -1,5 +1,6 @@
 """Decides whether a tower can serve on ONNX Runtime, and builds and checks its graph."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -61,6 +62,8 @@ class Order:
         from noneof.encoding.export import export
         from noneof.encoding.quantise import quantise
 
+        if network.model.device.type != "cpu":
+            network = copy.deepcopy(network).cpu()
         (traced, other), gates = self.probes, self.masks[0]
         graph = Graph(content := export(network, traced, None if adjustable else gates, adjustable))
         found = graph.run(other, gates)

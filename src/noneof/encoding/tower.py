@@ -59,7 +59,7 @@ class Tower:
         self._order: Order | None = None
         self._graph: graph.Graph | None = None
         self._files_digest = files.digest() if saved else None
-        if saved and (files.folder / graph.FILE).exists() and self._may_use_graph():
+        if saved and (files.folder / graph.FILE).exists() and self._uses_graph:
             self._graph = graph.Graph(files.folder / graph.FILE)
         else:
             window = spec.window or self._parts.window(files, config.text.window, spec.head)
@@ -76,7 +76,7 @@ class Tower:
 
     @property
     def runtime(self) -> str:
-        return "onnx" if self._graph or self._order else "pytorch"
+        return "onnx" if (self._graph or self._order) and self._uses_graph else "pytorch"
 
     @property
     def on_gpu(self) -> bool:
@@ -109,9 +109,8 @@ class Tower:
             units = texts if self.sense == "text" else ([sample] * 2, [sample])
             probes = [collate([f.pieces[0] for f in self.feed(u)], self.spec.pad_id) for u in units]
             masks = [run.gates.get(self.sense) for run in passes]
-            if self._may_use_graph():
-                key = digest(self.spec.digest, self.spec.head)
-                self._order = Order(self.spec.name, key, masks, probes, int8, cache)
+            key = digest(self.spec.digest, self.spec.head)
+            self._order = Order(self.spec.name, key, masks, probes, int8, cache)
 
     def encode(self, fed: Sequence[Fed], run: Pass) -> dict[str, Array]:
         """A row for each unit."""
@@ -123,7 +122,7 @@ class Tower:
         if runs[0].input_rate:
             hidden = runs[0].input_rate, runs[0].seed, *self._parts.masking_tokens()
             pieces = [masked_input(piece, *hidden) for piece in pieces]
-        if self._built():
+        if self._uses_graph and self._built():
             results = [self._on_graph(pieces, run) for run in runs]
         else:
             results = self._on_torch(pieces, runs)
@@ -150,8 +149,9 @@ class Tower:
         head = self.spec.head
         return pretrained.load(self.files, self._device, head=head, new_labels=self._new_labels)
 
-    def _may_use_graph(self) -> bool:
-        # A detector calibrated in int8 must serve in int8, whatever the device.
+    @cached_property
+    def _uses_graph(self) -> bool:
+        """On a GPU the graph is only saved, for CPUs. But int8 must serve as it was calibrated."""
         return self._config.precision == "int8" or serves_on_cpu(self._device)
 
     def _built(self) -> graph.Graph | None:
