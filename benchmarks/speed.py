@@ -107,7 +107,8 @@ def texts() -> None:
             repeats=2,
         )
         print(
-            f"{name} a second: {len(batch) / mine:.0f} against {len(batch) / base:.0f}, {base / mine:.2f}x; int8 {base / small:.2f}x"
+            f"{name} a second: {len(batch) / mine:.0f} against {len(batch) / base:.0f}, "
+            f"{base / mine:.2f}x; int8 {base / small:.2f}x"
         )
     square = np.ones((2048, 2048), dtype=np.float32)
     most, reached = (
@@ -115,7 +116,8 @@ def texts() -> None:
         len(long) * 256 * 6 * (24 * 384**2 + 4 * 256 * 384) / mine,
     )
     print(
-        f"encoder: {reached / 1e9:.0f} GFLOP/s, {reached / most:.0%} of the matrix-multiply rate of {most / 1e9:.0f}"
+        f"encoder: {reached / 1e9:.0f} GFLOP/s, "
+        f"{reached / most:.0%} of the matrix-multiply rate of {most / 1e9:.0f}"
     )
     base, mine = race(
         *(

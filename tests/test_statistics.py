@@ -56,6 +56,11 @@ def test_p_values_count_within_each_fold(first, second, new):
     assert p_values([np.sort(first), np.sort(second)], [new, -new]) == pytest.approx(expected)
 
 
+def test_a_repeat_of_a_held_out_row_ties_with_it_despite_rounding():
+    held_out = np.arange(99.0)
+    assert p_values([held_out], [94 + np.array([-1e-6, 0, 1e-6])]).tolist() == [0.06] * 3
+
+
 @pytest.mark.parametrize(("rows", "k"), [(59, 1), (100, 2), (200, 5), (500, 17), (1000, 39)])
 def test_the_guaranteed_threshold(rows, k):
     assert cutoff(rows, 0.05, 0.95) == k / (rows + 1)

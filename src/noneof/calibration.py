@@ -17,10 +17,17 @@ def p_values(held_out: Sequence[Array], scores: Sequence[Array]) -> Array:
     scorers fitted on few rows differ in scale. Each array of `held_out` is sorted.
     """
     at_least = sum(
-        len(known) - np.searchsorted(known, new, side="left")
+        len(known) - np.searchsorted(known, new - _slack(known), side="left")
         for known, new in zip(held_out, scores, strict=True)
     )
     return np.asarray((1 + at_least) / (1 + sum(map(len, held_out))))
+
+
+def _slack(known: Array) -> float:
+    """A repeat of a held-out row must tie with it, whichever way its last bits were rounded."""
+    return (
+        1e-4 * float(known[len(known) * 9 // 10] - known[len(known) // 10]) if len(known) else 0.0
+    )
 
 
 def rows_needed(false_alarm: float, guarantee: float | None = None) -> int:
