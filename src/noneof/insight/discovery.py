@@ -11,7 +11,7 @@ from noneof.fitted import Rows
 
 SMALLEST_GROUP = 5
 # Unflagged rows up to this p-value may join a group, which needs this share of flagged rows.
-DOUBTFUL, _FLAGGED_SHARE = 0.2, 0.4
+DOUBTFUL, _FLAGGED_SHARE = 0.2, 0.25
 _KEY_WORDS = 5
 
 
