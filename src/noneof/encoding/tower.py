@@ -56,6 +56,8 @@ class Tower:
         self.files, self.spec, self._config = files, spec, config
         self.sense: Sense = files.sense
         self._device, self._new_labels = device, new_labels
+        # On a GPU the graph is only saved, for CPUs. But int8 must serve as it was calibrated.
+        self._uses_graph = config.precision == "int8" or serves_on_cpu(device)
         self._order: Order | None = None
         self._graph: graph.Graph | None = None
         self._files_digest = files.digest() if saved else None
@@ -148,11 +150,6 @@ class Tower:
 
         head = self.spec.head
         return pretrained.load(self.files, self._device, head=head, new_labels=self._new_labels)
-
-    @cached_property
-    def _uses_graph(self) -> bool:
-        """On a GPU the graph is only saved, for CPUs. But int8 must serve as it was calibrated."""
-        return self._config.precision == "int8" or serves_on_cpu(self._device)
 
     def _built(self) -> graph.Graph | None:
         if self._order:
