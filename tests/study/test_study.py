@@ -1,4 +1,5 @@
 import csv
+import functools
 import json
 import tomllib
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 
 from noneof import Detector
 from noneof.encoding.network import Network
+from noneof.inputs.example import Example
 from noneof.study import data, runner
 from noneof.study.design import read_study
 from tests import samples
@@ -174,9 +176,24 @@ def all_data(tmp_path_factory):
     return root
 
 
+@pytest.fixture(scope="module")
+def read_once():
+    """The configs share their data, so each set is read and hashed once for all of them."""
+    corpora, usual = {}, data._load
+
+    def load(name, source, root):
+        key = name, source.model_dump_json(), root
+        return corpora.get(key) or corpora.setdefault(key, usual(name, source, root))
+
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(data, "_load", load)
+        patched.setattr(Example, "content_key", functools.cache(Example.content_key))
+        yield
+
+
 @samples.needs_data
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
-def test_shipped_configs_pass_a_dry_run(noneof, all_data, tmp_path, path):
+def test_shipped_configs_pass_a_dry_run(noneof, all_data, read_once, tmp_path, path):
     base = tomllib.loads(path.read_text())["include"]
     extra = (
         "cpu-layoutlmv3"
