@@ -30,6 +30,11 @@ def _slack(known: Array) -> float:
     )
 
 
+def threshold_rank(cutoff: float, rows: int) -> int:
+    """k such that `cutoff` flags what scores above the k-th largest of so many held-out scores."""
+    return math.floor(cutoff * (rows + 1) + 1e-9)
+
+
 def rows_needed(false_alarm: float, guarantee: float | None = None) -> int:
     """The fewest held-out rows with which anything can be flagged."""
     for name, value in {"false-alarm rate": false_alarm, "guarantee": guarantee}.items():

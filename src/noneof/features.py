@@ -42,7 +42,7 @@ class Features:
     def starts(self) -> Array:
         return np.asarray(self.counts.cumsum() - self.counts)
 
-    @property
+    @cached_property
     def readable(self) -> Array:
         return np.flatnonzero(self.counts)
 

@@ -1,10 +1,9 @@
 """What a batch's p-values say as a whole."""
 
-import math
-
 import numpy as np
 
 from noneof.arrays import Array
+from noneof.calibration import threshold_rank
 
 # Few unknown inputs have a p-value above this, and known ones are spread evenly.
 _SURELY_KNOWN = 0.2
@@ -17,7 +16,7 @@ def drift_p_value(flagged: int, rows: int, cutoff: float, calibration_rows: int)
     """
     from scipy.stats import betabinom
 
-    rank = math.floor(cutoff * (calibration_rows + 1) + 1e-9)
+    rank = threshold_rank(cutoff, calibration_rows)
     chances = betabinom.pmf(np.arange(flagged, rows + 1), rows, rank, calibration_rows + 1 - rank)
     return min(float(chances.sum()), 1.0)
 

@@ -7,6 +7,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from noneof.arrays import Array
+from noneof.calibration import threshold_rank
 from noneof.encoding.passes import folded
 from noneof.evaluation import MEASURES, Evaluation, Side
 from noneof.fitted import Fitted, excerpt
@@ -25,7 +26,7 @@ _TEMPLATES.filters["percent"] = percent
 def write_evaluation(fitted: Fitted, evaluation: Evaluation, path: Path) -> None:
     known, unknown, cutoff = evaluation.known, evaluation.unknown, evaluation.result["cutoff"]
     plots, held_out = Plots(), np.sort(np.concatenate(fitted.guard.held_out))
-    threshold = held_out[-int(cutoff * (len(held_out) + 1) + 1e-9)]
+    threshold = held_out[-threshold_rank(cutoff, len(held_out))]
     plots.scores(known.judged.scores, unknown.judged.scores if unknown else None, threshold)
     plots.rates(known.judged.p_values, unknown.judged.p_values if unknown else None)
     if unknown:
