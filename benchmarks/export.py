@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks.suites import SUITES
 from noneof import Detector
 from noneof.arrays import unit_length
+from noneof.recipe import Recipe
 
 
 def main() -> None:
@@ -19,7 +20,9 @@ def main() -> None:
     (folder := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
     for suite in sys.argv[2:] or [name for name in SUITES if name != "scans-ocr"]:
         for task in SUITES[suite]():
-            fitted = Detector(pooling="mean", scorer="knn").fit(task.train)._fitted
+            # The peers get the very vectors of the default's tidied texts.
+            text = {} if task.train[0].path else Recipe(None, {}).config().text.model_dump()
+            fitted = Detector(pooling="mean", scorer="knn", text=text).fit(task.train)._fitted
             arrays = {"weight": fitted.guard.head.weight, "bias": fitted.guard.head.bias}
             for part in ("train", "known", "unknown"):
                 rows, features = fitted.encode(getattr(task, part), part)

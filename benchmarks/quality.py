@@ -1,14 +1,12 @@
 """Detection and accuracy on the suites.
 
-python -m benchmarks.quality [SUITE ...] [--set KEY=VALUE ...] [--rows N] [--task NAME]
+python -m benchmarks.quality [SUITE ...] [--set KEY=VALUE ...] [--share 0.25] [--task NAME]
 """
 
 import argparse
 import logging
-import random
 import resource
 import time
-from dataclasses import replace
 
 import numpy as np
 
@@ -34,14 +32,16 @@ def show(name: str, results: list[dict]) -> None:
     means = (
         f"{title} {100 * np.mean([r[key] for r in results]):.1f}" for key, title in MEASURES.items()
     )
-    print(f"{name:32}", ", ".join(means), flush=True)
+    foretold = [r["fit"]["expected"]["auroc"] for r in results if r.get("fit", {}).get("expected")]
+    expected = f"(fit expected {100 * np.mean(foretold):.1f})" if foretold else ""
+    print(f"{name:32}", ", ".join(means), expected, flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=list(SUITES), help=", ".join(SUITES))
     parser.add_argument("--set", action="append", help="a detector setting, as KEY=VALUE")
-    parser.add_argument("--rows", type=int, help="fit on a random sample of so many rows")
+    parser.add_argument("--share", type=float, default=1, help="use this share of all the rows")
     parser.add_argument("--task", help="hold out only this class")
     arguments = parser.parse_args()
     logging.getLogger("noneof").setLevel(logging.ERROR)
@@ -51,10 +51,8 @@ def main() -> None:
         for task in SUITES[suite]():
             if arguments.task not in (None, task.name):
                 continue
-            if arguments.rows:
-                task = replace(task, train=random.Random(0).sample(task.train, arguments.rows))
-            results.append(measure(task, **settings))
-            show(suite if task.name == suite else f"{suite}, {task.name} out", results[-1:])
+            results.append(measure(task.thinned(arguments.share), **settings))
+            show(suite if task.name == suite else f"{suite}, {task.name}", results[-1:])
             for view in results[-1]["fit"]["views"]:
                 if chosen := {
                     key: view[key] for key in ("training", "folded", "correlation") if view.get(key)

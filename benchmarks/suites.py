@@ -1,9 +1,11 @@
 """The benchmark suites: what to fit on, and which inputs are known and unknown."""
 
 import os
+import random
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from noneof.inputs.example import Example
@@ -19,6 +21,15 @@ class Task:
     train: list[Example]
     known: list[Example]
     unknown: list[Example]
+
+    def thinned(self, share: float) -> "Task":
+        """The same share of every part. A row that stays in one task stays in all."""
+        parts = (self.train, self.known, self.unknown)
+        return Task(self.name, *([row for row in part if _lot(row) < share] for part in parts))
+
+
+def _lot(row: Example) -> float:
+    return zlib.crc32((row.text or row.path.name).encode()) / 2**32
 
 
 @cache
@@ -58,6 +69,20 @@ def sst2() -> Iterator[Task]:
     yield Task("sst2", rows("sst2/train"), rows("sst2/test"), others)
 
 
+def newsgroups(known: int) -> Iterator[Task]:
+    """Five draws of the known groups, from 100 training and 50 test posts a group."""
+    groups = sorted({row.label for row in rows("20newsgroups/train")})
+
+    def posts(part: str, count: int) -> list[Example]:
+        shuffled = random.Random(0).sample(every := rows(f"20newsgroups/{part}"), len(every))
+        return [row for g in groups for row in [r for r in shuffled if r.label == g][:count]]
+
+    train, test = posts("train", 100), posts("test", 50)
+    for draw in range(5):
+        out = set(groups) - set(random.Random(draw).sample(groups, known))
+        yield held_out(f"draw {draw}", train, test, out, whole=False)
+
+
 def pdfs() -> Iterator[Task]:
     return each_class_out(rows("pdfs/train"), rows("pdfs/test"))
 
@@ -79,6 +104,8 @@ SUITES: dict[str, Callable[[], Iterator[Task]]] = {
     "clinc": clinc,
     "banking": banking,
     "sst2": sst2,
+    "newsgroups-15": partial(newsgroups, 15),
+    "newsgroups-3": partial(newsgroups, 3),
     "pdfs": pdfs,
     "scans": scans,
     "scans-ocr": scans_ocr,

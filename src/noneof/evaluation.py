@@ -15,7 +15,7 @@ from noneof.fitting import dataset
 from noneof.guard import Guard, Judgement
 from noneof.inputs.example import Example
 from noneof.inputs.labels import label_key
-from noneof.splits import Plan
+from noneof.splits import Plan, class_rounds
 
 MEASURES = {
     "accuracy": "Accuracy on known inputs",
@@ -28,7 +28,6 @@ MEASURES = {
     "unknown_accepted_at_95": "FPR95: unknown accepted when 95% of known are",
     "known_flagged_at_95": "FPR95: known flagged when 95% of unknown are",
 }
-_ESTIMATE_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -141,8 +140,7 @@ def _with_classes_held_out(
     present = np.unique(plan.classes[plan.classes >= 0])
     if len(present) < 3 and any(route.scorer.min_classes for route in fitted.extractor.routes):
         return []
-    present = np.random.default_rng(fitted.config.seed).permutation(present)
-    for out in np.array_split(present, min(_ESTIMATE_ROUNDS, len(present))):
+    for out in class_rounds(plan.classes, np.random.default_rng(fitted.config.seed)):
         stand_ins = np.isin(classes, out)
         usual, others = np.flatnonzero(~stand_ins & (classes >= 0)), np.flatnonzero(stand_ins)
         if not (len(usual) and len(others)):

@@ -174,13 +174,16 @@ class Fitted:
         return replace(self, config=config, guard=guard, notes=notes | {"recalibrated": True})
 
     def summary(self) -> dict[str, Any]:
-        config = self.config
+        config, expected = self.config, self.guard.expected
+        weights = np.mean([fusion.weights for fusion in self.guard.fusions], axis=0).tolist()
         views = [
             route.view.model_dump(mode="json")
-            | {"runtime": route.encoder.runtime}
+            | {"runtime": route.encoder.runtime, "share": share}
             | {"forward_passes": len(route.passes), "training": route.encoder.training or None}
             | note
-            for route, note in zip(self.extractor.routes, self.notes["passes"], strict=True)
+            for route, note, share in zip(
+                self.extractor.routes, self.notes["passes"], weights, strict=True
+            )
         ]
         method = "fresh rows" if self.notes.get("recalibrated") else self.rows.plan.method
         return {
@@ -192,5 +195,11 @@ class Fitted:
             "false_alarm": config.false_alarm,
             "guarantee": config.guarantee,
             "views": views,
+            "ignore": list(config.text.ignore),
+            "expected": dict(
+                zip(("auroc", "unknowns_caught"), expected.mean(axis=0).tolist(), strict=True)
+            )
+            if len(expected)
+            else None,
             "marked_unknown": self.notes.get("marked_unknown"),
         }

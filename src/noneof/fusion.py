@@ -67,6 +67,8 @@ class Fusion:
         self._config = config
         self.views = [ViewScorer(scorer_of(view)) for view in config.views]
         self.centres, self.spreads = np.zeros(len(self.views)), np.ones(len(self.views))
+        given = np.array([view.weight for view in config.views])
+        self.weights = given / given.sum()
 
     def fit(
         self,
@@ -111,17 +113,16 @@ class Fusion:
 
     def row_scores(self, features: Features) -> Array:
         scores = self.view_scores(features)
-        weights = np.array([view.weight for view in self._config.views])
         if self._config.fusion == "max":
-            return np.asarray((scores * weights / weights.max()).max(axis=1))
-        return np.asarray(scores @ (weights / weights.sum()))
+            return np.asarray((scores * self.weights / self.weights.max()).max(axis=1))
+        return np.asarray(scores @ self.weights)
 
     def scores(self, features: Features) -> Array:
         """One score for each readable input."""
         return features.mean_by_input(self.row_scores(features))
 
     def state(self) -> dict[str, Array]:
-        arrays = {"centres": self.centres, "spreads": self.spreads}
+        arrays = {"centres": self.centres, "spreads": self.spreads, "weights": self.weights}
         for number, view in enumerate(self.views):
             arrays |= prefixed(f"{number}.scorer", registry.learned(view.scorer))
             arrays |= prefixed(f"{number}.head", vars(view.head) if view.head else {})
@@ -129,6 +130,7 @@ class Fusion:
 
     def restore(self, arrays: dict[str, Array]) -> Self:
         self.centres, self.spreads = arrays["centres"], arrays["spreads"]
+        self.weights = arrays["weights"]
         for number, view in enumerate(self.views):
             registry.restore(view.scorer, under(f"{number}.scorer", arrays))
             head = under(f"{number}.head", arrays)

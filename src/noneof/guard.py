@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from noneof import calibration
+from noneof import calibration, rehearsal
 from noneof.arrays import Array, prefixed, softmax, under
 from noneof.features import Features
 from noneof.fusion import Fusion
@@ -30,11 +30,13 @@ class Guard:
     """Under CV+ there is a fusion and a sorted array of held-out scores for each fold.
 
     A single array of held-out scores calibrates the mean score of the fusions, however many.
+    `expected` has an AUROC and a share caught for each round of held-out classes.
     """
 
     fusions: list[Fusion]
     held_out: list[Array]
     head: LinearHead | None
+    expected: Array
 
     @classmethod
     def fit(
@@ -47,14 +49,22 @@ class Guard:
         classify: bool = True,
         balanced: bool = False,
     ) -> Self:
-        fusions, held_out = [], []
+        fusions, held_out, rounds = [], [], []
+        fixed = np.array([view.fixed_weight for view in config.views])
         for fold in range(plan.fold_count):
             training, validation = plan.training(fold), plan.validation(fold)
             fusion = Fusion(config).fit(features, plan.classes, training, validation, model_heads)
+            # A model with a head has seen every class, so none can stand in for an unknown one.
+            if config.fusion != "max" and len(config.views) > 1 and not model_heads:
+                rehearsed = rehearsal.rehearse(features, plan, fold, config)
+                if config.fusion == "chosen":
+                    fusion.weights = rehearsal.choose_weights(rehearsed, fusion.weights, fixed)
+                rounds += rehearsal.detection(rehearsed, fusion.weights, config.false_alarm)
             fusions.append(fusion)
             held_out.append(np.sort(fusion.scores(features.take(plan.calibration(fold)))))
+        expected = np.reshape(rounds, (-1, 2))
         if "logits" in features.arrays or not classify:
-            return cls(fusions, held_out, None)
+            return cls(fusions, held_out, None, expected)
         # This head names the class and has no say in the score, so under CV+ it may see every row.
         inputs = np.arange(len(features)) if plan.method == "cv+" else plan.training()
         rows = features.take(inputs)
@@ -62,7 +72,7 @@ class Guard:
         head = LinearHead.fit(
             rows.arrays["0.vectors"], classes, int(plan.classes.max()) + 1, balanced=balanced
         )
-        return cls(fusions, held_out, head)
+        return cls(fusions, held_out, head, expected)
 
     @property
     def calibration_rows(self) -> int:
@@ -82,10 +92,13 @@ class Guard:
         return Judgement(scores, calibration.p_values(self.held_out, compared), np.mean(by_row, 0))
 
     def recalibrated(self, features: Features) -> Self:
-        return replace(self, held_out=[np.sort(self.judge(features).scores)])
+        held_out = [np.sort(self.judge(features).scores)]
+        return replace(self, held_out=held_out, expected=self.expected[:0])
 
     def state(self) -> dict[str, Array]:
-        arrays = prefixed("head", vars(self.head) if self.head else {})
+        arrays = prefixed("head", vars(self.head) if self.head else {}) | {
+            "expected": self.expected
+        }
         for number, fusion in enumerate(self.fusions):
             arrays |= prefixed(f"fusion.{number}", fusion.state())
         return arrays | {f"held_out.{n}": scores for n, scores in enumerate(self.held_out)}
@@ -95,4 +108,4 @@ class Guard:
         fusions = [Fusion(config).restore(under(f"fusion.{n}", arrays)) for n in range(folds)]
         held_out, head = under("held_out", arrays), under("head", arrays)
         ordered = [held_out[str(number)] for number in range(len(held_out))]
-        return cls(fusions, ordered, LinearHead(**head) if head else None)
+        return cls(fusions, ordered, LinearHead(**head) if head else None, arrays["expected"])

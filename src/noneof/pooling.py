@@ -14,6 +14,10 @@ from noneof.settings import Pooling
 _TOKEN = {"cls": "cls", "layer-mean": "cls", "mean": "mean", "avg-avg": "mean"}
 
 
+def token_of(pooling: Pooling) -> str:
+    return _TOKEN.get(pooling.name, pooling.token)
+
+
 def layer_weights(pooling: Pooling, layers: int) -> Array:
     depth = np.arange(1, layers + 1, dtype=np.float64)
     weights: Array
@@ -45,7 +49,7 @@ def pool(arrays: dict[str, Array], pooling: Pooling, parts: Sequence[str]) -> Ar
     Several parts, such as a page's text, image and layout, are joined at unit length each. A part
     without layers is already a vector.
     """
-    token = _TOKEN.get(pooling.name, pooling.token)
+    token = token_of(pooling)
     vectors = []
     for part in parts:
         if part in arrays:

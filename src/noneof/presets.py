@@ -1,17 +1,33 @@
-"""Named sets of views."""
+"""Named sets of settings. docs/results.md has the evidence for them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from noneof.errors import NoneofError
 
-DOCUMENT_PARTS = ("text", "image", "layout")
-PRESETS = ("default", "ahm", "trusted", "gnome")
+PRESETS = ("default", "best", "topic", "ahm", "trusted", "gnome")
+LARGE_TEXT_MODEL = "sentence-transformers/all-mpnet-base-v2"
+LARGE_VISION_MODEL = "facebook/dinov2-base"
+_NEAREST = {"name": "knn", "metric": "cosine"}
+
+Table = dict[str, Any]
 
 
-def preset(name: str, parts: Sequence[str], class_count: int) -> dict[str, Any]:
-    if name == "default":
-        return {"views": _default_views(parts, class_count)}
+@dataclass(frozen=True)
+class Facts:
+    """What a preset may depend on. `fit` learns the kind first, and the rest once it has read."""
+
+    kind: str = "text"
+    parts: Sequence[str] = ()
+    class_count: int = 2
+
+
+DOCUMENTS = Facts("documents", ("text", "image", "layout"))
+
+
+def preset(name: str, facts: Facts, *, own_encoder: bool) -> Table:
+    """With `own_encoder`, the user names or trains the model, which then reads texts as they are."""
     if name == "ahm":
         passes = {"name": "ahm", "search": "exact"}
         return {"views": [{"finetune": True, "passes": passes, "pooling": "avg-avg"}]}
@@ -20,21 +36,42 @@ def preset(name: str, parts: Sequence[str], class_count: int) -> dict[str, Any]:
     if name == "gnome":
         view = {"pooling": "cls", "scorer": "mahalanobis"}
         return {"views": [view | {"finetune": True}, view | {"own_head": False}]}
-    raise NoneofError(f"There is no preset {name!r}. Choose from {', '.join(PRESETS)}.")
+    if name not in PRESETS:
+        raise NoneofError(f"There is no preset {name!r}. Choose from {', '.join(PRESETS)}.")
+    several = facts.class_count > 1
+    on_pages = {"text", "image"} <= set(facts.parts)
+    views = _page_views(name, several) if on_pages else _text_views(name, several)
+    settings: Table = {"views": views, "fusion": "chosen"}
+    if name == "best":
+        settings["views"] = [view | {"model": LARGE_TEXT_MODEL} for view in views]
+        if facts.kind == "documents":
+            settings["documents"] = {"vision_model": LARGE_VISION_MODEL}
+    if facts.kind == "text" and name == "topic":
+        settings["text"] = {"ignore": ["courtesy", "typos", "case", "punctuation"]}
+    elif facts.kind == "text" and not own_encoder:
+        settings["text"] = {"ignore": ["courtesy", "typos"]}
+    return settings
 
 
-def _default_views(parts: Sequence[str], class_count: int) -> list[dict[str, Any]]:
-    nearest = {"name": "knn", "metric": "cosine"}
-    # With one class the relative distance is zero everywhere.
-    gaussian = {
-        "name": "relative-mahalanobis" if class_count > 1 else "mahalanobis",
-        "normalise": True,
-    }
-    if not {"text", "image"} <= set(parts):
-        return [{"pooling": "mean", "scorer": nearest}, {"pooling": "avg-avg", "scorer": gaussian}]
-    # Joining the modalities dilutes a page that is strange in one of them, so each also has a view.
+def _text_views(name: str, several: bool) -> list[Table]:
+    """The last layer holds the topic. The mean over all layers also holds the style."""
+    # With one class the relative distances are the same everywhere.
+    gaussian = {"name": "relative-mahalanobis" if several else "mahalanobis", "normalise": True}
+    scorers: list[Any] = [_NEAREST]
+    if several:
+        scorers = {"topic": ["knn-ratio"], "best": [_NEAREST, "knn-ratio"]}.get(name, scorers)
+        scorers.append(gaussian | {"shrinkage": 0.3})
+    topic = [{"pooling": "mean", "scorer": scorer} for scorer in scorers]
+    # Held-out classes are all in one style, so they cannot show what this view is worth.
+    style = {"pooling": "avg-avg", "scorer": gaussian, "fixed_weight": True}
+    return topic if name == "topic" else [*topic, style | {"weight": 0.7 if several else 1.0}]
+
+
+def _page_views(name: str, several: bool) -> list[Table]:
+    """Joining the modalities dilutes a page that is strange in one of them, so each has a view."""
+    image = {"weight": 0.5, "fixed_weight": True} if name == "topic" else {"weight": 1.5}
     return [
-        {"pooling": "avg-avg", "scorer": "knn-ratio" if class_count > 1 else nearest},
+        {"pooling": "avg-avg", "scorer": "knn-ratio" if several else _NEAREST},
         {"pooling": "avg-avg", "scorer": "class-knn", "modalities": ["text"]},
-        {"pooling": "mean", "scorer": "class-knn", "modalities": ["image"], "weight": 1.5},
+        {"pooling": "mean", "scorer": "class-knn", "modalities": ["image"]} | image,
     ]

@@ -3,7 +3,7 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from noneof import settings
 from noneof.errors import NoneofError
-from noneof.presets import preset
+from noneof.presets import Facts, preset
 from noneof.scorers import Scorer, registry
 from noneof.settings import Config, View
 
@@ -33,13 +33,16 @@ class Recipe:
         if "preset" in self._choices and "views" in self._choices:
             raise NoneofError("A preset is a list of views. Give `preset` or `views`, not both.")
 
-    def config(self, parts: Sequence[str] = (), class_count: int = 2) -> Config:
+    def config(self, facts: Facts | None = None) -> Config:
         choices = dict(self._choices)
         shared = {key: choices.pop(key) for key in View.model_fields if key in choices}
         name = choices.pop("preset", None)
         if name is None and "views" not in choices and {"pooling", "scorer"} & shared.keys():
             choices["views"] = [{}]
-        choices = merged(plain(preset(name or "default", parts, class_count)), choices)
+        if "views" not in choices:
+            own = "model" in shared or bool(shared.get("finetune"))
+            named = preset(name or "default", facts or Facts(), own_encoder=own)
+            choices = merged(plain(named), choices)
         if isinstance(views := choices["views"], list):
             choices["views"] = [merged(v, shared) if isinstance(v, dict) else v for v in views]
         try:

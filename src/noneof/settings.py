@@ -60,6 +60,7 @@ class Passes(Choice):
         "plain": set(),
         "ahm": {"count", "rates", "trials", "neighbours", "search", "fold"},
         "random-ahm": {"count", "rates", "fold"},
+        "learned-gates": {"steps"},
         "dropout": {"count", "dropout"},
         "dropout-ahm": {"count", "rates", "trials", "neighbours", "search", "dropout"},
         "input-mask": {"count", "input_rate"},
@@ -71,6 +72,7 @@ class Passes(Choice):
     neighbours: PositiveInt = 10
     search: Literal["fast", "exact"] = "fast"
     fold: bool | None = None
+    steps: PositiveInt = 60
     dropout: Share = 0.1
     input_rate: Share = 0.15
 
@@ -81,6 +83,10 @@ class Passes(Choice):
     @property
     def searches(self) -> bool:
         return "trials" in self.OPTIONS[self.name]
+
+    @property
+    def learns(self) -> bool:
+        return "steps" in self.OPTIONS[self.name]
 
     @model_validator(mode="after")
     def _check_count(self) -> Self:
@@ -135,6 +141,7 @@ class View(Settings):
     scorer: ScorerChoice = ScorerChoice()
     modalities: tuple[Modality, ...] | None = Field(default=None, min_length=1)
     weight: PositiveFloat = 1.0
+    fixed_weight: bool = False
 
 
 class Text(Settings):
@@ -142,6 +149,7 @@ class Text(Settings):
 
     window: int | None = Field(default=None, ge=8)
     max_windows: PositiveInt = 4
+    ignore: tuple[Literal["courtesy", "typos", "case", "punctuation"], ...] = ()
 
 
 class Documents(Settings):
@@ -186,7 +194,7 @@ class Config(Settings):
     seed: NonNegativeInt = 0
     unknown_label: str | None = None
     keep_examples: bool = True
-    fusion: Literal["mean", "max"] = "mean"
+    fusion: Literal["mean", "chosen", "max"] = "mean"
     runtime: Literal["onnx", "pytorch"] = "onnx"
     precision: Literal["float32", "int8", "half"] = "float32"
     text: Text = Text()

@@ -12,7 +12,7 @@ from noneof.errors import NoneofError
 from noneof.settings import Config
 
 TRAINING = -1
-_FOLDS, _INNER_FOLDS = 5, 3
+_FOLDS, _INNER_FOLDS, _CLASS_ROUNDS = 5, 3, 4
 _SMALL_ROWS, _SMALL_CLASS = 2000, 30
 _HELD_OUT_SHARE, _ENOUGH_CALIBRATION, _ENOUGH_VALIDATION = 0.2, 1500, 1000
 # Below this there is nothing to fit on, whatever the rate.
@@ -76,7 +76,7 @@ def make_plan(classes: Array, groups: Array, config: Config) -> Plan:
     """CV+ for small data, where every row counts; else a held-out split."""
     rows, rng = len(classes), np.random.default_rng(config.seed)
     needed = rows_needed(config.false_alarm, config.guarantee)
-    learns = any(view.finetune or view.passes.searches for view in config.views)
+    learns = any(v.finetune or v.passes.searches or v.passes.learns for v in config.views)
     small = rows <= max(_SMALL_ROWS, _SMALL_CLASS * len(np.unique(classes)), 2 * needed)
     cross = small and not learns and config.guarantee is None
     least = max(needed if cross else 2 * needed, _FEWEST_ROWS)
@@ -148,6 +148,12 @@ def hold_out(classes: Array, groups: Array, size: int, rng: np.random.Generator)
         if taken >= size:
             break
     return held
+
+
+def class_rounds(classes: Array, rng: np.random.Generator) -> list[Array]:
+    """Sets of classes to hold out in turn, as stand-ins for unknown ones."""
+    present = rng.permutation(np.unique(classes[classes >= 0]))
+    return np.array_split(present, min(_CLASS_ROUNDS, len(present)))
 
 
 def _shuffled_groups(groups: Array, rng: np.random.Generator) -> list[Array]:

@@ -16,14 +16,14 @@ def config(
     assignments: o.Assignments = None,
 ) -> None:
     """Print the settings of a preset or a saved detector, as TOML for --config."""
-    from noneof.presets import DOCUMENT_PARTS
+    from noneof.presets import DOCUMENTS
     from noneof.recipe import Recipe, to_toml
     from noneof.settings import Config
     from noneof.storage.folder import read
 
     if folder is None:
         recipe = Recipe(None, o.settings_from({"preset": preset}, assignments))
-        settings = recipe.config(DOCUMENT_PARTS if documents else ())
+        settings = recipe.config(DOCUMENTS if documents else None)
     elif preset or assignments or documents:
         raise NoneofError(f"{folder} has its own settings. Give a detector or options, not both.")
     else:

@@ -111,8 +111,18 @@ def print_summary(summary: dict[str, Any], out: Path) -> None:
             f"{stage} {view[stage]['name']}" for stage in ("passes", "pooling", "scorer")
         )
         seen = f" ({', '.join(view['modalities'])})" if view["modalities"] else ""
-        lines.append(f"View {number}: {view['model']}{seen}, {stages}.")
+        share = f", weight {view['share']:.0%}" if len(summary["views"]) > 1 else ""
+        lines.append(f"View {number}: {view['model']}{seen}, {stages}{share}.")
         lines += [f"  {line}" for line in _choices(view)]
+    if summary["ignore"]:
+        lines.append(f"It ignores {', '.join(summary['ignore'])}.")
+    if expected := summary["expected"]:
+        lines.append(
+            f"Expect it to catch about {expected['unknowns_caught']:.0%} of a new class like these "
+            f"(AUROC {percent(expected['auroc'])}), going by known classes held out in turn."
+        )
+    elif len(summary["classes"]) < 3:
+        lines.append("Estimating detection takes three classes. Try `noneof evaluate --unknown`.")
     if marked := summary["marked_unknown"]:
         lines.append(
             f"It catches {percent(marked['unknowns_caught'])} of the {marked['rows']:,} rows marked "

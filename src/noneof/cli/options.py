@@ -64,7 +64,8 @@ OwnHead = Annotated[
     _method("--own-head/--no-own-head", help="Keep the model's own classifier, if any."),
 ]
 Passes = Annotated[
-    str | None, _method(help="plain, ahm, random-ahm, dropout, dropout-ahm, input-mask.")
+    str | None,
+    _method(help="plain, ahm, random-ahm, learned-gates, dropout, dropout-ahm, input-mask."),
 ]
 Fold = Annotated[
     bool | None,
@@ -79,7 +80,7 @@ Scorer = Annotated[
         "neco, irw, mask-variance, or module:Class."
     ),
 ]
-Preset = Annotated[str | None, _method(help="default, ahm, trusted, gnome.")]
+Preset = Annotated[str | None, _method(help="default, best, topic, ahm, trusted, gnome.")]
 Precision = Annotated[str | None, _method(help="float32, int8 (CPU) or half (GPU).")]
 ConfigFile = Annotated[Path | None, _method(help="A TOML file, as `noneof config` prints it.")]
 Assignments = Annotated[

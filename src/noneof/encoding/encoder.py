@@ -89,6 +89,8 @@ class Encoder:
         specs = [(t.spec.digest, t.spec.head, t.spec.window) for t in self.towers.values()]
         layout = self.config.documents.model_dump(include={"layout", "layout_grid", "boxes"})
         key = digest(_VERSION, specs, self.parts, layout, self.config.text.max_windows)
+        if ignored := self.config.text.ignore:
+            key = digest(key, sorted(ignored))
         # Until a tower is built into a graph, as in the mask search, it runs unquantised.
         rounded = self.config.precision == "half" or (
             self.config.precision == "int8" and self.runtime == "onnx"

@@ -1,6 +1,6 @@
 """Texts, and the words of pages, to windows of tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,16 +8,25 @@ from tokenizers import Tokenizer
 
 from noneof.arrays import Array
 from noneof.encoding.pieces import Fed, Piece
+from noneof.encoding.tidy import Tidier
 
 # Far above any tokenizer's mean, so that a huge text is cut before it is tokenized.
 _LETTERS_PER_TOKEN = 32
 
 
 class TextFeeder:
-    def __init__(self, tokenizer: Tokenizer, window: int, max_windows: int, pad_id: int) -> None:
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        window: int,
+        max_windows: int,
+        pad_id: int,
+        ignore: Collection[str] = (),
+    ) -> None:
         self._tokenizer, self._max_windows, self._pad_id = tokenizer, max_windows, pad_id
         tokenizer.no_padding()
         tokenizer.no_truncation()
+        self._tidy = Tidier(ignore, tokenizer)
         probe = tokenizer.encode("a")
         body = [at for at, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self._opening, self._closing = probe.ids[: body[0]], probe.ids[body[-1] + 1 :]
@@ -26,7 +35,7 @@ class TextFeeder:
     def __call__(self, units: Sequence[Any]) -> list[Fed]:
         texts = [unit if isinstance(unit, str) else " ".join(unit.words.texts) for unit in units]
         most = _LETTERS_PER_TOKEN * self._room * self._max_windows
-        cut = [text[:most] for text in texts]
+        cut = [self._tidy(text[:most]) for text in texts]
         encodings = self._tokenizer.encode_batch_fast(cut, add_special_tokens=False)
         fed = []
         for text, encoding in zip(texts, encodings, strict=True):

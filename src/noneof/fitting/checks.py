@@ -12,7 +12,7 @@ def check_config(config: Config) -> None:
     """What can be told from the settings alone."""
     for view in config.views:
         passes = view.passes
-        single = passes.name == "plain" or passes.count < 2 or passes.fold
+        single = passes.name == "plain" or passes.learns or passes.count < 2 or passes.fold
         if scorer_of(view).reads == "passes" and single:
             raise NoneofError(
                 f"The scorer {view.scorer.name!r} measures how passes differ, so it needs two or "
@@ -28,6 +28,10 @@ def check_routes(routes: list[Route], config: Config, kind: Kind) -> None:
     """What depends on the models and the kind of input."""
     if kind != "documents" and config.documents != Documents():
         raise NoneofError(f"The `documents` settings do not apply to {kind}. Drop them.")
+    if kind != "text" and config.text.ignore:
+        raise NoneofError(f"`text.ignore` applies to texts, not to {kind}. Drop it.")
+    if config.text.ignore and any(route.encoder.labels for route in routes):
+        log.warning("With `text.ignore`, the model's own classifier sees tidied texts too.")
     if len({tuple(route.encoder.labels) for route in routes if route.encoder.labels}) > 1:
         raise NoneofError("The views' models have different classes. Set own_head = false on one.")
     for route in routes:
@@ -39,8 +43,10 @@ def check_routes(routes: list[Route], config: Config, kind: Kind) -> None:
 def check_classes(routes: list[Route], count: int) -> None:
     for route in routes:
         view = route.view
-        if count < route.scorer.min_classes or (view.finetune and count < 2):
-            what = "Fine-tuning" if view.finetune else f"The scorer {view.scorer.name!r}"
+        trains = view.finetune or view.passes.learns
+        if count < route.scorer.min_classes or (trains and count < 2):
+            training = "Fine-tuning" if view.finetune else "Learning gates"
+            what = training if trains else f"The scorer {view.scorer.name!r}"
             raise NoneofError(
                 f"{what} needs two or more classes, but the data has {count}. "
                 "Label the data, or use a frozen model with --scorer knn or mahalanobis."
@@ -56,7 +62,7 @@ def _check_view(route: Route) -> None:
         )
     for tower in encoder.towers.values():
         layer_weights(view.pooling, tower.layers)
-        if view.passes.masks_heads:
+        if view.passes.masks_heads or view.passes.learns:
             tower.gate_shape()
     pooled = view.pooling != Pooling() or view.modalities
     if (

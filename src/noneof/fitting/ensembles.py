@@ -22,6 +22,7 @@ FOLD_CORRELATION = 0.99
 # Fewer rows than this say too little about the agreement of two scores.
 _FEWEST_TO_COMPARE = 10
 _SAMPLE_BANK, _SAMPLE_QUERIES = 48, 24
+_GATE_TEXTS, _GATE_FILES = 3000, 500
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Chooser:
         settings, seed = routes[0].view.passes, self.config.seed
         if settings.name == "plain":
             return (PLAIN,), {}
+        if settings.learns:
+            return (Pass(self._learned(routes[0])),), {}
         masks: list[Gates] = [{}] * settings.count
         if settings.masks_heads:
             shapes = {part: tower.gate_shape() for part, tower in routes[0].encoder.towers.items()}
@@ -60,6 +63,18 @@ class Chooser:
             agreement = self._agreement(routes, passes)
             note = {"folded": (agreement or 0) >= FOLD_CORRELATION, "correlation": agreement}
         return ((folded(passes),) if note["folded"] else passes), note
+
+    def _learned(self, route: Route) -> Gates:
+        from noneof.training.gates import learn_gates
+
+        rows = np.setdiff1d(self.plan.training(), self.plan.validation()[0])
+        most = _GATE_TEXTS if self.loader.kind == "text" else _GATE_FILES
+        rows = np.random.default_rng([self.config.seed, 8]).permutation(rows)[:most]
+        examples = [self.examples[row] for row in rows]
+        features = Extractor([route], self.loader).extract(examples)
+        units = [loaded.units[0] for loaded in self.loader.load(examples)]
+        vectors = features.arrays["0.vectors"][features.starts]
+        return learn_gates(route, units, vectors, self.plan.classes[rows], self.config.seed)
 
     def _best(self, masks: list[Gates], route: Route) -> list[Gates]:
         """Algorithm 1: keep the masks under which validation rows lie closest to training rows.

@@ -20,6 +20,7 @@ from noneof.guard import Guard
 from noneof.inputs.example import Example
 from noneof.inputs.loader import Loader
 from noneof.inputs.media import Kind, main_kind
+from noneof.presets import Facts
 from noneof.recipe import Recipe
 from noneof.settings import Config, View
 from noneof.splits import TRAINING, Plan, given_plan, make_plan
@@ -33,8 +34,8 @@ def fit(
 ) -> Fitted:
     if not examples:
         raise NoneofError("The training data has no rows. Check the file or folder.")
-    config = recipe.config()
-    kind = _kind(examples, config)
+    kind = _kind(examples, recipe.config())
+    config = recipe.config(Facts(kind))
     loader = Loader(kind, config, runtime.cache, runtime.password)
     routes = _open_routes(config, kind, runtime)
     check_routes(routes, config, kind)
@@ -46,7 +47,7 @@ def fit(
         given = [] if calibration is None else read(calibration, "calibration")
         own = next((route.encoder.labels for route in routes if route.encoder.labels), None)
         data = dataset.build(read(examples, "training"), given, config.unknown_label, own)
-        config = recipe.config(routes[0].encoder.parts, len(data.names))
+        config = recipe.config(Facts(kind, routes[0].encoder.parts, len(data.names)))
         routes = _open_routes(config, kind, runtime, routes)
         check_classes(routes, len(data.names))
         if own:

@@ -60,7 +60,7 @@ def estimate(cells: list[Cell], draws: dict[tuple[str, int], Draw]) -> Cost:
                 epochs = min(config.training.epochs, _USUAL_EPOCHS)
                 work["finetune", model] = 0, epochs * _PASSES_PER_EPOCH * each["train"]
             stage = view.passes
-            count = 1 if stage.name == "plain" else stage.count
+            count = 1 if stage.name == "plain" or stage.learns else stage.count
             jobs: list[tuple[object, int, list[str]]] = [
                 ((stage.model_dump_json(), stage.searches and view.pooling), count, list(each))
             ]

@@ -53,8 +53,8 @@ class Classifier(torch.nn.Module):
             joined = self._joined(units)
             return _JOINED_SCALE * self.joined_head(joined), joined
         (tower,) = self.encoder.towers.values()
-        output = _first_windows(tower, tower.feed(units))
-        return output["logits"], output["mean" if tower.sense == "speech" else "cls"]
+        output = first_windows(tower, tower.feed(units))
+        return output["logits"], output["mean" if tower.sense == "speech" else "cls"][:, -1]
 
     def trained(self, key: str, record: dict[str, Any]) -> Encoder:
         for part, tower in self.encoder.towers.items():
@@ -70,14 +70,16 @@ class Classifier(torch.nn.Module):
 
     def _joined(self, units: Sequence[Any]) -> Tensor:
         prepared, towers = self.encoder.prepare(units), self.encoder.towers
-        parts = [_first_windows(towers[part], fed)["mean"] for part, fed in prepared.fed.items()]
+        parts = [
+            first_windows(towers[part], fed)["mean"][:, -1] for part, fed in prepared.fed.items()
+        ]
         if prepared.layout is not None:
             parts.append(torch.from_numpy(prepared.layout).to(parts[0]))
         return torch.cat([normalize(part, dim=1) for part in parts], dim=1)
 
 
-def _first_windows(tower: Tower, fed: Sequence[Fed]) -> dict[str, Tensor]:
-    """The last layer's vectors, and any logits, with gradients."""
+def first_windows(tower: Tower, fed: Sequence[Fed]) -> dict[str, Tensor]:
+    """The network's outputs for each unit's first window, with gradients."""
     pieces, network = [unit.pieces[0] for unit in fed], tower.network
     groups = list(batches(pieces, 16 if tower.on_gpu else 1))
     inputs = (
@@ -85,5 +87,4 @@ def _first_windows(tower: Tower, fed: Sequence[Fed]) -> dict[str, Tensor]:
     )
     outputs = [network(**batch) for batch in inputs]
     order = torch.tensor([n for group in groups for n in group]).argsort()
-    joined = {name: torch.cat([output[name] for output in outputs])[order] for name in outputs[0]}
-    return {name: rows[:, -1] if rows.ndim == 3 else rows for name, rows in joined.items()}
+    return {name: torch.cat([output[name] for output in outputs])[order] for name in outputs[0]}

@@ -1,0 +1,76 @@
+"""Head gates learned by gradient, where the first paper draws masks at random and ranks them.
+
+A row's distance to its nearest row of another class is what it would score if its class were
+unknown. The gates are trained to put those distances above the distances within classes.
+"""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize, softplus
+
+from noneof.arrays import Array, unit_length
+from noneof.encoding.gates import gated
+from noneof.encoding.network import ONE_AT_A_TIME
+from noneof.encoding.passes import Gates
+from noneof.encoding.tower import Tower
+from noneof.extractor import Route
+from noneof.pooling import layer_weights, token_of
+from noneof.progress import progress
+from noneof.training.classifier import first_windows
+
+_ANCHORS, _RATE, _SOFTNESS, _PULL = 16, 0.03, 0.25, 0.5
+
+
+def learn_gates(
+    route: Route, units: Sequence[Any], vectors: Array, classes: Array, seed: int
+) -> Gates:
+    """`units`, their ungated `vectors` and their `classes` are training rows, one each."""
+    towers = {part: t for part, t in route.encoder.towers.items() if part in route.parts}
+    shifts = {part: torch.zeros(t.gate_shape(), requires_grad=True) for part, t in towers.items()}
+    optimizer = torch.optim.Adam(shifts.values(), lr=_RATE)
+    rng, bank, steps = (
+        np.random.default_rng([seed, 7]),
+        unit_length(vectors),
+        route.view.passes.steps,
+    )
+    paired = np.flatnonzero(np.bincount(classes)[classes] > 1)
+    with progress("Learning gates", steps, "steps") as advance:
+        for step in range(steps if len(paired) and towers else 0):
+            triples = _triples(rng.choice(paired, _ANCHORS), bank, classes)
+            batch = [units[row] for row in triples]
+            parts = [_vectors(route, t, batch, 1 + shifts[part]) for part, t in towers.items()]
+            anchors, kin, rivals = normalize(torch.cat(parts, dim=1)).chunk(3)
+            within, between = (1 - (anchors * other).sum(dim=1) for other in (kin, rivals))
+            # In units of their own spread, so that stretching every distance gains nothing.
+            gaps = (within[:, None] - between) / (torch.cat([within, between]).std() + 1e-6)
+            pull = sum(shift.square().mean() for shift in shifts.values())
+            loss = _SOFTNESS * softplus(gaps / _SOFTNESS).mean() + _PULL * pull
+            optimizer.zero_grad()
+            loss.backward(inputs=list(shifts.values()))
+            optimizer.param_groups[0]["lr"] = _RATE * (1 - step / steps)
+            optimizer.step()
+            advance(1)
+    return {part: (1 + s.detach().double().numpy()).clip(0).round(4) for part, s in shifts.items()}
+
+
+def _triples(anchors: Array, bank: Array, classes: Array) -> Array:
+    """The anchors, then each one's nearest row of its own class, then its nearest of another."""
+    similarity = bank[anchors] @ bank.T
+    similarity[np.arange(len(anchors)), anchors] = -np.inf
+    same = classes[anchors][:, None] == classes
+    nearest = (np.where(side, similarity, -np.inf).argmax(axis=1) for side in (same, ~same))
+    return np.concatenate([anchors, *nearest])
+
+
+def _vectors(route: Route, tower: Tower, units: Sequence[Any], gates: Tensor) -> Tensor:
+    pooling, model = route.view.pooling, tower.network.model
+    with ONE_AT_A_TIME, gated(model, gates), ExitStack() as undo:
+        for weight in (p for p in model.parameters() if p.requires_grad):
+            undo.callback(weight.requires_grad_(False).requires_grad_)
+        layers = first_windows(tower, tower.feed(units))[token_of(pooling)]
+    return normalize(torch.as_tensor(layer_weights(pooling, layers.shape[1])).to(layers) @ layers)
