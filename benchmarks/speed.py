@@ -119,13 +119,11 @@ def texts() -> None:
         f"encoder: {reached / 1e9:.0f} GFLOP/s, "
         f"{reached / most:.0%} of the matrix-multiply rate of {most / 1e9:.0f}"
     )
-    base, mine = race(
-        *(
-            lambda f=f: [f([text]) for text in short[:100]]
-            for f in (transformers_alone, ours.predict)
-        )
+    runners = transformers_alone, ours.predict, rounded.predict
+    base, mine, small = race(
+        *(lambda f=f: [f([text]) for text in short[:100]] for f in runners), repeats=5
     )
-    print(f"one text, warm: {10 * mine:.1f} ms against {10 * base:.1f}, {base / mine:.2f}x")
+    print(f"one text, warm: {10 * mine:.1f} ms against {10 * base:.1f}, {base / mine:.2f}x; int8 {base / small:.2f}x")
 
 
 def start() -> None:
@@ -208,7 +206,7 @@ def pdfs() -> None:
         detector._fitted.extractor.loader,
         detector._fitted.extractor.routes[0].encoder,
     )
-    some = sample("pdfs/test", 40)
+    some = sample("pdfs/test", 24)
     typed = [
         (e, file)
         for e, file in zip(some, loader.load(some), strict=True)
@@ -232,7 +230,7 @@ def pdfs() -> None:
 
     prepared = encoder.prepare(pages)
     passes = partial(encoder.encode, prepared, detector._fitted.extractor.routes[0].passes[0])
-    base, mine, forward = race(serial, partial(detector.predict, files), passes, repeats=1)
+    base, mine, forward = race(serial, partial(detector.predict, files), passes, repeats=2)
     print(
         f"PDF pages a second: {len(pages) / mine:.1f} against {len(pages) / base:.1f}, {base / mine:.2f}x"
     )

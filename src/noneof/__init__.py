@@ -8,7 +8,7 @@ from noneof.verdict import Explanation, Verdict, to_frame
 if TYPE_CHECKING:
     from noneof.detector import Detector
 
-__version__ = "0.1.0"
+__version__ = "1.0.0"
 __all__ = ["Detector", "Explanation", "NoneofError", "Verdict", "to_frame"]
 
 

@@ -4,6 +4,7 @@ Every pooling is a weighted mean, over blocks 1 to L, of the CLS vectors or of t
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -18,6 +19,7 @@ def token_of(pooling: Pooling) -> str:
     return _TOKEN.get(pooling.name, pooling.token)
 
 
+@cache
 def layer_weights(pooling: Pooling, layers: int) -> Array:
     depth = np.arange(1, layers + 1, dtype=np.float64)
     weights: Array

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from noneof.arrays import Array
+from noneof.encoding.fused_attention import FUSED, streamlined
 from noneof.encoding.gates import folded_into_weights, gate_shape, gated
 from noneof.encoding.network import ONE_AT_A_TIME, Network
 
@@ -26,7 +27,7 @@ class _Positional(torch.nn.Module):
 
 
 def export(
-    network: Network, batch: dict[str, Array], gates: Array | None, adjustable: bool
+    network: Network, batch: dict[str, Array], gates: Array | None, *, adjustable: bool, fused: bool
 ) -> bytes:
     """An `adjustable` graph takes `gates` as an input instead, for a detector with several masks."""
     inputs, model, file = network.tensors(batch), network.model, io.BytesIO()
@@ -37,7 +38,8 @@ def export(
         inputs["gates"] = torch.ones(gate_shape(model))
     with (
         ONE_AT_A_TIME,
-        _plain_attention(model),
+        _attention(model, FUSED if fused else "eager"),
+        _fixed_positions(network, inputs),
         folded_into_weights(model, gates),
         warnings.catch_warnings(action="ignore"),
     ):
@@ -52,15 +54,31 @@ def export(
             opset_version=17,
             dynamo=False,
         )
-    return file.getvalue()
+    return streamlined(file.getvalue()) if fused else file.getvalue()
 
 
 @contextmanager
-def _plain_attention(model: Any) -> Iterator[None]:
-    """The fused kernel's shortcuts depend on the padding, and a trace would keep only one of them."""
+def _attention(model: Any, name: str) -> Iterator[None]:
+    """PyTorch's own kernel takes shortcuts that depend on the padding, and a trace keeps only one."""
     usual = model.config._attn_implementation
-    model.set_attn_implementation("eager")
+    model.set_attn_implementation(name)
     try:
         yield
     finally:
         model.set_attn_implementation(usual)
+
+
+@contextmanager
+def _fixed_positions(network: Network, inputs: dict[str, Tensor]) -> Iterator[None]:
+    """DINOv2 resizes its position table at every call, though a graph's images have one size."""
+    if network.model.config.model_type != "dinov2":
+        yield
+        return
+    embeddings, pixels = network.model.base_model.embeddings, inputs["pixel_values"]
+    with torch.no_grad():
+        table = embeddings.interpolate_pos_encoding(embeddings(pixels), *pixels.shape[2:])
+    embeddings.interpolate_pos_encoding = lambda *_: table.detach()
+    try:
+        yield
+    finally:
+        del embeddings.interpolate_pos_encoding

@@ -1,8 +1,10 @@
 """A tower's ONNX graph on ONNX Runtime. Running one needs neither torch nor transformers."""
 
+import mmap
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import onnxruntime
@@ -15,30 +17,42 @@ onnxruntime.disable_telemetry_events()
 
 
 class Graph:
-    def __init__(self, source: bytes | Path) -> None:
-        self.source = source
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        options.intra_op_num_threads = cores()
-        # Spinning threads would take the cores from the scorers and the document readers.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
-        self._inputs = {spec.name: spec.shape for spec in self._session.get_inputs()}
-        self._outputs = [spec.name for spec in self._session.get_outputs()]
+    def __init__(self, content: bytes | mmap.mmap) -> None:
+        self.content = content
+        self._sessions: dict[int, onnxruntime.InferenceSession] = {}
 
-    def run(self, batch: dict[str, Array], gates: Array | None) -> dict[str, Array]:
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        """The mapping keeps this version of the file, even if a later save replaces it."""
+        with path.open("rb") as file:
+            return cls(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+    def run(self, batches: Sequence[dict[str, Array]], gates: Array | None) -> list[dict[str, Array]]:
         """`gates` matter to an adjustable graph only. Any other holds them in its weights."""
-        if "gates" in self._inputs:
-            given = np.ones(self._inputs["gates"]) if gates is None else gates
-            batch = batch | {"gates": given.astype(np.float32)}
-        results = self._session.run(None, {name: batch[name] for name in self._inputs})
-        return dict(zip(self._outputs, results, strict=True))
+        # A core for each batch is a fifth faster than all cores on each, given enough batches.
+        session = self._session(1 if len(batches) >= 2 * cores() else cores())
+        shapes = {spec.name: spec.shape for spec in session.get_inputs()}
+        names, extra = [spec.name for spec in session.get_outputs()], {}
+        if "gates" in shapes:
+            extra["gates"] = (np.ones(shapes["gates"]) if gates is None else gates).astype("float32")
 
-    def run_all(
-        self, batches: Sequence[dict[str, Array]], gates: Array | None
-    ) -> list[dict[str, Array]]:
-        """Whole batches side by side keep the cores busier than the operators of one batch do."""
+        def one(batch: dict[str, Array]) -> dict[str, Array]:
+            inputs = {name: array for name, array in batch.items() if name in shapes} | extra
+            return dict(zip(names, session.run(None, inputs), strict=True))
+
         if len(batches) == 1:
-            return [self.run(batches[0], gates)]
+            return [one(batches[0])]
         with ThreadPoolExecutor(cores()) as pool:
-            return list(pool.map(lambda batch: self.run(batch, gates), batches))
+            return list(pool.map(one, batches))
+
+    def _session(self, threads: int) -> onnxruntime.InferenceSession:
+        if threads not in self._sessions:
+            options = onnxruntime.SessionOptions()
+            options.log_severity_level = 4
+            options.intra_op_num_threads = threads
+            # Spinning threads would take the cores from the scorers and the document readers.
+            options.add_session_config_entry("session.force_spinning_stop", "1")
+            self._sessions[threads] = onnxruntime.InferenceSession(
+                bytes(self.content), options, ["CPUExecutionProvider"]
+            )
+        return self._sessions[threads]

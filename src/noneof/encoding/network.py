@@ -120,8 +120,10 @@ class Network(torch.nn.Module):
     def _pool(
         self, states: list[Tensor], lengths: Tensor | None, tokens: int | None
     ) -> dict[str, Tensor]:
+        # Side by side, all layers pool in one step, which keeps the exported graph short.
+        joined = torch.cat(states, dim=2).float()
         if lengths is None:
-            means = [state.float().mean(dim=1) for state in states]
+            means = joined.mean(dim=1)
         else:
             positions = torch.arange(states[0].shape[1], device=lengths.device)
             real = positions < lengths[:, None]
@@ -129,9 +131,10 @@ class Network(torch.nn.Module):
                 # LayoutLMv3's visual tokens follow the padded text, and all of them are real.
                 real = real | (positions >= tokens)
             weights = (real / real.sum(dim=1, keepdim=True))[:, None]
-            means = [(weights @ state.float())[:, 0] for state in states]
-        first = [self._summary_token(state, lengths).float() for state in states]
-        return {"cls": torch.stack(first, dim=1), "mean": torch.stack(means, dim=1)}
+            means = weights @ joined
+        shape = -1, len(states), int(states[0].shape[2])
+        first = self._summary_token(joined, lengths)
+        return {"cls": first.reshape(shape), "mean": means.reshape(shape)}
 
     def _summary_token(self, state: Tensor, lengths: Tensor | None) -> Tensor:
         """The first token; in a decoder only the last real one has seen the whole input."""

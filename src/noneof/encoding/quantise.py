@@ -47,7 +47,8 @@ def quantise(graph: bytes) -> bytes:
     tensors = [tensor for name, tensor in stored.items() if name in used]
     tensors += [numpy_helper.from_array(array, name) for name, array in arrays.items()]
     smaller = helper.make_graph(nodes, "int8", model.graph.input, model.graph.output, tensors)
-    opsets = [*model.opset_import, helper.make_opsetid("com.microsoft", 1)]
+    versions = {opset.domain: opset.version for opset in model.opset_import} | {"com.microsoft": 1}
+    opsets = [helper.make_opsetid(*pair) for pair in versions.items()]
     return bytes(
         helper.make_model(
             smaller, opset_imports=opsets, ir_version=model.ir_version

@@ -2,11 +2,13 @@
 
 import copy
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from noneof import __version__
 from noneof.arrays import Array
 from noneof.cache import Cache, digest
 from noneof.encoding.graph import Graph
@@ -40,7 +42,7 @@ class Order:
         masks = [None if mask is None else mask.tolist() for mask in self.masks]
         adjustable = any(mask != masks[0] for mask in masks)
         shapes = [array.shape for array in self.probes[0].values()]
-        versions = torch.__version__, transformers.__version__
+        versions = __version__, torch.__version__, transformers.__version__
         key = digest("graph", self.key, adjustable or masks[0], self.int8, shapes, versions)
         if saved := self.cache.get([key]).get(key):
             return Graph(saved)
@@ -55,19 +57,30 @@ class Order:
                 ) from error
             log.warning(f"{self.name!r} does not export to ONNX ({reason}); it runs on PyTorch.")
             return None
-        self.cache.put({key: bytes(graph.source)})
+        self.cache.put({key: bytes(graph.content)})
         return graph
 
     def _export(self, network: "Network", adjustable: bool) -> Graph:
-        from noneof.encoding.export import export
         from noneof.encoding.quantise import quantise
 
         if network.model.device.type != "cpu":
             network = copy.deepcopy(network).cpu()
+        graph = None
+        if network.model.is_backend_compatible():
+            # The fused operator lacks some families' variations, such as shared keys.
+            with suppress(Exception):
+                graph = self._checked(network, adjustable, fused=True)
+        graph = graph or self._checked(network, adjustable, fused=False)
+        return Graph(quantise(bytes(graph.content))) if self.int8 else graph
+
+    def _checked(self, network: "Network", adjustable: bool, *, fused: bool) -> Graph:
+        from noneof.encoding.export import export
+
         (traced, other), gates = self.probes, self.masks[0]
-        graph = Graph(content := export(network, traced, None if adjustable else gates, adjustable))
-        found = graph.run(other, gates)
+        folded = None if adjustable else gates
+        graph = Graph(export(network, traced, folded, adjustable=adjustable, fused=fused))
+        (found,) = graph.run([other], gates)
         for name, expected in network.run(other, gates).items():
             if not np.abs(found[name] - expected).max() <= _TOLERANCE * np.abs(expected).max():
                 raise ValueError("its results differ from PyTorch's")
-        return Graph(quantise(content)) if self.int8 else graph
+        return graph

@@ -62,7 +62,7 @@ class Tower:
         self._graph: graph.Graph | None = None
         self._files_digest = files.digest() if saved else None
         if saved and (files.folder / graph.FILE).exists() and self._uses_graph:
-            self._graph = graph.Graph(files.folder / graph.FILE)
+            self._graph = graph.Graph.open(files.folder / graph.FILE)
         else:
             window = spec.window or self._parts.window(files, config.text.window, spec.head)
             self.spec = replace(spec, window=window, pad_id=self._parts.pad_id)
@@ -141,8 +141,8 @@ class Tower:
             raise NoneofError(
                 f"{self.files.folder} has changed since it was loaded. Load it again."
             )
-        if (built := self._built()) and isinstance(built.source, bytes):
-            (folder / graph.FILE).write_bytes(built.source)
+        if (built := self._built()) and isinstance(built.content, bytes):
+            (folder / graph.FILE).write_bytes(built.content)
 
     @cached_property
     def _parts(self) -> "Pretrained":
@@ -161,7 +161,7 @@ class Tower:
         # Padding moves the last bits, which rounding to 8 bits would blow up.
         groups = list(batches(pieces, padded=self._config.precision != "int8"))
         inputs = [collate([pieces[n] for n in group], self.spec.pad_id) for group in groups]
-        return _in_order(groups, self._graph.run_all(inputs, run.gates.get(self.sense)))
+        return _in_order(groups, self._graph.run(inputs, run.gates.get(self.sense)))
 
     def _on_torch(self, pieces: list[Piece], runs: Sequence[Pass]) -> list[dict[str, Array]]:
         first, count, rows = runs[0], len(pieces), pieces * len(runs)
@@ -181,5 +181,7 @@ class Tower:
 
 
 def _in_order(groups: list[list[int]], outputs: list[dict[str, Array]]) -> dict[str, Array]:
+    if groups == [[0]]:
+        return outputs[0]
     order = np.argsort(np.concatenate(groups))
     return {name: np.concatenate([o[name] for o in outputs])[order] for name in outputs[0]}

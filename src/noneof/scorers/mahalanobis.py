@@ -66,12 +66,16 @@ class RelativeMahalanobis(Mahalanobis):
 
     def score_samples(self, X: ArrayLike) -> Array:
         centred = self._centred(X)
-        nearest = self._distances(centred).min(axis=1)
-        return np.asarray(nearest - squared_norms(centred @ self.background_))
+        nearest = (centred @ self.slopes_ + self.offsets_).min(axis=1)
+        return np.asarray(nearest + np.einsum("ij,ij->i", centred @ self.curvature_, centred))
 
     def _fit_classes(self, rows: Array, classes: Array) -> None:
         super()._fit_classes(rows, classes)
-        self.background_ = whitening(rows - self.origin_, self.shrinkage)
+        # Multiplied out, the two distances share one square matrix, which halves the work.
+        within, centres = vars(self).pop("whitening_"), vars(self).pop("centres_")
+        overall = whitening(rows - self.origin_, self.shrinkage)
+        self.curvature_ = within @ within.T - overall @ overall.T
+        self.slopes_, self.offsets_ = -2 * within @ centres.T, squared_norms(centres)
 
 
 class ClassMahalanobis(Mahalanobis):

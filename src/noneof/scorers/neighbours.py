@@ -53,7 +53,7 @@ class KNN(Scorer):
             if len(rows) == 1 and len(self.axes_):
                 near = sketch.candidates(rows[0], self.bank_, self.axes_, self.sketches_, self.k)
                 if len(near) < len(self.bank_) // 4:
-                    return np.asarray(near[most_similar(rows, self.bank_[near], self.k)[1]])
+                    return np.asarray(near[np.argsort(self.bank_[near] @ -rows[0])[None, : self.k]])
             return most_similar(rows, self.bank_, self.k)[1]
         found: Array = self._index.search(rows, self.k)[1]
         # The cells that were searched may hold fewer than k rows.
@@ -73,6 +73,9 @@ class KNN(Scorer):
 
 def most_similar(rows: Array, bank: Array, k: int) -> tuple[Array, Array]:
     """The k largest inner products of each row with the bank, best first, and their positions."""
+    if k == 1 and len(rows) <= _QUERY_BLOCK and len(bank) <= _BANK_BLOCK:
+        products = rows @ bank.T
+        return products.max(axis=1, keepdims=True), products.argmax(axis=1, keepdims=True)
     values = np.empty((len(rows), k), dtype=np.float32)
     positions = np.empty((len(rows), k), dtype=np.int64)
     for start in range(0, len(rows), _QUERY_BLOCK):
