@@ -15,7 +15,7 @@ demo: $(READY)
 	$(BIN)/noneof demo
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -34,5 +34,6 @@ bench: $(READY) .venv-peers/.installed
 	touch $@
 
 peers: $(READY) .venv-peers/.installed
+	$(BIN)/python -m benchmarks.quality
 	$(BIN)/python -m benchmarks.export results/features
 	PYTHONPATH=src .venv-peers/bin/python -m benchmarks.peers results/features

@@ -11,8 +11,8 @@ import numpy as np
 
 from benchmarks.suites import SUITES
 from noneof import Detector
-from noneof.arrays import unit_length
-from noneof.recipe import Recipe
+from noneof.config.recipe import Recipe
+from noneof.support.arrays import unit_length
 
 
 def main() -> None:
@@ -26,7 +26,7 @@ def main() -> None:
             arrays = {"weight": fitted.guard.head.weight, "bias": fitted.guard.head.bias}
             for part in ("train", "known", "unknown"):
                 rows, features = fitted.encode(getattr(task, part), part)
-                arrays[part] = unit_length(features.mean_by_input(features.arrays["0.vectors"]))
+                arrays[part] = unit_length(features.vectors)
                 if part == "train":
                     arrays["classes"] = np.array([fitted.classes.index(row.label) for row in rows])
             np.savez(folder / f"{suite}.{task.name}.npz", **arrays)

@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks.suites import rows
 from noneof import Detector
 from noneof.calibration import cutoff
-from noneof.guard import Guard
-from noneof.splits import make_plan
+from noneof.judging.guard import Guard
+from noneof.judging.splits import make_plan
 
 CASES = [(5, None), (30, None), (100, None), (30, 0.95), (100, 0.95)]
 

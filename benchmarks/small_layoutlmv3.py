@@ -19,11 +19,11 @@ from tokenizers import ByteLevelBPETokenizer
 from benchmarks.quality import show
 from benchmarks.suites import rows
 from noneof import Detector
-from noneof.cache import Cache
+from noneof.config.settings import Documents
 from noneof.encoding.passes import PLAIN
 from noneof.inputs.documents.page import Words
 from noneof.inputs.documents.reader import DocumentReader
-from noneof.settings import Documents
+from noneof.support.cache import Cache
 
 TRAINING = {"learning_rate": 5e-4, "batch_size": 8, "patience": 5}
 

@@ -23,8 +23,8 @@ import transformers as hf
 
 from benchmarks.suites import DATA, rows
 from noneof import Detector, scorers
+from noneof.config.settings import TEXT_MODEL, VISION_MODEL
 from noneof.fitting.ensembles import Chooser
-from noneof.settings import TEXT_MODEL, VISION_MODEL
 
 FOLDER = Path(sys.argv[1])
 NONEOF = sys.executable, "-m", "noneof", "--quiet"
@@ -123,7 +123,10 @@ def texts() -> None:
     base, mine, small = race(
         *(lambda f=f: [f([text]) for text in short[:100]] for f in runners), repeats=5
     )
-    print(f"one text, warm: {10 * mine:.1f} ms against {10 * base:.1f}, {base / mine:.2f}x; int8 {base / small:.2f}x")
+    print(
+        f"one text, warm: {10 * mine:.1f} ms against {10 * base:.1f}, "
+        f"{base / mine:.2f}x; int8 {base / small:.2f}x"
+    )
 
 
 def start() -> None:

@@ -1,24 +1,45 @@
-"""Imports run one way: the stages never import the detector or its callers."""
+"""Imports run one way: each part uses only the parts in the layers below it."""
 
-import re
+import ast
 from pathlib import Path
 
 import noneof
 
 SOURCE = Path(noneof.__file__).parent
-STAGES = ["inputs", "encoding", "pooling.py", "scorers", "calibration.py", "metrics.py", "training"]
-CALLERS = {"detector", "fitted", "fitting", "insight", "study", "batch", "server", "cli", "storage"}
+LAYERS = [
+    "errors",
+    "support verdict demo",
+    "scorers calibration metrics features",
+    "config",
+    "inputs pooling judging",
+    "encoding dataset",
+    "extractor",
+    "training fitted",
+    "evaluation storage",
+    "fitting insight",
+    "detector",
+    "sklearn study batch server",
+    "cli",
+    "__main__ __init__",
+]
+LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts.split()}
 
 
-def imports(name):
-    files = [SOURCE / name] if name.endswith(".py") else (SOURCE / name).rglob("*.py")
-    return {
-        found for file in files for found in re.findall(r"from noneof\.(\w+)", file.read_text())
+def imports(file):
+    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            above = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            paths = ((above + alias.name).lower().split(".") for alias in node.names)
+            yield from (
+                path[1] for path in paths if path[0] == "noneof" and path[1] != "__version__"
+            )
+
+
+def test_imports_run_one_way():
+    edges = {
+        (file.relative_to(SOURCE).parts[0].removesuffix(".py"), used)
+        for file in SOURCE.rglob("*.py")
+        for used in imports(file)
     }
-
-
-def test_the_stages_import_none_of_their_callers():
-    assert "detector" in imports("server")
-    assert {stage: imports(stage) & CALLERS for stage in STAGES} == {
-        stage: set() for stage in STAGES
-    }
+    assert ("server", "detector") in edges
+    assert [(a, b) for a, b in edges if a != b and LEVEL[a] <= LEVEL[b]] == []

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from noneof import Detector, NoneofError
+from noneof.config.settings import Passes, Pooling
 from noneof.encoding import network
 from noneof.encoding.passes import Pass, draw_masks
 from noneof.fitting import ensembles
 from noneof.scorers.registry import SCORERS
-from noneof.settings import Passes, Pooling
 from tests.samples import same_verdicts
 from tests.tiny import LABELS, TEXTS
 

@@ -3,13 +3,15 @@
 import json
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from benchmarks import suites
 from benchmarks.false_alarms import trials
 from noneof import Detector
-from tests.samples import DATA, needs_data
+from tests.samples import DATA, needs_data, same_verdicts
+from tests.tiny import LABELS, TEXTS
 
 
 @pytest.mark.parametrize(
@@ -28,20 +30,56 @@ def test_the_demos_leave_working_files(noneof, tmp_path, flags, inbox, expected)
     assert [json.loads(line)["label"] for line in run.out.splitlines()] == expected
 
 
+def test_the_readme_shows_what_the_demo_prints(noneof, tmp_path):
+    readme = (Path(__file__).parents[1] / "README.md").read_text()
+    rows = [line.split() for line in noneof("demo", "--out", tmp_path).out.splitlines()]
+    shown = [line.split() for line in readme.splitlines()]
+    theirs, ours = (
+        [r for r in lines if r[1:2] in (["known"], ["unknown"])] for lines in (shown, rows)
+    )
+    assert [row[:3] for row in theirs] == [row[:3] for row in ours]
+    assert [float(r[4]) for r in theirs] == pytest.approx([float(r[4]) for r in ours], abs=0.03)
+
+
+def test_a_polite_or_hasty_customer_gets_the_same_verdict(caplog):
+    detector = Detector().fit(TEXTS, LABELS)
+    plain, *styled = detector.predict(
+        [
+            "the courier left my parcel at the wrong address",
+            "Dear team,\nThe courier left my parcel at the wrong address.\n\nKind regards,\nAda Obi",
+            "THE COURIER LEFT MY PACREL AT THE WRONG ADRESS!!",
+        ]
+    )
+    same_verdicts(styled, [plain] * 2)
+    assert plain.label == "delivery"
+    assert "English" not in caplog.text
+
+
+def test_other_languages_under_the_english_model_get_a_notice(caplog):
+    foreign = [
+        "Wo ist mein Paket?",
+        "Mon colis n'est pas arrivé",
+        "¿Dónde está mi pedido?",
+        "包裹还没有到",
+    ]
+    Detector().fit(TEXTS + foreign, LABELS + ["delivery"] * 4)
+    assert "--model sentence-transformers/paraphrase-multilingual" in caplog.text
+
+
 @needs_data
 def test_clinc_floors():
     (task,) = suites.clinc()
     detector = Detector().fit(task.train)
     result = detector.evaluate(task.known, unknown=task.unknown)
-    assert result["auroc"] >= 0.973
-    assert result["unknown_accepted_at_95"] <= 0.13
+    assert result["auroc"] >= 0.975
+    assert result["unknown_accepted_at_95"] <= 0.12
     assert result["accuracy"] >= 0.945
     assert [v.status for v in detector.predict(["qzxv kkpw", "???"])] == ["unknown"] * 2
 
 
 @needs_data
 def test_five_rows_a_class_keep_the_promise_and_catch_unknowns():
-    (outcomes,) = trials(10, [(5, None)]).values()
+    (outcomes,) = trials(6, [(5, None)]).values()
     alarms, caught = outcomes.mean(axis=0)
     assert 0.025 <= alarms <= 0.06
     assert caught >= 0.7

@@ -8,12 +8,12 @@ from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 from noneof import NoneofError, metrics
 from noneof.calibration import cutoff, p_values, rows_needed
+from noneof.config.recipe import Recipe
+from noneof.config.settings import Pooling
 from noneof.features import Features, Reading
-from noneof.guard import Guard
+from noneof.judging.guard import Guard
+from noneof.judging.splits import link, make_plan
 from noneof.pooling import pool
-from noneof.recipe import Recipe
-from noneof.settings import Pooling
-from noneof.splits import link, make_plan
 from tests.samples import blobs
 
 tied_scores = st.lists(st.integers(-5, 5), min_size=1, max_size=60).map(np.array)

@@ -3,13 +3,21 @@
 from typing import TYPE_CHECKING
 
 from noneof.errors import NoneofError
-from noneof.verdict import Explanation, Verdict, to_frame
+from noneof.verdict import Explanation, Neighbour, StrangeWords, Verdict, to_frame
 
 if TYPE_CHECKING:
     from noneof.detector import Detector
 
 __version__ = "1.0.0"
-__all__ = ["Detector", "Explanation", "NoneofError", "Verdict", "to_frame"]
+__all__ = [
+    "Detector",
+    "Explanation",
+    "Neighbour",
+    "NoneofError",
+    "StrangeWords",
+    "Verdict",
+    "to_frame",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from noneof.arrays import Array
 from noneof.errors import NoneofError
+from noneof.support.arrays import Array
 
 
 def p_values(held_out: Sequence[Array], scores: Sequence[Array]) -> Array:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from noneof.cache import Cache
+from noneof.config.recipe import Recipe, to_toml
 from noneof.errors import NoneofError
 from noneof.evaluation import evaluate
 from noneof.fitted import Fitted, Runtime
@@ -21,10 +21,10 @@ from noneof.inputs.sources import Inputs, from_python
 from noneof.inputs.tables.columns import Columns
 from noneof.insight.explain import explain
 from noneof.insight.monitor import monitor
-from noneof.recipe import Recipe, to_toml
 from noneof.scorers import Scorer
 from noneof.storage import contents
 from noneof.storage.hub import locate
+from noneof.support.cache import Cache
 from noneof.verdict import Explanation, Verdict
 
 Stage = str | Mapping[str, Any]
@@ -130,19 +130,23 @@ class Detector:
         inputs: Inputs,
         *,
         false_discovery: float | None = None,
-        table: str | os.PathLike[str] | None = None,
+        out: str | os.PathLike[str] | None = None,
         report: str | os.PathLike[str] | None = None,
     ) -> dict[str, Any]:
-        """Drift, the share of unknowns, and candidate classes. `table` is a CSV file to label."""
+        """Drift, the share of unknowns, and candidate classes. `out` is a new CSV file to label."""
+        # An earlier table may already hold someone's labels.
+        if out is not None and (os.path.exists(out) or Path(out).suffix.lower() != ".csv"):
+            raise NoneofError(f"The table {out} must be a new .csv file. Choose another name.")
         examples = self._examples(inputs, "ignored")
         found = monitor(self._fitted, examples, self._fitted.cutoff(), false_discovery)
-        if table is not None and found.picked:
-            found.write_table(Path(table))
+        written = os.fspath(out) if out is not None and found.picked else None
+        if written:
+            found.write_table(Path(written))
         if report is not None:
             from noneof.insight.report import write_monitoring
 
             write_monitoring(found, Path(report))
-        return found.result
+        return found.result | {"out": written}
 
     def update(
         self,

@@ -20,8 +20,7 @@ def require(extra: str, *modules: str) -> None:
     for module in modules:
         if find_spec(module) is None:
             raise NoneofError(
-                f"This needs {module}, which is not installed. "
-                f'In the noneof folder, run: pip install ".[{extra}]"'
+                f'This needs {module}, which is not installed. Run: pip install "noneof[{extra}]"'
             )
 
 

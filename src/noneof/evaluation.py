@@ -6,16 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from noneof import metrics
-from noneof.arrays import Array
+from noneof import dataset, metrics
 from noneof.errors import NoneofError, log
 from noneof.features import Features
 from noneof.fitted import Fitted, hashes_of
-from noneof.fitting import dataset
-from noneof.guard import Guard, Judgement
 from noneof.inputs.example import Example
 from noneof.inputs.labels import label_key
-from noneof.splits import Plan, class_rounds
+from noneof.judging.guard import Guard, Judgement
+from noneof.judging.splits import Plan, class_rounds
+from noneof.support.arrays import Array
 
 MEASURES = {
     "accuracy": "Accuracy on known inputs",

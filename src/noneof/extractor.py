@@ -9,18 +9,18 @@ from itertools import chain, islice, pairwise
 
 import numpy as np
 
-from noneof.arrays import Array, prefixed
+from noneof.config.settings import View
 from noneof.encoding.chunk import Chunk
 from noneof.encoding.encoder import Encoder
 from noneof.encoding.passes import PLAIN, Pass
 from noneof.features import Features, Reading
-from noneof.fusion import needs_head, scorer_of
 from noneof.inputs.example import Example
 from noneof.inputs.loader import Loader
+from noneof.judging.fusion import needs_head, scorer_of
 from noneof.pooling import pool
-from noneof.progress import progress
 from noneof.scorers.base import Head, Scorer
-from noneof.settings import View
+from noneof.support.arrays import Array, prefixed
+from noneof.support.progress import progress
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from noneof.arrays import Array
+from noneof.support.arrays import Array
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +59,11 @@ class Features:
         kept = self.readable
         counts = self.counts[kept].reshape(-1, *[1] * (values.ndim - 1))
         return np.asarray(np.add.reduceat(values, self.starts[kept]) / counts)
+
+    @property
+    def vectors(self) -> Array:
+        """The first view's vector of each readable input."""
+        return self.mean_by_input(self.arrays["0.vectors"])
 
     @staticmethod
     def join(parts: Sequence["Features"]) -> "Features":

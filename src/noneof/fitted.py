@@ -3,24 +3,25 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from noneof.arrays import Array
-from noneof.cache import Cache
+from noneof import dataset
 from noneof.calibration import cutoff
+from noneof.config.settings import Config
 from noneof.errors import NoneofError, log
 from noneof.extractor import Extractor
 from noneof.features import Features
-from noneof.fitting import dataset
-from noneof.guard import Guard
 from noneof.inputs.example import Example, Label
 from noneof.inputs.labels import class_index
 from noneof.inputs.media import Kind
-from noneof.machine import one_blas_thread
-from noneof.settings import Config
-from noneof.splits import Plan
+from noneof.judging.guard import Guard
+from noneof.judging.splits import Plan
+from noneof.support.arrays import Array, unit_length
+from noneof.support.cache import Cache
+from noneof.support.machine import one_blas_thread
 from noneof.verdict import Verdict
 
 _EXCERPT, _FEW_ROWS = 200, 128
@@ -44,6 +45,11 @@ class Rows:
     hashes: Array
     #: Each row's id and the start of its text. Empty when the user asked to keep none.
     excerpts: Sequence[Sequence[Any]]
+
+    @cached_property
+    def bank(self) -> Array:
+        """The first view's vectors at unit length, a row for each text or page."""
+        return unit_length(self.features.arrays["0.vectors"])
 
 
 def excerpt(example: Example) -> str | None:
@@ -178,10 +184,10 @@ class Fitted:
         weights = np.mean([fusion.weights for fusion in self.guard.fusions], axis=0).tolist()
         views = [
             route.view.model_dump(mode="json")
-            | {"runtime": route.encoder.runtime, "share": share}
+            | {"runtime": route.encoder.runtime, "weight": weight}
             | {"forward_passes": len(route.passes), "training": route.encoder.training or None}
             | note
-            for route, note, share in zip(
+            for route, note, weight in zip(
                 self.extractor.routes, self.notes["passes"], weights, strict=True
             )
         ]

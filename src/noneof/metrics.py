@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from noneof.arrays import Array
+from noneof.support.arrays import Array
 
 
 def auroc(known: Array, unknown: Array) -> float:

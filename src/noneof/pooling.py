@@ -8,9 +8,9 @@ from functools import cache
 
 import numpy as np
 
-from noneof.arrays import Array, unit_length
+from noneof.config.settings import Pooling
 from noneof.errors import NoneofError
-from noneof.settings import Pooling
+from noneof.support.arrays import Array, unit_length
 
 _TOKEN = {"cls": "cls", "layer-mean": "cls", "mean": "mean", "avg-avg": "mean"}
 

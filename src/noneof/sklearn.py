@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from noneof.arrays import Array
 from noneof.detector import Detector
 from noneof.errors import NoneofError
+from noneof.support.arrays import Array
 
 __all__ = ["NoneofClassifier"]
 

@@ -7,10 +7,10 @@ import transformers as hf
 from torch.overrides import TorchFunctionMode
 
 from noneof import Detector, NoneofError
+from noneof.config.recipe import Recipe
 from noneof.encoding.encoder import Encoder
 from noneof.encoding.passes import PLAIN, Pass
 from noneof.encoding.pieces import collate
-from noneof.recipe import Recipe
 from tests import samples, tiny
 
 SHORT, LONG = "where is my parcel", "I returned the saddle two weeks ago and have had no refund"

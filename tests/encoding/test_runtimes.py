@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from noneof import Detector, NoneofError
-from noneof.cache import Cache
 from noneof.encoding import export
 from noneof.encoding.network import Network
 from noneof.encoding.passes import PLAIN, Pass
 from noneof.encoding.tower import Tower
+from noneof.support.cache import Cache
 from tests import tiny
 from tests.encoding.test_families import GATES, open_tower, units
 from tests.samples import same_verdicts

@@ -11,13 +11,13 @@ from PIL import Image, ImageOps
 from reportlab.pdfgen.canvas import Canvas
 
 from noneof import NoneofError
-from noneof.cache import Cache
+from noneof.config.settings import Documents
 from noneof.inputs import media
 from noneof.inputs.documents import ocr, reader
 from noneof.inputs.documents.images import ImageFile
 from noneof.inputs.documents.page import MAX_PAGES
 from noneof.inputs.example import Example
-from noneof.settings import Documents
+from noneof.support.cache import Cache
 from tests.samples import DATA, LINES, needs_data, scan, write_pdf
 
 WORDS = " ".join(LINES).split()

@@ -13,7 +13,7 @@ from noneof.calibration import p_values
 from noneof.encoding.encoder import Encoder
 from noneof.inputs.example import Example
 from noneof.insight import drift
-from noneof.splits import TRAINING
+from noneof.judging.splits import TRAINING
 from tests.samples import MARKUP, write_pdf
 from tests.tiny import LABELS, TEXTS
 
@@ -45,7 +45,7 @@ def test_an_explanation_names_the_neighbours_and_the_strange_word(shop, noneof):
 
 
 def test_no_examples_leaves_the_texts_out(model, tmp_path):
-    Detector(model=model(), keep_examples=False).fit(*OLD).update(ACCOUNT, ["account"] * 25).save(
+    Detector(model=model(), examples=False).fit(*OLD).update(ACCOUNT, ["account"] * 25).save(
         tmp_path / "d"
     )
     assert not any(
@@ -91,14 +91,14 @@ def test_from_drift_to_a_new_class(shop, noneof, tmp_path, monkeypatch):
         stdin="\n".join(TEXTS[:96:3] + ACCOUNT).encode(),
     )
     result = json.loads(run.out)
-    assert (result["drift"], result["table"]) == (True, "candidates-2.csv")
+    assert (result["drift"], result["out"]) == (True, "candidates-2.csv")
     assert {"account", "password", "email"} & set(result["candidates"][0]["key_words"])
     assert "This batch has drifted" in Path("r.html").read_text()
-    with open(result["table"], encoding="utf-8-sig", newline="") as file:
+    with open(result["out"], encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert "'- I cannot sign in to my account" in [row["text"] for row in rows]
-    assert "Fill in the label column" in noneof("update", shop, result["table"], "--out", "new").err
-    with open(result["table"], "w", newline="") as file:
+    assert "Fill in the label column" in noneof("update", shop, result["out"], "--out", "new").err
+    with open(result["out"], "w", newline="") as file:
         writer = csv.DictWriter(file, rows[0], delimiter=";")
         writer.writeheader()
         writer.writerows(row | {"label": "account"} for row in rows)
@@ -109,7 +109,7 @@ def test_from_drift_to_a_new_class(shop, noneof, tmp_path, monkeypatch):
     )
     assert (
         "No row of 'account' calibrates"
-        in noneof("update", shop, result["table"], "--out", "new", "--no-cache").err
+        in noneof("update", shop, result["out"], "--out", "new", "--no-cache").err
     )
     assert ACCOUNT[-1] in encoded
     assert set(encoded) <= set(ACCOUNT)
@@ -117,7 +117,7 @@ def test_from_drift_to_a_new_class(shop, noneof, tmp_path, monkeypatch):
     assert (updated._fitted.rows.plan.folds[96:] == TRAINING).all()
     assert updated.predict("I am locked out and need a new password")[0].label == "account"
     assert before == {file: file.read_bytes() for file in shop.glob("*.*")}
-    assert "cannot calibrate" in noneof("calibrate", "new", result["table"], "--out", "again").err
+    assert "cannot calibrate" in noneof("calibrate", "new", result["out"], "--out", "again").err
 
 
 @pytest.mark.parametrize("guarantee", [None, 0.7])
@@ -169,7 +169,7 @@ def test_pages_in_reports_and_in_the_table(model, tmp_path):
     detector.evaluate([odd], ["delivery"], report=tmp_path / "r.html")
     assert '<td><img src="data:image/png' in (tmp_path / "r.html").read_text()
     assert "&lt;b&gt;odd.pdf" in (tmp_path / "r.html").read_text()
-    detector.monitor([odd], table=tmp_path / "t.csv")
+    detector.monitor([odd], out=tmp_path / "t.csv")
     (tmp_path / "t.csv").write_text((tmp_path / "t.csv").read_text().replace(",,,,", ",,,sevens,"))
     updated = detector.update(tmp_path / "t.csv")
     assert updated.summary()["rows"] == 25

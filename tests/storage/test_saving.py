@@ -9,9 +9,9 @@ import pytest
 from safetensors.numpy import load_file
 
 from noneof import Detector, NoneofError
-from noneof.cache import Cache
 from noneof.storage import contents
 from noneof.storage import folder as saved_folder
+from noneof.support.cache import Cache
 from tests.samples import same_verdicts
 from tests.tiny import LABELS, TEXTS
 

@@ -14,8 +14,8 @@ from noneof.batch.job import Job
 from noneof.detector import Detector
 from noneof.errors import NoneofError, require
 from noneof.inputs.example import Example
-from noneof.progress import progress
 from noneof.storage.folder import checksum_of
+from noneof.support.progress import progress
 from noneof.verdict import Row
 
 # A task's share of the inputs, and how many tasks for each core the driver holds at a time.

@@ -16,9 +16,9 @@ def config(
     assignments: o.Assignments = None,
 ) -> None:
     """Print the settings of a preset or a saved detector, as TOML for --config."""
-    from noneof.presets import DOCUMENTS
-    from noneof.recipe import Recipe, to_toml
-    from noneof.settings import Config
+    from noneof.config.presets import DOCUMENTS
+    from noneof.config.recipe import Recipe, to_toml
+    from noneof.config.settings import Config
     from noneof.storage.folder import read
 
     if folder is None:

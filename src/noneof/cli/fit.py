@@ -5,7 +5,7 @@ from typer import Option
 
 from noneof.cli import options as o
 from noneof.cli.terminal import printable
-from noneof.output import percent
+from noneof.support.output import percent
 
 _PANEL: dict[str, Any] = {"rich_help_panel": "Documents"}
 
@@ -70,7 +70,7 @@ def fit(
         "guarantee": guarantee,
         "unknown_label": unknown_label,
         "seed": seed,
-        "keep_examples": examples,
+        "examples": examples,
         "model": model,
         "finetune": finetune,
         "own_head": own_head,
@@ -111,11 +111,11 @@ def print_summary(summary: dict[str, Any], out: Path) -> None:
             f"{stage} {view[stage]['name']}" for stage in ("passes", "pooling", "scorer")
         )
         seen = f" ({', '.join(view['modalities'])})" if view["modalities"] else ""
-        share = f", weight {view['share']:.0%}" if len(summary["views"]) > 1 else ""
-        lines.append(f"View {number}: {view['model']}{seen}, {stages}{share}.")
+        weight = f", weight {view['weight']:.0%}" if len(summary["views"]) > 1 else ""
+        lines.append(f"View {number}: {view['model']}{seen}, {stages}{weight}.")
         lines += [f"  {line}" for line in _choices(view)]
     if summary["ignore"]:
-        lines.append(f"It ignores {', '.join(summary['ignore'])}.")
+        lines.append(f"It ignores: {', '.join(summary['ignore'])}.")
     if expected := summary["expected"]:
         lines.append(
             f"Expect it to catch about {expected['unknowns_caught']:.0%} of a new class like these "

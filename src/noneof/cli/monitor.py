@@ -9,7 +9,7 @@ from noneof.cli import options as o
 from noneof.cli.terminal import print_table, printable
 from noneof.cli.verdicts import check_output
 from noneof.errors import NoneofError
-from noneof.output import percent
+from noneof.support.output import percent
 
 
 def monitor(
@@ -38,11 +38,8 @@ def monitor(
 
     if not inputs:
         raise NoneofError("There is nothing to monitor. Give a file or folder, or -.")
-    # An earlier table may already hold someone's labels.
-    if out and (out.exists() or out.suffix.lower() != ".csv"):
-        raise NoneofError(f"--out {out} must be a new .csv file. Choose another name.")
     names = (Path(f"candidates{f'-{n}' * (n > 1)}.csv") for n in count(1))
-    table = out or next(name for name in names if not name.exists())
+    out = out or next(name for name in names if not name.exists())
     if report:
         check_output(report, [folder, *inputs])
     detector = Detector.load(folder, device=device, cache=cache, password=password)
@@ -51,8 +48,7 @@ def monitor(
         text_column, id=id_column, path=path_column, labels="ignored", prefer_files=files
     )
     examples = read_several(inputs, columns, whole_file=whole_file)
-    result = detector.monitor(examples, false_discovery=false_discovery, table=table, report=report)
-    result["table"] = str(table) if table.exists() else None
+    result = detector.monitor(examples, false_discovery=false_discovery, out=out, report=report)
     if as_json:
         print(json.dumps(result, indent=2))
     else:
@@ -78,9 +74,9 @@ def _print(result: dict[str, Any]) -> None:
                 for n, c in enumerate(candidates, 1)
             ],
         )
-    if result["table"]:
+    if result["out"]:
         print(
             printable(
-                f"Fill in the label column of {result['table']}, and pass it to `noneof update`."
+                f"Fill in the label column of {result['out']}, and pass it to `noneof update`."
             )
         )

@@ -13,7 +13,7 @@ from rich.cells import cell_len
 
 from noneof.cli.terminal import printable
 from noneof.errors import NoneofError
-from noneof.output import replacing, safe_cell
+from noneof.support.output import replacing, safe_cell
 from noneof.verdict import PAGE_FIELDS, Row
 
 _TABLE_BLOCK, _PARQUET_BLOCK, _EXCERPT = 256, 16_384, 48

@@ -9,12 +9,12 @@ from itertools import islice
 import numpy as np
 import safetensors.numpy
 
-from noneof.cache import digest
 from noneof.encoding.encoder import Encoder, Prepared
 from noneof.encoding.passes import Pass
 from noneof.features import Features, Reading
 from noneof.inputs.example import Example
 from noneof.inputs.loader import Loaded, Loader
+from noneof.support.cache import digest
 
 
 class Chunk:

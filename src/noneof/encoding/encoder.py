@@ -9,8 +9,7 @@ from typing import Any, Self
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from noneof.arrays import Array
-from noneof.cache import digest
+from noneof.config.settings import Config, Pooling, View
 from noneof.encoding.hub import ModelFiles, find_model
 from noneof.encoding.layout import layout_vector
 from noneof.encoding.passes import Pass
@@ -20,7 +19,8 @@ from noneof.errors import NoneofError
 from noneof.inputs.media import Kind
 from noneof.pooling import pool
 from noneof.scorers.base import Head
-from noneof.settings import Config, Pooling, View
+from noneof.support.arrays import Array
+from noneof.support.cache import digest
 
 _READS = {"text": {"text"}, "documents": {"text", "image", "joint"}, "pictures": {"image"}}
 _SUGGESTED = {"speech": "a speech model, such as openai/whisper-tiny"}
@@ -102,6 +102,11 @@ class Encoder:
         return (
             "onnx" if all(tower.runtime == "onnx" for tower in self.towers.values()) else "pytorch"
         )
+
+    def width(self, part: str) -> int:
+        """The length of a part's pooled vector."""
+        grid = self.config.documents.layout_grid
+        return grid * grid if part == "layout" else self.towers[part].spec.width
 
     def prepare(self, units: Sequence[Any]) -> Prepared:
         fed = {part: tower.feed(units) for part, tower in self.towers.items()}

@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from noneof.arrays import Array
 from noneof.encoding.fused_attention import FUSED, streamlined
 from noneof.encoding.gates import folded_into_weights, gate_shape, gated
 from noneof.encoding.network import ONE_AT_A_TIME, Network
+from noneof.support.arrays import Array
 
 
 class _Positional(torch.nn.Module):

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from tokenizers import Tokenizer
 
+from noneof.config.settings import Config
 from noneof.encoding.hub import ModelFiles
 from noneof.encoding.pieces import Fed
 from noneof.encoding.text_feeder import TextFeeder
-from noneof.settings import Config
 
 if TYPE_CHECKING:
     from noneof.encoding.pretrained import Pretrained

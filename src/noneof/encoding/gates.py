@@ -12,8 +12,8 @@ from typing import Any
 
 import torch
 
-from noneof.arrays import Array
 from noneof.errors import NoneofError
+from noneof.support.arrays import Array
 
 _BERT = "encoder.layer.{}.attention.output.dense"
 # For each `model_type`, the path from the base model to each layer's attention output projections.

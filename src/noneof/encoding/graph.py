@@ -1,6 +1,7 @@
 """A tower's ONNX graph on ONNX Runtime. Running one needs neither torch nor transformers."""
 
 import mmap
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,8 +10,8 @@ from typing import Self
 import numpy as np
 import onnxruntime
 
-from noneof.arrays import Array
-from noneof.machine import cores
+from noneof.support.arrays import Array
+from noneof.support.machine import cores
 
 FILE = "graph.onnx"
 onnxruntime.disable_telemetry_events()
@@ -27,14 +28,18 @@ class Graph:
         with path.open("rb") as file:
             return cls(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
-    def run(self, batches: Sequence[dict[str, Array]], gates: Array | None) -> list[dict[str, Array]]:
+    def run(
+        self, batches: Sequence[dict[str, Array]], gates: Array | None
+    ) -> list[dict[str, Array]]:
         """`gates` matter to an adjustable graph only. Any other holds them in its weights."""
         # A core for each batch is a fifth faster than all cores on each, given enough batches.
         session = self._session(1 if len(batches) >= 2 * cores() else cores())
         shapes = {spec.name: spec.shape for spec in session.get_inputs()}
         names, extra = [spec.name for spec in session.get_outputs()], {}
         if "gates" in shapes:
-            extra["gates"] = (np.ones(shapes["gates"]) if gates is None else gates).astype("float32")
+            extra["gates"] = (np.ones(shapes["gates"]) if gates is None else gates).astype(
+                "float32"
+            )
 
         def one(batch: dict[str, Array]) -> dict[str, Array]:
             inputs = {name: array for name, array in batch.items() if name in shapes} | extra
@@ -52,6 +57,10 @@ class Graph:
             options.intra_op_num_threads = threads
             # Spinning threads would take the cores from the scorers and the document readers.
             options.add_session_config_entry("session.force_spinning_stop", "1")
+            # A graph holds its weights, and may name no file to read them from.
+            options.add_session_config_entry(
+                "session.model_external_initializers_file_folder_path", os.devnull
+            )
             self._sessions[threads] = onnxruntime.InferenceSession(
                 bytes(self.content), options, ["CPUExecutionProvider"]
             )

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from noneof.cache import digest, file_digest
 from noneof.errors import NoneofError
+from noneof.support.cache import digest, file_digest
 
 Sense = Literal["text", "image", "speech", "joint"]
 _JOINT = {"layoutlm", "layoutlmv3", "lilt"}

@@ -3,9 +3,9 @@
 import numpy as np
 from PIL.Image import Resampling
 
-from noneof.arrays import Array
+from noneof.config.settings import Documents
 from noneof.inputs.documents.page import SCALE, Page
-from noneof.settings import Documents
+from noneof.support.arrays import Array
 
 
 def layout_vector(page: Page, settings: Documents) -> Array:

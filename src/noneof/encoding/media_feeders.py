@@ -9,11 +9,11 @@ import numpy as np
 from PIL.Image import Image, Resampling
 from tokenizers import Tokenizer
 
-from noneof.arrays import Array
 from noneof.encoding.pieces import Fed, Piece
 from noneof.encoding.text_feeder import TextFeeder
 from noneof.inputs.audio import SAMPLE_RATE, WINDOW_SECONDS
 from noneof.inputs.documents.page import Page
+from noneof.support.arrays import Array
 
 _WHISPER_SAMPLES_PER_POSITION = 320
 

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from noneof.arrays import Array
 from noneof.encoding.dropout import dropping, seeded
 from noneof.encoding.gates import gated
 from noneof.errors import NoneofError
+from noneof.support.arrays import Array
 
 # Their last hidden state comes before the final norm.
 _FINAL_NORM = {"vit", "dinov2"}

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from noneof.arrays import Array
-from noneof.cache import digest
+from noneof.support.arrays import Array
+from noneof.support.cache import digest
 
 # For each part of an encoder, a factor for every head: (layers, heads).
 Gates = Mapping[str, Array]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from noneof.arrays import Array
+from noneof.support.arrays import Array
 
 _BATCH_TOKENS = 1024
 _MEDIA_BATCH = 2

@@ -11,9 +11,9 @@ import torch
 import transformers
 from transformers.utils import logging
 
-from noneof.arrays import Array
 from noneof.encoding.hub import ModelFiles
 from noneof.errors import NoneofError, listed
+from noneof.support.arrays import Array
 
 _CLASSIFIERS = {
     "image": "AutoModelForImageClassification",

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from noneof import __version__
-from noneof.arrays import Array
-from noneof.cache import Cache, digest
 from noneof.encoding.graph import Graph
 from noneof.errors import NoneofError, log
+from noneof.support.arrays import Array
+from noneof.support.cache import Cache, digest
 
 if TYPE_CHECKING:
     from noneof.encoding.network import Network

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
-from noneof.arrays import Array
 from noneof.encoding.pieces import Fed, Piece
 from noneof.encoding.tidy import Tidier
+from noneof.support.arrays import Array
 
 # Far above any tokenizer's mean, so that a huge text is cut before it is tokenized.
 _LETTERS_PER_TOKEN = 32

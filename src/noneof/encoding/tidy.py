@@ -35,8 +35,9 @@ _GOODBYE = (
     r"|(?:un )?saludos?|(?:muchas )?gracias|atentamente|grazie|cordiali saluti|obrigad[oa]"
 )
 # A name counts as part of a greeting only where punctuation or a new line ends it.
+_NAME = r"(?: +(?:(?:mr|mrs|ms|dr)\.|[\w'/-]+)){1,4}? *[,:!\n]"
 _OPENING = re.compile(
-    rf"\s*(?:(?:{_HELLO})\b(?:(?: +(?:(?:mr|mrs|ms|dr)\.|[\w'/-]+)){{1,4}}? *[,:!\n]|(?: (?:{_ADDRESSED})\b)?(?![-']))"
+    rf"\s*(?:(?:{_HELLO})\b(?:{_NAME}|(?: (?:{_ADDRESSED})\b)?(?![-']))"
     rf"|(?:{_PLEASANTRY})\b(?= *[,.:!\n-]))[\s,.:!–—-]*",
     re.IGNORECASE,
 )

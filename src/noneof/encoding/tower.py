@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from noneof.arrays import Array
-from noneof.cache import Cache, digest
+from noneof.config.settings import Config
 from noneof.encoding import graph
 from noneof.encoding.feeders import Feeder, make_feeder
 from noneof.encoding.hub import ModelFiles, Sense
@@ -18,9 +17,10 @@ from noneof.encoding.passes import Pass
 from noneof.encoding.pieces import Fed, Piece, batches, collate, masked_input, merge_windows
 from noneof.encoding.serving import Order
 from noneof.errors import NoneofError, log
-from noneof.machine import serves_on_cpu
 from noneof.scorers.base import Head
-from noneof.settings import Config
+from noneof.support.arrays import Array
+from noneof.support.cache import Cache, digest
+from noneof.support.machine import serves_on_cpu
 
 if TYPE_CHECKING:
     from noneof.encoding.network import Network
@@ -39,6 +39,7 @@ class TowerSpec:
     head: bool
     window: int | None = None
     pad_id: int = 0
+    width: int = 0
 
 
 class Tower:
@@ -65,7 +66,8 @@ class Tower:
             self._graph = graph.Graph.open(files.folder / graph.FILE)
         else:
             window = spec.window or self._parts.window(files, config.text.window, spec.head)
-            self.spec = replace(spec, window=window, pad_id=self._parts.pad_id)
+            width = getattr(self._parts.model.config, "hidden_size", 0)
+            self.spec = replace(spec, window=window, pad_id=self._parts.pad_id, width=width)
         self.feed: Feeder = make_feeder(
             files, self.spec, config, lambda: self._parts, from_files=self._graph is not None
         )

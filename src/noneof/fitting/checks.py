@@ -1,11 +1,11 @@
 """Refuses, or reports, settings that do not go together, before any long work."""
 
+from noneof.config.settings import Config, Documents, Pooling, Training
 from noneof.errors import NoneofError, listed, log
 from noneof.extractor import Route
-from noneof.fusion import scorer_of
 from noneof.inputs.media import Kind
+from noneof.judging.fusion import scorer_of
 from noneof.pooling import layer_weights
-from noneof.settings import Config, Documents, Pooling, Training
 
 
 def check_config(config: Config) -> None:

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from noneof.arrays import Array, unit_length
+from noneof.config.settings import Config
 from noneof.encoding.passes import PLAIN, Gates, Pass, draw_masks, folded
 from noneof.errors import NoneofError
 from noneof.extractor import Extractor, Route
-from noneof.fusion import Fusion
 from noneof.inputs.example import Example
 from noneof.inputs.loader import Loader
-from noneof.progress import progress
+from noneof.judging.fusion import Fusion
+from noneof.judging.splits import Plan
 from noneof.scorers.neighbours import most_similar
-from noneof.settings import Config
-from noneof.splits import Plan
+from noneof.support.arrays import Array, unit_length
+from noneof.support.progress import progress
 
 FOLD_CORRELATION = 0.99
 # Fewer rows than this say too little about the agreement of two scores.

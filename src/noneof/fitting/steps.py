@@ -6,24 +6,25 @@ from typing import Any
 
 import numpy as np
 
+from noneof import dataset
+from noneof.config.presets import Facts
+from noneof.config.recipe import Recipe
+from noneof.config.settings import Config, View
+from noneof.dataset import NO_CLASS, Dataset
 from noneof.encoding.encoder import Encoder
 from noneof.encoding.hub import find_model
 from noneof.errors import NoneofError, listed, log
 from noneof.evaluation import on_marked_unknowns
 from noneof.extractor import Extractor, Route
 from noneof.fitted import Fitted, Rows, Runtime, excerpts_of, hashes_of
-from noneof.fitting import dataset
 from noneof.fitting.checks import check_classes, check_routes
-from noneof.fitting.dataset import NO_CLASS, Dataset
 from noneof.fitting.ensembles import Chooser
-from noneof.guard import Guard
+from noneof.fitting.language import notice_language
 from noneof.inputs.example import Example
 from noneof.inputs.loader import Loader
 from noneof.inputs.media import Kind, main_kind
-from noneof.presets import Facts
-from noneof.recipe import Recipe
-from noneof.settings import Config, View
-from noneof.splits import TRAINING, Plan, given_plan, make_plan
+from noneof.judging.guard import Guard
+from noneof.judging.splits import TRAINING, Plan, given_plan, make_plan
 
 
 def fit(
@@ -50,6 +51,7 @@ def fit(
         config = recipe.config(Facts(kind, routes[0].encoder.parts, len(data.names)))
         routes = _open_routes(config, kind, runtime, routes)
         check_classes(routes, len(data.names))
+        notice_language(routes, data.examples, loader)
         if own:
             data = _with_predicted_classes(data, routes, loader)
         plan = _plan(data, config, has_own_head=bool(own))
@@ -61,7 +63,7 @@ def fit(
         if len(features.readable) < len(features):
             raise NoneofError("A file changed or failed while it was being read. Run `fit` again.")
         guard = Guard.fit(features, plan, config, extractor.model_heads)
-        excerpts = excerpts_of(data.examples) if config.keep_examples else []
+        excerpts = excerpts_of(data.examples) if config.examples else []
         rows = Rows(features, plan, hashes_of(data.examples), excerpts)
         fitted = Fitted(config, kind, data.names, extractor, guard, rows, {"passes": notes})
         if data.unknown:

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from noneof.arrays import Array
+from noneof import dataset
 from noneof.errors import NoneofError, listed, log
 from noneof.features import Features
 from noneof.fitted import Fitted, Rows, excerpts_of, hashes_of
-from noneof.fitting import dataset
-from noneof.guard import Guard
 from noneof.inputs.example import Example
 from noneof.inputs.labels import class_index, find_classes, label_key
-from noneof.splits import TRAINING, Plan, deal, hold_out, link
+from noneof.judging.guard import Guard
+from noneof.judging.splits import TRAINING, Plan, deal, hold_out, link
+from noneof.support.arrays import Array
 
 
 def update(fitted: Fitted, examples: Sequence[Example]) -> Fitted:

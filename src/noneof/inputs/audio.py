@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from noneof.arrays import Array
 from noneof.errors import UnreadableError, require
+from noneof.support.arrays import Array
 
 SAMPLE_RATE = 16_000
 WINDOW_SECONDS = 30

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Number
 from pathlib import Path
 
-from noneof.cache import digest, file_digest
+from noneof.support.cache import digest, file_digest
 
 Box = tuple[int, int, int, int]
 Label = str | int | float

@@ -7,14 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from noneof.cache import Cache, digest
+from noneof.config.settings import Config
 from noneof.errors import NoneofError, UnreadableError
 from noneof.features import Reading
 from noneof.inputs.audio import WINDOW_SECONDS, read_sound
 from noneof.inputs.example import Example
 from noneof.inputs.media import Kind, screened
-from noneof.progress import progress
-from noneof.settings import Config
+from noneof.support.cache import Cache, digest
+from noneof.support.progress import progress
 
 if TYPE_CHECKING:
     from noneof.inputs.documents.page import Document

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from noneof.arrays import Array, unit_length
 from noneof.fitted import Rows
+from noneof.support.arrays import Array, unit_length
 
 SMALLEST_GROUP = 5
 # Unflagged rows up to this p-value may join a group, which needs this share of flagged rows.
@@ -53,8 +53,7 @@ def key_words(groups: Sequence[Sequence[str]], others: Sequence[str]) -> list[li
 
 def _class_breadth(training: Rows) -> float:
     """The median, over classes, of the mean cosine distance between two rows of the class."""
-    features = training.features
-    rows = unit_length(features.mean_by_input(features.arrays["0.vectors"]))
+    rows = unit_length(training.features.vectors)
     breadths = []
     for number in np.unique(training.plan.classes):
         if (count := len(members := rows[training.plan.classes == number])) > 1:

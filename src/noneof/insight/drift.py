@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from noneof.arrays import Array
 from noneof.calibration import threshold_rank
+from noneof.support.arrays import Array
 
 # Few unknown inputs have a p-value above this, and known ones are spread evenly.
 _SURELY_KNOWN = 0.2

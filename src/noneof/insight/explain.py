@@ -5,13 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from noneof.arrays import Array, unit_length
-from noneof.encoding.passes import PLAIN
 from noneof.features import Features
 from noneof.fitted import Fitted
 from noneof.inputs.example import Example
-from noneof.pooling import pool
 from noneof.scorers.neighbours import most_similar
+from noneof.support.arrays import Array, unit_length
 from noneof.verdict import Explanation, Neighbour, StrangeWords, Verdict
 
 _NEIGHBOURS, _WORDS_SHOWN = 3, 5
@@ -21,7 +19,7 @@ _USUAL_SAMPLE = 500
 
 
 def explain(fitted: Fitted, examples: Iterable[Example], cutoff: float) -> Iterator[Explanation]:
-    bank = unit_length(fitted.rows.features.arrays["0.vectors"])
+    bank = fitted.rows.bank
     owners = np.repeat(np.arange(len(fitted.rows.features)), fitted.rows.features.counts)
     for chunk, features in fitted.stream(examples, "Explaining"):
         for number, verdict in enumerate(fitted.verdicts(chunk, features, cutoff)):
@@ -35,7 +33,7 @@ def explain(fitted: Fitted, examples: Iterable[Example], cutoff: float) -> Itera
                 verdict,
                 _neighbours(fitted, vector, bank, owners),
                 _strange_words(fitted, example, verdict) if fitted.kind == "text" else (),
-                _modality(fitted, example, vector, bank) if fitted.kind == "documents" else None,
+                _modality(fitted, vector) if fitted.kind == "documents" else None,
             )
 
 
@@ -67,7 +65,7 @@ def _strange_words(fitted: Fitted, example: Example, verdict: Verdict) -> tuple[
     return tuple(sorted(effects, key=lambda item: -item.effect)[:_WORDS_SHOWN])
 
 
-def _modality(fitted: Fitted, example: Example, vector: Array, bank: Array) -> str | None:
+def _modality(fitted: Fitted, vector: Array) -> str | None:
     """The part of the first view in which the page is furthest from its nearest training page.
 
     Distances are in deviations of the training pages' own. A joint model has no separate parts.
@@ -75,14 +73,10 @@ def _modality(fitted: Fitted, example: Example, vector: Array, bank: Array) -> s
     route = fitted.extractor.routes[0]
     if len(route.parts) < 2:
         return None if route.parts == ["joint"] else route.parts[0]
-    units = fitted.extractor.loader.load([example])[0].units[:1]
-    arrays = route.encoder.encode(route.encoder.prepare(units), PLAIN)
-    edges = np.cumsum(
-        [0, *(pool(arrays, route.view.pooling, [part]).shape[1] for part in route.parts)]
-    )
+    edges = np.cumsum([0, *map(route.encoder.width, route.parts)])
     strangeness = []
     for start, end in pairwise(edges):
-        known = unit_length(bank[:, start:end])
+        known = unit_length(fitted.rows.bank[:, start:end])
         usual = most_similar(known[:: len(known) // _USUAL_SAMPLE + 1], known, 2)[0][:, 1]
         own = most_similar(unit_length(vector[:, start:end]), known, 1)[0].item()
         strangeness.append((usual.mean() - own) / max(usual.std(), 1e-6))

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from noneof.arrays import Array
 from noneof.errors import NoneofError, log
 from noneof.fitted import Fitted, excerpt
 from noneof.inputs.example import Example
 from noneof.insight import discovery, drift
-from noneof.output import replacing, safe_cell
+from noneof.support.arrays import Array
+from noneof.support.output import replacing, safe_cell
 
 DRIFT_LEVEL = 0.05
 # Grouping takes memory in the square of the rows.
@@ -134,10 +134,7 @@ def _judge(
         rows += len(chunk)
         if not features.arrays:
             continue
-        judged, vectors = (
-            fitted.guard.judge(features),
-            features.mean_by_input(features.arrays["0.vectors"]),
-        )
+        judged, vectors = fitted.guard.judge(features), features.vectors
         p_values.append(judged.p_values)
         suspects += [
             Suspect(

@@ -13,7 +13,7 @@ from PIL.Image import Image
 from sklearn.manifold import TSNE
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from noneof.arrays import Array, unit_length
+from noneof.support.arrays import Array, unit_length
 
 KNOWN, UNKNOWN = "#2563a8", "#d9541e"
 _MAP_POINTS = 600

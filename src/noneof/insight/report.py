@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from noneof.arrays import Array
 from noneof.calibration import threshold_rank
 from noneof.encoding.passes import folded
 from noneof.evaluation import MEASURES, Evaluation, Side
@@ -14,7 +13,8 @@ from noneof.fitted import Fitted, excerpt
 from noneof.inputs.example import Example
 from noneof.insight.monitor import Monitoring
 from noneof.insight.plots import Plots, thumbnail
-from noneof.output import percent, replacing
+from noneof.support.arrays import Array
+from noneof.support.output import percent, replacing
 
 _MISTAKES = 8
 _TEMPLATES = Environment(

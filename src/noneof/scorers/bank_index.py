@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from noneof.arrays import Array
 from noneof.errors import require
+from noneof.support.arrays import Array
 
 _CELLS_SEARCHED = 16
 

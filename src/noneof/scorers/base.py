@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from noneof.arrays import Array
 from noneof.errors import NoneofError, listed
+from noneof.support.arrays import Array
 
 # The last linear layer of a classifier: weights (classes, width) and biases (classes,).
 Head = tuple[Array, Array]

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from noneof.arrays import Array, unit_length
 from noneof.errors import NoneofError
 from noneof.scorers.base import Scorer, class_numbers, is_between, is_count
 from noneof.scorers.gaussian import predicted_members, squared_distances
+from noneof.support.arrays import Array, unit_length
 
 _BLOCK = 64
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from noneof.arrays import Array
+from noneof.support.arrays import Array
 
 
 def class_means(rows: Array, classes: Array) -> Array:

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from noneof.arrays import Array, logsumexp, softmax
 from noneof.scorers.base import Scorer, is_between
 from noneof.scorers.gaussian import class_means
+from noneof.support.arrays import Array, logsumexp, softmax
 
 
 @dataclass(kw_only=True, eq=False)

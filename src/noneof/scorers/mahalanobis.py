@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from noneof.arrays import Array, unit_length
 from noneof.errors import NoneofError
 from noneof.scorers.base import Scorer, class_numbers, is_between
 from noneof.scorers.gaussian import (
@@ -16,6 +15,7 @@ from noneof.scorers.gaussian import (
     squared_norms,
     whitening,
 )
+from noneof.support.arrays import Array, unit_length
 
 
 @dataclass(kw_only=True, eq=False)

@@ -7,10 +7,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from noneof.arrays import Array, unit_length
 from noneof.scorers import bank_index, sketch
 from noneof.scorers.base import Scorer, is_count
 from noneof.scorers.gaussian import squared_norms
+from noneof.support.arrays import Array, unit_length
 
 _QUERY_BLOCK, _BANK_BLOCK = 512, 4096
 

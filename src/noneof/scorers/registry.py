@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from noneof.arrays import Array
 from noneof.errors import NoneofError
 from noneof.scorers.base import Scorer
 from noneof.scorers.class_neighbours import ClassKNN, KNNRatio
@@ -15,6 +14,7 @@ from noneof.scorers.mahalanobis import ClassMahalanobis, Mahalanobis, RelativeMa
 from noneof.scorers.neighbours import KNN
 from noneof.scorers.subspace import NECO, Residual, ViM
 from noneof.scorers.variance import MaskVariance
+from noneof.support.arrays import Array
 
 SCORERS: dict[str, type[Scorer]] = {
     "msp": MSP,

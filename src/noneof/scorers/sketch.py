@@ -6,7 +6,7 @@ lengths that those axes leave. Only rows whose bound reaches the best found so f
 
 import numpy as np
 
-from noneof.arrays import Array
+from noneof.support.arrays import Array
 
 _AXES, _FIRST_GUESSES, _SAMPLE = 63, 16, 4096
 # Covers float32's rounding of the bound.

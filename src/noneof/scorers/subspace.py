@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from noneof.arrays import Array, logsumexp, unit_length
 from noneof.scorers.base import Head, Scorer, is_count
+from noneof.support.arrays import Array, logsumexp, unit_length
 
 
 @dataclass(kw_only=True, eq=False)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from noneof.arrays import Array
 from noneof.scorers.base import Scorer
+from noneof.support.arrays import Array
 
 
 @dataclass(kw_only=True, eq=False)

@@ -10,18 +10,18 @@ from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
 from noneof import __version__
-from noneof.arrays import Array, prefixed, under
+from noneof.config.settings import Config
 from noneof.encoding.encoder import Encoder
 from noneof.encoding.passes import Pass
 from noneof.errors import NoneofError, log
 from noneof.extractor import Extractor, Route
 from noneof.features import Features, Reading
 from noneof.fitted import Fitted, Rows, Runtime
-from noneof.guard import Guard
 from noneof.inputs.loader import Loader
-from noneof.settings import Config
-from noneof.splits import Plan
+from noneof.judging.guard import Guard
+from noneof.judging.splits import Plan
 from noneof.storage import folder as saved_folder
+from noneof.support.arrays import Array, prefixed, under
 
 
 def save(fitted: Fitted, folder: Path) -> None:
@@ -36,6 +36,18 @@ def save(fitted: Fitted, folder: Path) -> None:
 
 def load(folder: Path, runtime: Runtime) -> Fitted:
     folder, manifest = saved_folder.read(folder)
+    try:
+        return _restore(folder, manifest, runtime)
+    except NoneofError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise NoneofError(
+            f"{folder} was saved by noneof {manifest.get('noneof')}, and noneof {__version__} cannot "
+            f"read it ({type(error).__name__}). Upgrade noneof, or refit the detector."
+        ) from error
+
+
+def _restore(folder: Path, manifest: dict[str, Any], runtime: Runtime) -> Fitted:
     config, kind = Config.model_validate(manifest["config"]), manifest["kind"]
     guard = Guard.restore(_mapped(folder / "guard.safetensors"), config, manifest["folds"])
     encoders = {}

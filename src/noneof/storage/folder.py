@@ -8,12 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from noneof.cache import digest, file_digest
 from noneof.errors import NoneofError, listed
 from noneof.inputs.folders import is_stray
+from noneof.support.cache import digest, file_digest
 
 FORMAT = 1
 MANIFEST = "detector.json"
+# transformers follows the paths in these, and a saved detector never has them.
+_POINTERS = (".index.json", "adapter_config.json", ".bin")
 
 
 def check_target(folder: Path) -> None:
@@ -76,20 +78,26 @@ def read(folder: Path) -> tuple[Path, dict[str, Any]]:
         raise NoneofError(
             f"{folder} is not a detector: it has no {MANIFEST}. `noneof fit` makes one."
         )
+    _check_inside(folder, MANIFEST)
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         version, checksum = int(manifest["format"]), manifest.pop("checksum", None)
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         raise _damaged(folder, MANIFEST) from None
     if version > FORMAT:
         raise NoneofError(
             f"{folder} has format {version}, and this noneof reads up to {FORMAT}. Upgrade noneof."
         )
-    if checksum != digest(manifest):
+    if checksum != digest(manifest) or not isinstance(manifest.get("files"), dict):
         raise _damaged(folder, MANIFEST)
     present = set(_files(folder))
     for name, expected in manifest["files"].items():
-        if name not in present or file_digest(folder / name) != expected:
+        _check_inside(folder, name)
+        if (
+            name not in present
+            or not (folder / name).is_file()
+            or file_digest(folder / name) != expected
+        ):
             raise _damaged(folder, name)
     # transformers would pick up any further file beside a model's.
     for name in present - manifest["files"].keys():
@@ -101,6 +109,18 @@ def read(folder: Path) -> tuple[Path, dict[str, Any]]:
 def checksum_of(folder: Path) -> str:
     """A hash of the whole detector."""
     return digest(read(folder)[1])
+
+
+def _check_inside(folder: Path, name: str) -> None:
+    """Only in Hugging Face's cache may a file be a link, to that repository's own blobs."""
+    home, real = folder.resolve(), Path(os.path.realpath(folder / name))
+    in_hub_cache = home.parent.name == "snapshots" and real.parent == home.parents[1] / "blobs"
+    if not (real.is_relative_to(home) or in_hub_cache):
+        raise NoneofError(
+            f"{name!r} points outside the detector {folder}. Copy the files themselves, not links."
+        )
+    if name.endswith(_POINTERS):
+        raise NoneofError(f"{folder / name} could name files elsewhere. Refit the detector.")
 
 
 def _swap(fresh: Path, folder: Path) -> None:

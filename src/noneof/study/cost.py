@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from noneof.cache import digest
+from noneof.config.recipe import Recipe
+from noneof.config.settings import Config, View
 from noneof.inputs.example import Example
-from noneof.recipe import Recipe
-from noneof.settings import Config, View
 from noneof.study.data import Draw
 from noneof.study.design import Cell
+from noneof.support.cache import digest
 
 _TOKENS_PER_WORD, _PAGE_TOKENS, _PATCHES = 1.35, 600, 257
 # Early stopping usually ends about here, and an epoch costs about three forward passes.

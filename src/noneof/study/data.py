@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from noneof.dataset import readable
 from noneof.errors import NoneofError, listed, require
-from noneof.fitting.dataset import readable
 from noneof.inputs.example import Example
 from noneof.inputs.labels import label_key
 from noneof.inputs.media import main_kind, screened

@@ -8,10 +8,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
+from noneof.config.recipe import Recipe, explain, merged, plain, read_toml
+from noneof.config.settings import Passes, Settings, View
 from noneof.errors import NoneofError, listed
 from noneof.fitting.checks import check_config
-from noneof.recipe import Recipe, explain, merged, plain, read_toml
-from noneof.settings import Passes, Settings, View
 
 Measure = Literal[
     "auroc",

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from noneof.arrays import Array, unit_length
+from noneof.config.settings import ScorerChoice
 from noneof.extractor import Extractor, Route
 from noneof.fitted import Fitted
 from noneof.inputs.documents.page import Page, Words
 from noneof.inputs.example import Example
 from noneof.scorers import MaskVariance
 from noneof.scorers.neighbours import most_similar
-from noneof.settings import ScorerChoice
+from noneof.support.arrays import Array, unit_length
 
 GEOMETRY = (
     "margin",

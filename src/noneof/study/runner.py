@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from noneof import metrics
-from noneof.cache import Cache, digest
+from noneof.config.recipe import Recipe
 from noneof.detector import Detector
 from noneof.encoding.hub import find_model
 from noneof.errors import NoneofError, log
-from noneof.recipe import Recipe
 from noneof.study import geometry
 from noneof.study.cost import Cost, estimate
 from noneof.study.data import Draw, draw, load_corpora
 from noneof.study.design import Cell, Method, cells_of, read_study
 from noneof.study.figures import write_figures
 from noneof.study.tables import Result, write_tables
+from noneof.support.cache import Cache, digest
 
 LENGTH = Method("length alone", {}, "length alone")
 _REPORTED = (*metrics.SEPARATION, "accuracy", "false_alarms", "unknowns_caught")

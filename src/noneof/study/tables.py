@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from noneof.output import safe_cell
 from noneof.study.design import Method, Study
+from noneof.support.output import safe_cell
 
 _TITLES = {
     "auroc": "AUROC",

@@ -10,7 +10,7 @@ from typing import TypedDict
 
 from filelock import FileLock, Timeout
 
-from noneof.cache import Cache
+from noneof.support.cache import Cache
 
 # A loss must fall by this share to count as progress.
 _LOSS_PROGRESS = 0.05

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from noneof.cache import digest
 from noneof.encoding.encoder import Encoder
 from noneof.encoding.pieces import Fed, batches, collate
 from noneof.encoding.tower import Tower
+from noneof.support.cache import digest
 
 # Unit-length parts give a new head very small inputs, so its logits are scaled up.
 _JOINED_SCALE = 10.0

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from noneof.arrays import Array
+from noneof.support.arrays import Array
 
 
 def contrastive_loss(embeddings: Tensor, classes: Tensor, temperature: float) -> Tensor:

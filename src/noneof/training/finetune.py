@@ -15,8 +15,6 @@ from sklearn.metrics import silhouette_score
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from noneof.arrays import Array
-from noneof.cache import digest
 from noneof.encoding.dropout import seeded
 from noneof.encoding.encoder import Encoder
 from noneof.encoding.network import OUT_OF_MEMORY, is_out_of_memory
@@ -24,8 +22,10 @@ from noneof.encoding.pretrained import pick_device
 from noneof.errors import NoneofError, log
 from noneof.inputs.example import Example
 from noneof.inputs.loader import Loader
-from noneof.progress import progress
-from noneof.splits import Plan
+from noneof.judging.splits import Plan
+from noneof.support.arrays import Array
+from noneof.support.cache import digest
+from noneof.support.progress import progress
 from noneof.training.checkpoints import Epoch, best_epoch, contenders, has_stalled, run_folder
 from noneof.training.classifier import Classifier
 from noneof.training.contrastive import contrastive_loss, in_pairs

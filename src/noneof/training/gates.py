@@ -13,14 +13,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, softplus
 
-from noneof.arrays import Array, unit_length
 from noneof.encoding.gates import gated
 from noneof.encoding.network import ONE_AT_A_TIME
 from noneof.encoding.passes import Gates
 from noneof.encoding.tower import Tower
 from noneof.extractor import Route
 from noneof.pooling import layer_weights, token_of
-from noneof.progress import progress
+from noneof.support.arrays import Array, unit_length
+from noneof.support.progress import progress
 from noneof.training.classifier import first_windows
 
 _ANCHORS, _RATE, _SOFTNESS, _PULL = 16, 0.03, 0.25, 0.5

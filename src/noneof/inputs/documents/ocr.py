@@ -15,12 +15,12 @@ import numpy as np
 from PIL import ImageOps
 from PIL.Image import Image
 
-from noneof.cache import Cache, digest
+from noneof.config.settings import Documents
 from noneof.errors import NoneofError, listed
 from noneof.inputs.documents.images import ink_mask
 from noneof.inputs.documents.page import Words
 from noneof.inputs.example import Box
-from noneof.settings import Documents
+from noneof.support.cache import Cache, digest
 
 OCR_SIDE = 2000
 _CACHE_VERSION = 1

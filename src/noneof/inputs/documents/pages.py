@@ -8,14 +8,14 @@ from pathlib import Path
 
 from PIL.Image import Resampling
 
-from noneof.cache import Cache
+from noneof.config.settings import Documents
 from noneof.errors import UnreadableError
 from noneof.inputs.documents.images import ImageFile, ink_share
 from noneof.inputs.documents.ocr import OCR_SIDE, recognise
 from noneof.inputs.documents.page import MAX_PAGES, Document, Page, TextSource, Words
 from noneof.inputs.documents.pdf import PdfFile
 from noneof.inputs.example import Example
-from noneof.settings import Documents
+from noneof.support.cache import Cache
 
 # Blank pages do not count towards the page cap, up to this many.
 _MAX_BLANK_PAGES = 50

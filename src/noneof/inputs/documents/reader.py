@@ -13,13 +13,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from noneof.cache import Cache
+from noneof.config.settings import Documents
 from noneof.errors import NoneofError, UnreadableError
 from noneof.inputs.documents.ocr import check_engine
 from noneof.inputs.documents.page import Document
 from noneof.inputs.example import Example
-from noneof.machine import cores
-from noneof.settings import Documents
+from noneof.support.cache import Cache
+from noneof.support.machine import cores
 
 WORKER = (sys.executable, "-P", "-m", "noneof.inputs.documents.worker")
 _MAX_WORKERS = 8

@@ -11,7 +11,7 @@ from noneof.errors import UnreadableError
 from noneof.inputs.example import Box, Example, as_text, is_missing, text_example
 from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.grid import Table
-from noneof.output import unescaped
+from noneof.support.output import unescaped
 
 # OCR engines overshoot the page a little. Far more means pixels, or another scale.
 _OVERSHOOT = 50

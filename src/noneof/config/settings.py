@@ -193,7 +193,7 @@ class Config(Settings):
     guarantee: Share | None = None
     seed: NonNegativeInt = 0
     unknown_label: str | None = None
-    keep_examples: bool = True
+    examples: bool = True
     fusion: Literal["mean", "chosen", "max"] = "mean"
     runtime: Literal["onnx", "pytorch"] = "onnx"
     precision: Literal["float32", "int8", "half"] = "float32"

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from noneof.arrays import Array, unit_length
+from noneof.support.arrays import Array, unit_length
 
 # scikit-learn's C, for standardised vectors that are scaled to a length near one.
 _INVERSE_PENALTY = 25.0

@@ -6,14 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from noneof import calibration, rehearsal
-from noneof.arrays import Array, prefixed, softmax, under
+from noneof import calibration
+from noneof.config.settings import Config
 from noneof.features import Features
-from noneof.fusion import Fusion
-from noneof.head import LinearHead
+from noneof.judging import rehearsal
+from noneof.judging.fusion import Fusion
+from noneof.judging.head import LinearHead
+from noneof.judging.splits import Plan
 from noneof.scorers.base import Head
-from noneof.settings import Config
-from noneof.splits import Plan
+from noneof.support.arrays import Array, prefixed, softmax, under
 
 
 @dataclass(frozen=True)

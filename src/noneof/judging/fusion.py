@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from noneof.arrays import Array, prefixed, under, unit_length
+from noneof.config.settings import Config, View
 from noneof.errors import NoneofError
 from noneof.features import Features
-from noneof.head import LinearHead
+from noneof.judging.head import LinearHead
 from noneof.scorers import registry
 from noneof.scorers.base import Head, Scorer
-from noneof.settings import Config, View
+from noneof.support.arrays import Array, prefixed, under, unit_length
 
 
 def scorer_of(view: View) -> Scorer:

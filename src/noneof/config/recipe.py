@@ -10,11 +10,11 @@ from typing import Any
 import tomli_w
 from pydantic import BaseModel, ValidationError
 
-from noneof import settings
+from noneof.config import settings
+from noneof.config.presets import Facts, preset
+from noneof.config.settings import Config, View
 from noneof.errors import NoneofError
-from noneof.presets import Facts, preset
 from noneof.scorers import Scorer, registry
-from noneof.settings import Config, View
 
 _STAGES = ("passes", "pooling", "scorer")
 

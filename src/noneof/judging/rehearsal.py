@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from noneof import metrics
-from noneof.arrays import Array, softmax
+from noneof.config.settings import Config
 from noneof.errors import NoneofError
 from noneof.features import Features
-from noneof.fusion import Fusion
-from noneof.settings import Config
-from noneof.splits import Plan, class_rounds
+from noneof.judging.fusion import Fusion
+from noneof.judging.splits import Plan, class_rounds
+from noneof.support.arrays import Array, softmax
 
 _FEWEST_CLASSES, _FEWEST_KNOWN, _MOST_STAND_INS, _PAIRS = 3, 5, 1000, 2000
 # The pull towards the given weights, the softness of a comparison, and an error too small to chase.

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from noneof.arrays import Array
 from noneof.calibration import cutoff, describe_rate, rows_needed
+from noneof.config.settings import Config
 from noneof.errors import NoneofError
-from noneof.settings import Config
+from noneof.support.arrays import Array
 
 TRAINING = -1
 _FOLDS, _INNER_FOLDS, _CLASS_ROUNDS = 5, 3, 4

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noneof.arrays import Array
-from noneof.cache import digest
 from noneof.errors import NoneofError, listed, log
 from noneof.inputs.example import Example, Label
 from noneof.inputs.labels import class_index, find_classes, label_key
-from noneof.splits import link
+from noneof.judging.splits import link
+from noneof.support.arrays import Array
+from noneof.support.cache import digest
 
 NO_CLASS = -1
 

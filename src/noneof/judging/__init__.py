@@ -1,0 +1,1 @@
+"""From the views' features to classes, scores and p-values."""
