@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 import torch
 
@@ -32,7 +33,10 @@ def test_graphs_equal_pytorch(model, family, labels):
     tower.serve(runs, units(family)[0], Cache(enabled=False))
     found = [tower.encode(fed, run) for run in runs]
     assert tower.runtime == "onnx"
-    assert ("gates" in tower._graph._inputs) == bool(labels)
+    inputs = [given.name for given in onnx.load_from_string(tower._graph.content).graph.input]
+    assert ("gates" in inputs) == bool(labels)
+    if family in ("bert", "roberta", "distilbert", "vit", "dinov2"):
+        assert b"MultiHeadAttention" in tower._graph.content
     for theirs, ours in zip(expected, found, strict=True):
         for name in theirs:
             np.testing.assert_allclose(ours[name], theirs[name], atol=2e-4)
@@ -66,7 +70,7 @@ def test_a_model_that_exports_wrongly_falls_back_with_a_notice(
 ):
     usual = export.export
     monkeypatch.setattr(
-        export, "export", lambda network, batch, *_: usual(network, batch, GATES, False)
+        export, "export", lambda network, batch, _, **how: usual(network, batch, GATES, **how)
     )
     Detector(model=model(), cache=False).fit(TEXTS, LABELS).save(tmp_path / "d")
     assert "does not export to ONNX (its results differ" in caplog.text

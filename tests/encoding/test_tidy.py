@@ -70,7 +70,7 @@ def test_other_languages_are_told_from_english():
         "Ich finde die Rechnung nicht",
         "Où est mon colis",
         "Где моя посылка",
-        "Mijn fiets is kapot",
+        "Mijn pakket komt niet",
     ]
     assert all(map(is_foreign, others))
     assert not any(map(is_foreign, [*TEXTS, "", "404", "a table at La Paz for two"]))

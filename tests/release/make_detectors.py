@@ -36,7 +36,9 @@ def main() -> None:
         bert, vit = (tiny.make(family, Path(f"tiny-{family}")) for family in ("bert", "vit"))
         files = [write_pdf(Path(f"{n}.pdf"), [[text]]) for n, text in enumerate(tiny.TEXTS[::4])]
         shutil.copy(files[0], write_pdf(folder / "pages" / "known.pdf"))
-        write_pdf(folder / "pages" / "two pages.pdf", [[tiny.TEXTS[1]], ["%% ## ^^"] * 30])
+        write_pdf(
+            folder / "pages" / "two pages.pdf", [[tiny.TEXTS[1]], ["zebra quartz jinx 4711"] * 30]
+        )
         views = [
             {"scorer": {"name": name} | {"directions": 20} if name == "irw" else name}
             for name in SCORERS

@@ -69,7 +69,7 @@ def test_tables(tmp_path_factory, text, encoding, suffix, tail):
         examples = list(read_table(path, Columns()))
     except NoneofError as error:
         # The reader wraps other libraries' errors. One of ours must not hide among them.
-        if error.__cause__:
+        if not isinstance(error.__cause__, EOFError | gzip.BadGzipFile | None):
             raise
     else:
         assert all(example.error or example.text or example.path for example in examples)

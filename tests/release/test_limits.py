@@ -12,7 +12,7 @@ import pytest
 import soundfile
 from PIL import Image, ImageDraw
 
-from noneof import Detector, NoneofError
+from noneof import Detector
 from noneof.inputs.audio import read_sound
 from tests.release.make_detectors import SAVED
 from tests.samples import LINES, write_pdf
@@ -77,8 +77,7 @@ def test_the_rows_above_a_header(tmp_path):
             "Report,,\n" * count + "id,text,note\n1,my parcel,x\n"
         )
     assert len(detector.predict(tmp_path / "29.csv")) == 1
-    with pytest.raises(NoneofError, match="cannot tell which column"):
-        detector.predict(tmp_path / "30.csv")
+    assert "3 cells under a header of 1" in detector.predict(tmp_path / "30.csv")[-1].error
 
 
 @pytest.mark.parametrize("extra", [0, 1])

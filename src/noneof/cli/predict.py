@@ -1,7 +1,8 @@
+import errno
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from enum import StrEnum
 from functools import partial
 from itertools import chain, tee
@@ -89,6 +90,7 @@ def predict(
             stack.enter_context(connected(ray_address))
             judge = partial(judge_on_ray, job, fitted.kind)
         texts = None
+        stack.enter_context(_writing(out))
         if out and not (out.exists() and not out.is_file()):
             journal = Journal(out, f"{job.checksum} {false_alarm} {guarantee} {explain} {password}")
             stack.enter_context(journal.locked())
@@ -102,11 +104,24 @@ def predict(
         write_verdicts(
             _counted(verdicts, counts), fields_of(fitted.kind, explain), out, chosen, texts
         )
-    sys.stdout.flush()
+        sys.stdout.flush()
     totals = ", ".join(
         f"{counts[status]:,} {status}" for status in ("known", "unknown", "unreadable")
     )
     log.info(totals + (f"; {counts['cut']:,} read in part" if counts["cut"] else ""))
+
+
+@contextmanager
+def _writing(out: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise NoneofError(
+            f"{out or 'The output'} could not be written ({error.strerror}). Free some space, and "
+            f"run the same command again{' to go on from there' * bool(out)}."
+        ) from error
 
 
 def _counted(verdicts: Iterable[Row], counts: Counter[str]) -> Iterator[Row]:

@@ -109,6 +109,8 @@ class Cell:
 def read_study(path: Path, profile: str | None) -> Study:
     content = _with_includes(path, ())
     profiles = content.pop("profiles", {})
+    if not isinstance(profiles, dict) or not all(isinstance(p, dict) for p in profiles.values()):
+        raise NoneofError(f"{path}: each profile must be a table. Write [profiles.NAME].")
     if profile is not None:
         if profile not in profiles:
             raise NoneofError(

@@ -48,7 +48,7 @@ def from_grid(rows: Iterator[Cells], columns: Columns, name: str) -> Table:
     )
     roles, position = find_header(top, columns)
     if not roles and all(filled(cells[1:]) == 0 for cells in top):
-        return single_column(cells[0] for cells in chain(top, rows) if filled(cells))
+        return Table(["text"], _records(["text"], filter(filled, chain(top, rows))))
     if position:
         log.warning(f"{name}: skipped {position} row(s) above the header.")
     header = [cell.strip() for cell in top[position]]
