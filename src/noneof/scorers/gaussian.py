@@ -3,15 +3,23 @@
 import numpy as np
 
 from noneof.support.arrays import Array
+from noneof.support.machine import one_blas_thread
 
 
 def class_means(rows: Array, classes: Array) -> Array:
     return np.stack([rows[classes == number].mean(axis=0) for number in np.unique(classes)])
 
 
+def principal_axes(scatter: Array) -> tuple[Array, Array]:
+    """Eigenvalues, ascending, and eigenvectors."""
+    # On a busy machine, threads that wait for each other make this a hundred times slower.
+    with one_blas_thread():
+        return np.linalg.eigh(scatter)
+
+
 def whitening(deviations: Array, shrinkage: float) -> Array:
     """W such that ‖xW‖² = xᵀS⁻¹x, for S = (1 - shrinkage)·Σ + shrinkage·(tr Σ / d)·I."""
-    variances, axes = np.linalg.eigh(deviations.T @ deviations / len(deviations))
+    variances, axes = principal_axes(deviations.T @ deviations / len(deviations))
     mean = variances.mean() if variances.mean() > 0 else 1.0
     # LayerNorm outputs lie in a hyperplane, so even with no shrinkage Σ needs a floor.
     shrunk = np.maximum((1 - shrinkage) * variances + shrinkage * mean, 1e-10 * mean)

@@ -6,6 +6,7 @@ lengths that those axes leave. Only rows whose bound reaches the best found so f
 
 import numpy as np
 
+from noneof.scorers.gaussian import principal_axes
 from noneof.support.arrays import Array
 
 _AXES, _FIRST_GUESSES, _SAMPLE = 63, 16, 4096
@@ -15,7 +16,7 @@ _SLACK = 1e-3
 
 def main_axes(bank: Array) -> Array:
     sample = bank[:: len(bank) // _SAMPLE + 1].astype(np.float64)
-    return np.ascontiguousarray(np.linalg.eigh(sample.T @ sample)[1][:, -_AXES:], dtype=np.float32)
+    return np.ascontiguousarray(principal_axes(sample.T @ sample)[1][:, -_AXES:], dtype=np.float32)
 
 
 def sketch(rows: Array, axes: Array) -> Array:

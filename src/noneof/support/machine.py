@@ -17,7 +17,7 @@ def cores() -> int:
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
-    """For small products between forward passes: idle BLAS threads spin, and slow the next pass."""
+    """For small problems: idle BLAS threads spin, and slow whatever else runs."""
     limit: AbstractContextManager[Any] = _blas().limit(limits=1)
     return limit
 
