@@ -187,3 +187,10 @@ def test_class_folders_with_strays_a_wrapper_and_a_nested_copy(tmp_path):
         file.touch()
     found = sorted((example.label, example.path.name) for example in read_data(tmp_path, Columns()))
     assert found == [("Memo", "a.jpg")] * 2 + [("Memo", "b.JPG")] + [("Note", "c.jpg")] * 2
+
+
+def test_columns_are_found_by_their_last_word():
+    header = ["Ticket Nr.", "Customer message", "Ticket category", "Message length"]
+    assert Columns().find(header, "t") == {"text": "Customer message", "label": "Ticket category"}
+    with pytest.raises(NoneofError, match="cannot tell which column holds the text"):
+        Columns().find([*header, "Agent comment"], "t")

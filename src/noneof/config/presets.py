@@ -21,6 +21,8 @@ class Facts:
     kind: str = "text"
     parts: Sequence[str] = ()
     class_count: int = 2
+    #: Whether the encoder has learned these classes, or is about to.
+    trained: bool = False
 
 
 DOCUMENTS = Facts("documents", ("text", "image", "layout"))
@@ -40,7 +42,7 @@ def preset(name: str, facts: Facts, *, own_encoder: bool) -> Table:
         raise NoneofError(f"There is no preset {name!r}. Choose from {', '.join(PRESETS)}.")
     several = facts.class_count > 1
     on_pages = {"text", "image"} <= set(facts.parts)
-    views = _page_views(name, several) if on_pages else _text_views(name, several)
+    views = _page_views(name, several) if on_pages else _text_views(name, several, facts.trained)
     settings: Table = {"views": views, "fusion": "chosen"}
     if name == "best":
         settings["views"] = [view | {"model": LARGE_TEXT_MODEL} for view in views]
@@ -53,7 +55,7 @@ def preset(name: str, facts: Facts, *, own_encoder: bool) -> Table:
     return settings
 
 
-def _text_views(name: str, several: bool) -> list[Table]:
+def _text_views(name: str, several: bool, trained: bool) -> list[Table]:
     """The last layer holds the topic. The mean over all layers also holds the style."""
     # With one class the relative distances are the same everywhere.
     gaussian = {"name": "relative-mahalanobis" if several else "mahalanobis", "normalise": True}
@@ -64,7 +66,9 @@ def _text_views(name: str, several: bool) -> list[Table]:
     topic = [{"pooling": "mean", "scorer": scorer} for scorer in scorers]
     # Held-out classes are all in one style, so they cannot show what this view is worth.
     style = {"pooling": "avg-avg", "scorer": gaussian, "fixed_weight": True}
-    return topic if name == "topic" else [*topic, style | {"weight": 0.7 if several else 1.0}]
+    # Training on a few classes leaves little else in the last layer.
+    weight = 4.0 if trained else 0.7 if several else 1.0
+    return topic if name == "topic" else [*topic, style | {"weight": weight}]
 
 
 def _page_views(name: str, several: bool) -> list[Table]:

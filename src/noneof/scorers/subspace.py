@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from noneof.scorers.base import Head, Scorer, is_count
+from noneof.scorers.gaussian import principal_axes
 from noneof.support.arrays import Array, logsumexp, unit_length
 
 
@@ -20,7 +21,7 @@ class _Subspace(Scorer):
         self._require("dimensions", (self.dimensions or 0) <= most, f"at most {most} for this data")
         # As many directions as rows would leave the training rows no residual at all.
         self.dimensions_ = self.dimensions or max(min(default, len(rows) // 2, most), 1)
-        return np.asarray(np.linalg.eigh(rows.T @ rows)[1][:, ::-1])
+        return np.asarray(principal_axes(rows.T @ rows)[1][:, ::-1])
 
     def _check_params(self) -> None:
         usable = self.dimensions is None or is_count(self.dimensions)

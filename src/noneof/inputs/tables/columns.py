@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from noneof.errors import NoneofError, listed
+from noneof.errors import NoneofError, listed, log
 
 # The first name of each role wins over the others.
 _USUAL = {
@@ -20,6 +20,11 @@ _USUAL = {
     "group": "",
     "picked": "pickedbymonitor",
     "page": "pagenumber",
+}
+
+_LAST_WORDS = {
+    "text": {"text", "message", "body", "comment", "description", "question", "review"},
+    "label": {"label", "class", "category", "intent"},
 }
 
 
@@ -58,6 +63,7 @@ class Columns:
         if "text" in found and "path" in found:
             files = self.path or (not self.text and (self.prefer_files or "words" in found))
             del found["text" if files else "path"]
+        self._find_by_last_word(header, found, table)
         spare = [column for column in header if column and column not in found.values()]
         if "text" not in found and "path" not in found:
             spare = [column for column in spare if plain_name(column) not in self._names("label")]
@@ -73,6 +79,18 @@ class Columns:
                 f"{listed(header)}. Name one with --label-column, or pass --no-labels."
             )
         return found
+
+    def _find_by_last_word(self, header: Sequence[str], found: dict[str, str], table: str) -> None:
+        """A lone "Customer message" holds the text, and a lone "Ticket category" the label."""
+        has_input = self.prefer_files or "text" in found or "path" in found
+        for role in ["text"] * (not has_input) + ["label"] * (self.labels != "ignored"):
+            spare = [column for column in header if column not in found.values()]
+            matches = [
+                c for c in spare if re.split(r"[\W_]+", c.casefold())[-1] in _LAST_WORDS[role]
+            ]
+            if role not in found and len(matches) == 1:
+                found[role] = matches[0]
+                log.warning(f"{table}: taking the column {matches[0]!r} as the {role}.")
 
     def _names(self, role: str) -> list[str]:
         given = getattr(self, role, None)
