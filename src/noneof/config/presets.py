@@ -59,10 +59,9 @@ def _text_views(name: str, several: bool, trained: bool) -> list[Table]:
     """The last layer holds the topic. The mean over all layers also holds the style."""
     # With one class the relative distances are the same everywhere.
     gaussian = {"name": "relative-mahalanobis" if several else "mahalanobis", "normalise": True}
-    scorers: list[Any] = [_NEAREST]
+    scorers: list[Any] = [] if several and name == "topic" else [_NEAREST]
     if several:
-        scorers = {"topic": ["knn-ratio"], "best": [_NEAREST, "knn-ratio"]}.get(name, scorers)
-        scorers.append(gaussian | {"shrinkage": 0.3})
+        scorers += ["knn-ratio"] * (name != "default") + [gaussian | {"shrinkage": 0.3}]
     topic = [{"pooling": "mean", "scorer": scorer} for scorer in scorers]
     # Held-out classes are all in one style, so they cannot show what this view is worth.
     style = {"pooling": "avg-avg", "scorer": gaussian, "fixed_weight": True}

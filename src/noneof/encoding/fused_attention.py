@@ -17,8 +17,8 @@ class _Attention(torch.autograd.Function):
 
     @staticmethod
     def forward(_: Any, heads: int, scale: float, *tensors: Tensor) -> Tensor:
-        query, key, value, *mask = tensors
-        mixed = scaled_dot_product_attention(query, key, value, *mask[:1], scale=scale)  # type: ignore[arg-type]
+        (query, key, value), mask = tensors[:3], tensors[3] if len(tensors) > 3 else None
+        mixed = scaled_dot_product_attention(query, key, value, mask, scale=scale)
         return mixed.transpose(1, 2).flatten(2)
 
     @staticmethod

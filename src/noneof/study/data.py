@@ -49,7 +49,8 @@ def load_corpora(study: Study) -> dict[str, Corpus]:
 
 def draw(study: Study, corpora: dict[str, Corpus], name: str, seed: int) -> Draw:
     """Tasks on the same known data draw the same training rows, and so share their models."""
-    task, caps = study.tasks[name], study.rows
+    task = study.tasks[name]
+    caps = study.data[task.known].rows or study.rows
     corpus, out = corpora[task.known], {label_key(label) for label in task.held_out}
 
     def sample(rows: Sequence[Example], most: int | None, *, held: bool = False) -> list[Example]:

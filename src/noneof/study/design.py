@@ -33,10 +33,19 @@ Measure = Literal[
 ]
 
 
+class Rows(Settings):
+    """Caps on the rows of each part. Each seed draws its own sample."""
+
+    train: PositiveInt | None = None
+    known: PositiveInt | None = None
+    unknown: PositiveInt | None = None
+
+
 class Data(Settings):
     """`train` and `test` are paths, or with `dataset` the names of its splits.
 
-    Without `test`, a fifth of `train` is set aside. `settings` apply wherever this data is known.
+    Without `test`, a fifth of `train` is set aside. `settings` and `rows` apply wherever this
+    data is known.
     """
 
     train: str = "train"
@@ -45,6 +54,7 @@ class Data(Settings):
     subset: str | None = None
     text_column: str | None = None
     label_column: str | None = None
+    rows: Rows | None = None
     settings: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -61,14 +71,6 @@ class Task(Settings):
         if bool(self.unknown) == bool(self.held_out):
             raise ValueError("give either `unknown` or `held_out`")
         return self
-
-
-class Rows(Settings):
-    """Caps on the rows of each part. Each seed draws its own sample."""
-
-    train: PositiveInt | None = None
-    known: PositiveInt | None = None
-    unknown: PositiveInt | None = None
 
 
 class Study(Settings):
