@@ -119,14 +119,15 @@ def texts() -> None:
         f"encoder: {reached / 1e9:.0f} GFLOP/s, "
         f"{reached / most:.0%} of the matrix-multiply rate of {most / 1e9:.0f}"
     )
-    runners = transformers_alone, ours.predict, rounded.predict
-    base, mine, small = race(
+
+
+def one() -> None:
+    ours, short = Detector.load(clinc()), [row.text for row in sample("clinc150/test", 2048)]
+    runners = transformers_alone, ours.predict
+    base, mine = race(
         *(lambda f=f: [f([text]) for text in short[:100]] for f in runners), repeats=5
     )
-    print(
-        f"one text, warm: {10 * mine:.1f} ms against {10 * base:.1f}, "
-        f"{base / mine:.2f}x; int8 {base / small:.2f}x"
-    )
+    print(f"one text, warm: {10 * mine:.1f} ms against {10 * base:.1f}, {base / mine:.2f}x")
 
 
 def start() -> None:
@@ -302,7 +303,7 @@ if __name__ == "__main__":
     hf.logging.disable_progress_bar()
     FOLDER.mkdir(parents=True, exist_ok=True)
     measures = {
-        f.__name__: f for f in (texts, start, folding, search, irw, pdfs, awkward, fit, scale)
+        f.__name__: f for f in (texts, one, start, folding, search, irw, pdfs, awkward, fit, scale)
     }
     for name in sys.argv[2:] or measures:
         measures[name]()

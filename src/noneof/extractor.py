@@ -112,7 +112,7 @@ class Extractor:
                     Features(encoded.readings, self._select(r, encoded.arrays)) for r in readers
                 ]
         readings = [_agreed(seen) for seen in zip(*(r.readings for r in results), strict=True)]
-        if not len(readable := Features(readings).readable):
+        if not (readable := [n for n, reading in enumerate(readings) if not reading.error]):
             return Features(readings)
         by_pass = defaultdict(list)
         for result in results:
@@ -120,7 +120,7 @@ class Extractor:
                 result.take(readable) if len(readable) < len(result) else result
             ).arrays.items():
                 by_pass[name].append(rows)
-        arrays = {name: sum(rows[1:], rows[0]) / len(rows) for name, rows in by_pass.items()}
+        arrays = {name: _mean(rows) for name, rows in by_pass.items()}
         for number, route in enumerate(self.routes):
             if route.scorer.reads == "passes":
                 arrays[f"{number}.passes"] = np.stack(by_pass[f"{number}.vectors"], axis=1)
@@ -132,6 +132,10 @@ class Extractor:
         if reader is None:
             return {"logits": arrays["logits"]}
         return prefixed(str(reader), self.routes[reader].select(arrays))
+
+
+def _mean(passes: list[Array]) -> Array:
+    return passes[0] if len(passes) == 1 else sum(passes[1:], passes[0]) / len(passes)
 
 
 def _reading_ahead(

@@ -56,6 +56,8 @@ class Features:
 
     def mean_by_input(self, values: Array) -> Array:
         """Average values of rows over each readable input's pages."""
+        if len(values) == len(self.readable):
+            return values.astype(np.float64, copy=False)
         kept = self.readable
         counts = self.counts[kept].reshape(-1, *[1] * (values.ndim - 1))
         return np.asarray(np.add.reduceat(values, self.starts[kept]) / counts)

@@ -242,3 +242,13 @@ def test_scorers_need_neither_torch_nor_scikit_learn():
         "import sys, noneof.scorers; sys.exit('torch' in sys.modules or 'sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_shortlist_finds_most_neighbours_and_never_a_nearer_one():
+    rng = np.random.default_rng(0)
+    bank, rows = (rng.standard_normal((n, 96)) * 0.97 ** np.arange(96) for n in (5000, 100))
+    exact, short = (scorers.KNN(shortlist=size).fit(bank) for size in (0, 48))
+    found = short.score_samples(rows)
+    assert (found >= exact.score_samples(rows) - 1e-6).all()
+    assert np.mean(found == exact.score_samples(rows)) > 0.9
+    assert short.score_samples(rows[:1]) == pytest.approx(found[:1])

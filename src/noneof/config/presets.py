@@ -9,7 +9,7 @@ from noneof.errors import NoneofError
 PRESETS = ("default", "best", "topic", "ahm", "trusted", "gnome")
 LARGE_TEXT_MODEL = "sentence-transformers/all-mpnet-base-v2"
 LARGE_VISION_MODEL = "facebook/dinov2-base"
-_NEAREST = {"name": "knn", "metric": "cosine"}
+_NEAREST = {"name": "knn", "metric": "cosine", "shortlist": 48}
 
 Table = dict[str, Any]
 

@@ -33,7 +33,7 @@ class Graph:
     ) -> list[dict[str, Array]]:
         """`gates` matter to an adjustable graph only. Any other holds them in its weights."""
         # A core for each batch is a fifth faster than all cores on each, given enough batches.
-        session = self._session(1 if len(batches) >= 2 * cores() else cores())
+        session = self._session(1 if len(batches) >= cores() else cores())
         shapes = {spec.name: spec.shape for spec in session.get_inputs()}
         names, extra = [spec.name for spec in session.get_outputs()], {}
         if "gates" in shapes:
@@ -61,7 +61,9 @@ class Graph:
             options.add_session_config_entry(
                 "session.model_external_initializers_file_folder_path", os.devnull
             )
-            self._sessions[threads] = onnxruntime.InferenceSession(
-                bytes(self.content), options, ["CPUExecutionProvider"]
+            session = onnxruntime.InferenceSession(
+                bytes(self.content), options, ["CPUExecutionProvider"], enable_fallback=0
             )
+            session._model_bytes = None  # A copy of the weights, kept only for falling back.
+            self._sessions[threads] = session
         return self._sessions[threads]

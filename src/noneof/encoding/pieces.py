@@ -8,7 +8,7 @@ import numpy as np
 
 from noneof.support.arrays import Array
 
-_BATCH_TOKENS = 1024
+_BATCH_TOKENS, _FEWEST_TOKENS = 1024, 56
 _MEDIA_BATCH = 2
 _PATCH_PIXELS, _PATCH_SAMPLES, _PATCH_FRAMES = 16, 320, 2
 
@@ -33,15 +33,22 @@ class Fed:
     truncated: bool = False
 
 
-def batches(pieces: Sequence[Piece], scale: int = 1, *, padded: bool = True) -> Iterator[list[int]]:
+def batches(
+    pieces: Sequence[Piece], scale: int = 1, *, padded: bool = True, cores: int = 1
+) -> Iterator[list[int]]:
     """Positions of pieces to run together: token rows of like length, or media of one shape."""
 
     def size(position: int) -> int:
         return sum(array.size for array in pieces[position].inputs.values())
 
+    # Even a few texts should make a batch or two for each core.
+    share = sum(piece.length for piece in pieces) * 0.6 / cores if cores > 1 else _BATCH_TOKENS
+    room = min(max(share, _FEWEST_TOKENS), _BATCH_TOKENS)
     batch: list[int] = []
     for position in sorted(range(len(pieces)), key=size, reverse=True):
-        if batch and not _joins(pieces[batch[0]], len(batch) / scale, pieces[position], padded):
+        if batch and not _joins(
+            pieces[batch[0]], len(batch) / scale, pieces[position], padded, room
+        ):
             yield batch
             batch = []
         batch.append(position)
@@ -94,12 +101,12 @@ def masked_input(piece: Piece, rate: float, salt: int, mask_id: int, special: Ar
     return replace(piece, inputs=inputs)
 
 
-def _joins(longest: Piece, count: float, piece: Piece, padded: bool) -> bool:
+def _joins(longest: Piece, count: float, piece: Piece, padded: bool, room: float) -> bool:
     if piece.inputs.keys() != {"input_ids"} and count >= _MEDIA_BATCH:
         return False
     same = all(longest.inputs[name].shape == a.shape for name, a in piece.inputs.items())
     if "input_ids" not in piece.inputs or not (same or padded):
         # Padding would change what a speech model's convolutions compute.
         return same
-    wasteful = count * longest.length > 256 and piece.length < 0.9 * longest.length
-    return (count + 1) * longest.length <= _BATCH_TOKENS and not wasteful
+    wasteful = count * longest.length > 128 and piece.length < 0.9 * longest.length
+    return (count + 1) * longest.length <= room and not wasteful

@@ -12,6 +12,8 @@ from noneof.support.arrays import Array
 
 # Far above any tokenizer's mean, so that a huge text is cut before it is tokenized.
 _LETTERS_PER_TOKEN = 32
+# For so few, waking the tokenizer's threads costs more than it saves.
+_FEW_TEXTS = 32
 
 
 class TextFeeder:
@@ -36,7 +38,10 @@ class TextFeeder:
         texts = [unit if isinstance(unit, str) else " ".join(unit.words.texts) for unit in units]
         most = _LETTERS_PER_TOKEN * self._room * self._max_windows
         cut = [self._tidy(text[:most]) for text in texts]
-        encodings = self._tokenizer.encode_batch_fast(cut, add_special_tokens=False)
+        if len(cut) > _FEW_TEXTS:
+            encodings = self._tokenizer.encode_batch_fast(cut, add_special_tokens=False)
+        else:
+            encodings = [self._tokenizer.encode(text, add_special_tokens=False) for text in cut]
         fed = []
         for text, encoding in zip(texts, encodings, strict=True):
             ids = encoding.ids

@@ -20,7 +20,7 @@ from noneof.errors import NoneofError, log
 from noneof.scorers.base import Head
 from noneof.support.arrays import Array
 from noneof.support.cache import Cache, digest
-from noneof.support.machine import serves_on_cpu
+from noneof.support.machine import cores, serves_on_cpu
 
 if TYPE_CHECKING:
     from noneof.encoding.network import Network
@@ -161,7 +161,7 @@ class Tower:
     def _on_graph(self, pieces: list[Piece], run: Pass) -> dict[str, Array]:
         assert self._graph
         # Padding moves the last bits, which rounding to 8 bits would blow up.
-        groups = list(batches(pieces, padded=self._config.precision != "int8"))
+        groups = list(batches(pieces, padded=self._config.precision != "int8", cores=cores()))
         inputs = [collate([pieces[n] for n in group], self.spec.pad_id) for group in groups]
         return _in_order(groups, self._graph.run(inputs, run.gates.get(self.sense)))
 

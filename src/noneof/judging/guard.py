@@ -88,9 +88,9 @@ class Guard:
     def judge(self, features: Features) -> Judgement:
         by_row = [fusion.row_scores(features) for fusion in self.fusions]
         by_input = [features.mean_by_input(scores) for scores in by_row]
-        scores = np.mean(by_input, axis=0)
+        scores, row_scores = (sum(s[1:], s[0]) / len(s) for s in (by_input, by_row))
         compared = by_input if len(self.held_out) > 1 else [scores]
-        return Judgement(scores, calibration.p_values(self.held_out, compared), np.mean(by_row, 0))
+        return Judgement(scores, calibration.p_values(self.held_out, compared), row_scores)
 
     def recalibrated(self, features: Features) -> Self:
         held_out = [np.sort(self.judge(features).scores)]

@@ -20,12 +20,14 @@ class KNN(Scorer):
     """The distance to the k-th nearest training row, all rows at unit length (Sun et al. 2022).
 
     Both metrics rank alike: the cosine distance is half the squared Euclidean one. A bank of more
-    than `exact_up_to` rows is searched approximately, through FAISS.
+    than `exact_up_to` rows is searched approximately, through FAISS. With `shortlist`, a bank of
+    over 4,096 rows is ranked by a small sketch, and only so many rows are compared in full.
     """
 
     k: int = 1
     metric: Literal["euclidean", "cosine"] = "euclidean"
     exact_up_to: int = 200_000
+    shortlist: int = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         rows = self._training_rows(X)
@@ -50,6 +52,9 @@ class KNN(Scorer):
 
     def _neighbours(self, rows: Array) -> Array:
         if not len(self.cells_):
+            if self.shortlist and len(self.axes_):
+                sketched = self.bank_, self.axes_, self.sketches_
+                return sketch.shortlisted(rows, *sketched, self.shortlist, self.k)
             if len(rows) == 1 and len(self.axes_):
                 near = sketch.candidates(rows[0], self.bank_, self.axes_, self.sketches_, self.k)
                 if len(near) < len(self.bank_) // 4:
@@ -68,6 +73,8 @@ class KNN(Scorer):
     def _check_params(self) -> None:
         self._require("k", is_count(self.k), "a whole number from 1")
         self._require("exact_up_to", is_count(self.exact_up_to), "a whole number from 1")
+        listed = is_count(self.shortlist) and self.k <= self.shortlist <= _BANK_BLOCK
+        self._require("shortlist", listed or self.shortlist == 0, f"0, or from k to {_BANK_BLOCK}")
         self._require("metric", self.metric in ("euclidean", "cosine"), "euclidean or cosine")
 
 
