@@ -1,3 +1,5 @@
+import shutil
+
 import huggingface_hub
 import numpy as np
 import pandas as pd
@@ -44,10 +46,11 @@ def test_verdicts_as_a_data_frame(detector):
 
 def test_loading_by_repository_name(saved, detector, tmp_path, monkeypatch):
     # The hub's cache holds links to blobs.
-    for file in (path for path in saved.rglob("*") if path.is_file()):
-        (link := tmp_path / file.relative_to(saved)).parent.mkdir(exist_ok=True)
+    blobs, snapshot = shutil.copytree(saved, tmp_path / "blobs"), tmp_path / "snapshots" / "abc"
+    for file in (path for path in blobs.rglob("*") if path.is_file()):
+        (link := snapshot / file.relative_to(blobs)).parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(file)
     monkeypatch.setattr(
-        huggingface_hub, "snapshot_download", lambda name, **_: {"team/shop": tmp_path}[name]
+        huggingface_hub, "snapshot_download", lambda name, **_: {"team/shop": snapshot}[name]
     )
     same_verdicts(Detector.load("team/shop").predict(TEXTS), detector.predict(TEXTS))

@@ -23,7 +23,7 @@ def passes_of(detector):
 
 
 def short(name):
-    options = {"count": 2, "trials": 3, "fold": False, "rates": [0.25, 0.5]}
+    options = {"count": 2, "trials": 3, "fold": False, "rates": [0.25, 0.5], "steps": 3}
     return {"name": name} | {k: v for k, v in options.items() if k in Passes.OPTIONS[name]}
 
 
@@ -34,7 +34,9 @@ def test_every_combination_fits_saves_loads_and_scores_the_same(model, tmp_path,
     poolings = [
         {"name": "last-k", "k": 2} if name == "last-k" else name for name in Pooling.OPTIONS
     ]
-    scorers = [name for name in SCORERS if (passes, name) != ("plain", "mask-variance")]
+    scorers = [
+        name for name in SCORERS if name != "mask-variance" or "count" in Passes.OPTIONS[passes]
+    ]
     views = [{"pooling": p, "scorer": s} for p, s in itertools.product(poolings, scorers)]
     detector = Detector(model=model("bert", head), passes=short(passes), views=views)
     detector.fit(*FEW, calibration=TEXTS[1::6]).save(tmp_path / "d")

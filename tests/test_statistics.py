@@ -99,7 +99,7 @@ def test_no_group_sits_on_both_sides(seed, class_count, guarantee):
 
 
 def features_of(rows):
-    return Features([Reading()] * len(rows), {"0.vectors": rows, "1.vectors": rows})
+    return Features([Reading()] * len(rows), {f"{view}.vectors": rows for view in range(3)})
 
 
 @pytest.mark.parametrize(("rows", "method"), [(6, "cv+"), (300, "split")])

@@ -135,7 +135,7 @@ def test_a_folder_that_points_outside_or_is_newer_is_refused(saved, tmp_path, ch
         Detector.load(folder)
 
 
-def test_links_are_followed_only_within_a_hub_repository(saved, detector, tmp_path):
+def test_links_are_followed_only_to_the_hub_caches_blobs(saved, detector, tmp_path):
     folder = shutil.copytree(saved, tmp_path / "snapshots" / "abc")
     (tmp_path / "blobs").mkdir()
     file = folder / "guard.safetensors"

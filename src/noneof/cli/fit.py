@@ -106,13 +106,16 @@ def print_summary(summary: dict[str, Any], out: Path) -> None:
         f"Calibrated on {summary['calibration_rows']:,} {how[summary['calibration']]} "
         f"to {100 * summary['false_alarm']:g}% false alarms{sure}.",
     ]
+    models = dict.fromkeys(view["model"] for view in summary["views"])
+    lines.append(f"Model: {', '.join(models)}.")
     for number, view in enumerate(summary["views"], start=1):
         stages = ", ".join(
             f"{stage} {view[stage]['name']}" for stage in ("passes", "pooling", "scorer")
         )
-        seen = f" ({', '.join(view['modalities'])})" if view["modalities"] else ""
+        own = [view["model"]] * (len(models) > 1) + (view["modalities"] or [])
+        seen = f" ({', '.join(own)})" if own else ""
         weight = f", weight {view['weight']:.0%}" if len(summary["views"]) > 1 else ""
-        lines.append(f"View {number}: {view['model']}{seen}, {stages}{weight}.")
+        lines.append(f"View {number}{seen}: {stages}{weight}.")
         lines += [f"  {line}" for line in _choices(view)]
     if summary["ignore"]:
         lines.append(f"It ignores: {', '.join(summary['ignore'])}.")

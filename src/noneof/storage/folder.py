@@ -112,9 +112,10 @@ def checksum_of(folder: Path) -> str:
 
 
 def _check_inside(folder: Path, name: str) -> None:
-    """Only in Hugging Face's cache may a file be a link, to that repository's own blobs."""
+    """Only in Hugging Face's cache may a file be a link, to that cache's blobs."""
     home, real = folder.resolve(), Path(os.path.realpath(folder / name))
-    in_hub_cache = home.parent.name == "snapshots" and real.parent == home.parents[1] / "blobs"
+    stores = [above / "blobs" for above in home.parents[1:3] if home.parent.name == "snapshots"]
+    in_hub_cache = any(map(real.is_relative_to, stores))
     if not (real.is_relative_to(home) or in_hub_cache):
         raise NoneofError(
             f"{name!r} points outside the detector {folder}. Copy the files themselves, not links."
