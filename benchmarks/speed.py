@@ -122,12 +122,24 @@ def texts() -> None:
 
 
 def one() -> None:
-    ours, short = Detector.load(clinc()), [row.text for row in sample("clinc150/test", 2048)]
-    runners = transformers_alone, ours.predict
-    base, mine = race(
-        *(lambda f=f: [f([text]) for text in short[:100]] for f in runners), repeats=5
+    """The median of paired rounds, since this ratio moves most with the machine's load."""
+    ours, short = Detector.load(clinc()), [row.text for row in sample("clinc150/test", 1000)]
+    rounds = [
+        race(
+            *(
+                lambda f=f, at=at: [f([t]) for t in short[at : at + 50]]
+                for f in (transformers_alone, ours.predict)
+            ),
+            repeats=2,
+        )
+        for at in range(0, 600, 50)
+    ]
+    base, mine = 20 * np.transpose(rounds)
+    low, middle, high = np.quantile(base / mine, [0, 0.5, 1])
+    print(
+        f"one text, warm: {np.median(mine):.1f} ms against {np.median(base):.1f}, "
+        f"{middle:.2f}x ({low:.2f} to {high:.2f})"
     )
-    print(f"one text, warm: {10 * mine:.1f} ms against {10 * base:.1f}, {base / mine:.2f}x")
 
 
 def start() -> None:

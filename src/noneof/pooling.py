@@ -58,5 +58,6 @@ def pool(arrays: dict[str, Array], pooling: Pooling, parts: Sequence[str]) -> Ar
             vectors.append(arrays[part])
         else:
             layers = arrays[f"{part}.{token}"]
-            vectors.append(layer_weights(pooling, layers.shape[1]) @ layers)
+            weights = layer_weights(pooling, layers.shape[1])
+            vectors.append(layers[:, -1].copy() if weights[-1] == 1 else weights @ layers)
     return vectors[0] if len(vectors) == 1 else np.hstack([unit_length(v) for v in vectors])

@@ -1,4 +1,4 @@
-"""Distances under Gaussians fitted to the classes. All work in float64."""
+"""Distances under Gaussians fitted to the classes. All are fitted in float64."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -64,8 +64,17 @@ class RelativeMahalanobis(Mahalanobis):
 
     min_classes = 2
 
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        super().fit(X, y)
+        # One row's cost is reading these. Shrunk, they lose no more in float32 than its vector has.
+        if np.asarray(X).dtype == np.float32 and self.shrinkage >= 0.01 and self.normalise:
+            self.curvature_, self.slopes_ = (
+                matrix.astype(np.float32) for matrix in (self.curvature_, self.slopes_)
+            )
+        return self
+
     def score_samples(self, X: ArrayLike) -> Array:
-        centred = self._centred(X)
+        centred = self._centred(X).astype(self.curvature_.dtype, copy=False)
         nearest = (centred @ self.slopes_ + self.offsets_).min(axis=1)
         return np.asarray(nearest + np.einsum("ij,ij->i", centred @ self.curvature_, centred))
 
@@ -74,7 +83,7 @@ class RelativeMahalanobis(Mahalanobis):
         # Multiplied out, the two distances share one square matrix, which halves the work.
         within, centres = vars(self).pop("whitening_"), vars(self).pop("centres_")
         overall = whitening(rows - self.origin_, self.shrinkage)
-        self.curvature_ = within @ within.T - overall @ overall.T
+        self.curvature_: Array = within @ within.T - overall @ overall.T
         self.slopes_, self.offsets_ = -2 * within @ centres.T, squared_norms(centres)
 
 

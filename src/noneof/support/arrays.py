@@ -10,7 +10,7 @@ Array = NDArray[Any]
 
 def unit_length(vectors: Array) -> Array:
     """L2-normalise along the last axis. A zero vector stays zero."""
-    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    norms = np.sqrt(np.vecdot(vectors, vectors))[..., None]
     return np.asarray(vectors / np.where(norms > 0, norms, 1))
 
 
