@@ -126,6 +126,8 @@ def print_summary(summary: dict[str, Any], out: Path) -> None:
         )
     elif len(summary["classes"]) < 3:
         lines.append("Estimating detection takes three classes. Try `noneof evaluate --unknown`.")
+    if summary["calibration_rows"] * summary["false_alarm"] < 2:
+        lines.append("With so few rows, only the strangest inputs are flagged. More examples help.")
     if marked := summary["marked_unknown"]:
         lines.append(
             f"It catches {percent(marked['unknowns_caught'])} of the {marked['rows']:,} rows marked "

@@ -37,7 +37,7 @@ class Cost:
         length = (
             f"{self.seconds / 3600:.1f} hours"
             if self.seconds > 5400
-            else f"{self.seconds / 60:.0f} minutes"
+            else f"{max(self.seconds / 60, 1):.0f} min"
         )
         return (
             f"{self.cells:,} cells to run: {self.finetunes:,} fine-tuning run(s) and {self.passes:,} "
