@@ -91,7 +91,11 @@ class Plots(dict[str, str]):
         with self._panel(title, "head", "layer") as panel:
             layers, heads = gates.shape
             image = panel.imshow(
-                gates, vmin=0, vmax=1, cmap="Blues", extent=(0.5, heads + 0.5, layers + 0.5, 0.5)
+                gates,
+                vmin=0,
+                vmax=max(gates.max(), 1),
+                cmap="Blues",
+                extent=(0.5, heads + 0.5, layers + 0.5, 0.5),
             )
             panel.figure.colorbar(image, label="mean gate (1 is unmasked)")
 

@@ -31,7 +31,9 @@ def write_evaluation(fitted: Fitted, evaluation: Evaluation, path: Path) -> None
     plots.rates(known.judged.p_values, unknown.judged.p_values if unknown else None)
     if unknown:
         plots.curves(known.judged.scores, unknown.judged.scores)
-    plots.map(_vectors(known), evaluation.classes, _vectors(unknown) if unknown else None)
+    plots.map(
+        known.features.vectors, evaluation.classes, unknown.features.vectors if unknown else None
+    )
     routes = fitted.extractor.routes
     keys = [[run.key for run in route.passes] for route in routes]
     for number, route in enumerate(routes):
@@ -67,10 +69,6 @@ def write_evaluation(fitted: Fitted, evaluation: Evaluation, path: Path) -> None
 def write_monitoring(monitoring: Monitoring, path: Path) -> None:
     (plots := Plots()).p_values(monitoring.p_values)
     _write("monitoring.html", path, result=monitoring.result, plots=plots)
-
-
-def _vectors(side: Side) -> Array:
-    return side.features.mean_by_input(side.features.arrays["0.vectors"])
 
 
 def _worst(
