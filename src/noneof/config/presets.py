@@ -45,7 +45,9 @@ def preset(name: str, facts: Facts, *, own_encoder: bool) -> Table:
     views = _page_views(name, several) if on_pages else _text_views(name, several, facts.trained)
     settings: Table = {"views": views, "fusion": "chosen"}
     if name == "best":
-        settings["views"] = [view | {"model": LARGE_TEXT_MODEL} for view in views]
+        # The small model sees style far better, and adds an eighth to the work.
+        small, large = {"weight": 4.0 if facts.trained else 1.5}, {"model": LARGE_TEXT_MODEL}
+        settings["views"] = [v | (small if v.get("fixed_weight") else large) for v in views]
         if facts.kind == "documents":
             settings["documents"] = {"vision_model": LARGE_VISION_MODEL}
     if facts.kind == "text" and name == "topic":
