@@ -63,6 +63,8 @@ class RelativeMahalanobis(Mahalanobis):
     """The Mahalanobis distance less that under one Gaussian over all rows (Ren et al. 2021)."""
 
     min_classes = 2
+    curvature_: Array
+    slopes_: Array
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         super().fit(X, y)
@@ -83,7 +85,7 @@ class RelativeMahalanobis(Mahalanobis):
         # Multiplied out, the two distances share one square matrix, which halves the work.
         within, centres = vars(self).pop("whitening_"), vars(self).pop("centres_")
         overall = whitening(rows - self.origin_, self.shrinkage)
-        self.curvature_: Array = within @ within.T - overall @ overall.T
+        self.curvature_ = within @ within.T - overall @ overall.T
         self.slopes_, self.offsets_ = -2 * within @ centres.T, squared_norms(centres)
 
 
