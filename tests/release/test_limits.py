@@ -1,6 +1,6 @@
-"""Each limit of docs/formats.md, just below and just above, in a process with capped memory and time.
+"""Each stated limit, just below and just above. Large inputs run with capped memory and time.
 
-The service's limits are in its own tests, and the page timeout in those of the document reader.
+The page timeout is in the document reader's tests, and the service's queue in its own.
 """
 
 import json
@@ -9,11 +9,17 @@ import sys
 
 import numpy as np
 import pytest
+import requests
 import soundfile
 from PIL import Image, ImageDraw
 
+from benchmarks.service import serving
 from noneof import Detector
+from noneof.config.settings import Documents
 from noneof.inputs.audio import read_sound
+from noneof.inputs.documents.reader import DocumentReader
+from noneof.inputs.example import Example
+from noneof.support.cache import Cache
 from tests.release.make_detectors import SAVED
 from tests.samples import LINES, write_pdf
 
@@ -85,3 +91,24 @@ def test_the_length_of_a_recording(tmp_path, extra):
     soundfile.write(tmp_path / "a.wav", np.full(120 * 16_000 + extra, 0.1), 16_000)
     samples, cut = read_sound(tmp_path / "a.wav", 120)
     assert (len(samples), cut) == (120 * 16_000, bool(extra))
+
+
+def test_the_pages_that_are_judged_alone(tmp_path):
+    reader = DocumentReader(Documents(per_page=True), None, Cache(enabled=False))
+    for count in (500, 501):
+        file = write_pdf(tmp_path / f"{count}.pdf", [[]] * count)
+        pages = list(reader.split([Example("1", path=file)]))
+        assert (len(pages), pages[-1].truncated) == (500, count > 500)
+
+
+def test_the_inputs_and_bytes_of_a_request():
+    with serving(SAVED / "format-1" / "text") as (_, port):
+
+        def status(count, size=0):
+            body = json.dumps({"texts": ["my parcel"] * count}).ljust(size)
+            headers = {"Content-Type": "application/json"}
+            address = f"http://127.0.0.1:{port}/v1/predict"
+            return requests.post(address, body, headers=headers, timeout=60).status_code
+
+        assert [status(256), status(257)] == [200, 413]
+        assert [status(1, 20_000_000), status(1, 20_000_001)] == [200, 413]
