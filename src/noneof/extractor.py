@@ -19,7 +19,7 @@ from noneof.inputs.loader import Loader
 from noneof.judging.fusion import needs_head, scorer_of
 from noneof.pooling import pool
 from noneof.scorers.base import Head, Scorer
-from noneof.support.arrays import Array, prefixed
+from noneof.support.arrays import Array, mean_of, prefixed
 from noneof.support.progress import progress
 
 
@@ -120,7 +120,7 @@ class Extractor:
                 result.take(readable) if len(readable) < len(result) else result
             ).arrays.items():
                 by_pass[name].append(rows)
-        arrays = {name: _mean(rows) for name, rows in by_pass.items()}
+        arrays = {name: mean_of(rows) for name, rows in by_pass.items()}
         for number, route in enumerate(self.routes):
             if route.scorer.reads == "passes":
                 arrays[f"{number}.passes"] = np.stack(by_pass[f"{number}.vectors"], axis=1)
@@ -132,10 +132,6 @@ class Extractor:
         if reader is None:
             return {"logits": arrays["logits"]}
         return prefixed(str(reader), self.routes[reader].select(arrays))
-
-
-def _mean(passes: list[Array]) -> Array:
-    return passes[0] if len(passes) == 1 else sum(passes[1:], passes[0]) / len(passes)
 
 
 def _reading_ahead(

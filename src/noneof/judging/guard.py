@@ -14,7 +14,7 @@ from noneof.judging.fusion import Fusion
 from noneof.judging.head import LinearHead
 from noneof.judging.splits import Plan
 from noneof.scorers.base import Head
-from noneof.support.arrays import Array, prefixed, softmax, under
+from noneof.support.arrays import Array, mean_of, prefixed, softmax, under
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Guard:
     def judge(self, features: Features) -> Judgement:
         by_row = [fusion.row_scores(features) for fusion in self.fusions]
         by_input = [features.mean_by_input(scores) for scores in by_row]
-        scores, row_scores = (sum(s[1:], s[0]) / len(s) for s in (by_input, by_row))
+        scores, row_scores = mean_of(by_input), mean_of(by_row)
         compared = by_input if len(self.held_out) > 1 else [scores]
         return Judgement(scores, calibration.p_values(self.held_out, compared), row_scores)
 

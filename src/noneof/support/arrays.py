@@ -14,6 +14,11 @@ def unit_length(vectors: Array) -> Array:
     return np.asarray(vectors / np.where(norms > 0, norms, 1))
 
 
+def mean_of(arrays: list[Array]) -> Array:
+    """Their element-wise mean, without stacking them."""
+    return arrays[0] if len(arrays) == 1 else sum(arrays[1:], arrays[0]) / len(arrays)
+
+
 def logsumexp(logits: Array) -> Array:
     return np.asarray(np.logaddexp.reduce(logits.astype(np.float64), axis=1))
 
