@@ -8,6 +8,7 @@ from torch.overrides import TorchFunctionMode
 
 from noneof import Detector, NoneofError
 from noneof.config.recipe import Recipe
+from noneof.encoding.dropout import DROPS_BY_ROW
 from noneof.encoding.encoder import Encoder
 from noneof.encoding.passes import PLAIN, Pass
 from noneof.encoding.pieces import collate
@@ -108,7 +109,7 @@ def test_the_head_input_gives_the_logits(model, family):
     np.testing.assert_allclose(alone["logits"], encoded["logits"][:1], atol=2e-4)
 
 
-@pytest.mark.parametrize("family", ["bert", "gpt2", "llama", "modernbert", "vit", "wav2vec2"])
+@pytest.mark.parametrize("family", ["gpt2", "llama", "modernbert", "vit", "wav2vec2"])
 def test_dropout_reaches_the_attention_weights(model, family):
     tower, rates = open_tower(model(family), family), []
 
@@ -123,6 +124,26 @@ def test_dropout_reaches_the_attention_weights(model, family):
         tower.encode(tower.feed(units(family)[:1]), Pass(dropout=0.35))
     assert rates == [0.35] * tiny.LAYERS
     assert torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.parametrize("family", sorted(DROPS_BY_ROW))
+def test_dropout_in_a_batch_equals_training_mode_on_each_text_alone(model, family):
+    texts = [SHORT, " ".join(reversed(SHORT.split())), LONG]
+    tower, before, sizes = open_tower(model(family), family), torch.get_rng_state(), []
+    fed = tower.feed(texts)
+    with tower.network.register_forward_hook(lambda _, __, out: sizes.append(len(out["cls"]))):
+        encoded = tower.encode(fed, Pass(dropout=0.35, seed=3))
+    assert max(sizes) > 1
+    assert torch.equal(torch.get_rng_state(), before)
+    plain = hf.AutoModel.from_pretrained(model(family)).train()
+    for module in plain.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.35
+    for row, unit in enumerate(fed):
+        torch.manual_seed(unit.pieces[0].seed(3))
+        with torch.no_grad():
+            states = plain(torch.tensor(unit.pieces[0].inputs["input_ids"])[None])[0]
+        np.testing.assert_allclose(encoded["mean"][row, -1], states[0].mean(dim=0), atol=3e-4)
 
 
 def test_an_unknown_family_works_unmasked_and_refuses_masks(model):

@@ -124,6 +124,22 @@ def test_masks_batched_together_and_halved_after_running_out_of_memory(model, mo
     assert failed == sorted(set(failed), reverse=True)
 
 
+def test_dropout_keeps_its_draws_when_a_batch_is_halved(model, monkeypatch):
+    tower, run = open_tower(model(), "bert"), Pass(dropout=0.3)
+    fed, usual, refused = tower.feed(TEXTS), Network._run, []
+    expected = tower.encode(fed, run)["mean"]
+
+    def one_row_at_most(self, batch, *rest):
+        if len(batch["input_ids"]) > 1:
+            refused.append(batch)
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return usual(self, batch, *rest)
+
+    monkeypatch.setattr(Network, "_run", one_row_at_most)
+    np.testing.assert_allclose(tower.encode(fed, run)["mean"], expected, atol=2e-4)
+    assert refused
+
+
 def test_fine_tuning_goes_on_in_smaller_batches(model, monkeypatch, caplog):
     usual = Network.forward
 

@@ -1,11 +1,16 @@
 """MC dropout: dropout, and nothing else of training mode, switched on for inference."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 _RATES = ("dropout", "attention_dropout")
+# These drop only from tensors with a row for each input. DeBERTa, for one, drops from a shared table.
+DROPS_BY_ROW = {"bert", "distilbert", "mpnet", "roberta", "xlm-roberta"}
 
 
 @contextmanager
@@ -46,3 +51,25 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         else:
             torch.manual_seed(seed)
         yield
+
+
+class RowDraws(TorchFunctionMode):
+    """Each row of an unpadded batch draws from its own seed, whatever rows stand beside it."""
+
+    def __init__(self, seeds: Sequence[int], device: torch.device) -> None:
+        super().__init__()
+        self._generators = [torch.Generator(device).manual_seed(seed) for seed in seeds]
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        chosen = self._dropout if function is torch.nn.functional.dropout else function
+        return chosen(*args, **(kwargs or {}))
+
+    def _dropout(self, rows: Tensor, p: float, training: bool, inplace: bool) -> Tensor:
+        if not training:
+            return rows
+        kept = rows.new_empty(rows.shape)
+        for row, generator in zip(kept, self._generators, strict=True):
+            row.bernoulli_(1 - p, generator=generator)
+        return kept.div_(1 - p).mul_(rows)

@@ -4,14 +4,13 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from noneof.encoding.fused_attention import FUSED, streamlined
 from noneof.encoding.gates import folded_into_weights, gate_shape, gated
-from noneof.encoding.network import ONE_AT_A_TIME, Network
+from noneof.encoding.network import ONE_AT_A_TIME, Network, attention_kernel
 from noneof.support.arrays import Array
 
 
@@ -38,7 +37,8 @@ def export(
         inputs["gates"] = torch.ones(gate_shape(model))
     with (
         ONE_AT_A_TIME,
-        _attention(model, FUSED if fused else "eager"),
+        # PyTorch's own kernel takes shortcuts that depend on the padding, and a trace keeps one.
+        attention_kernel(model, FUSED if fused else "eager"),
         _fixed_positions(network, inputs),
         folded_into_weights(model, gates),
         warnings.catch_warnings(action="ignore"),
@@ -55,17 +55,6 @@ def export(
             dynamo=False,
         )
     return streamlined(file.getvalue()) if fused else file.getvalue()
-
-
-@contextmanager
-def _attention(model: Any, name: str) -> Iterator[None]:
-    """PyTorch's own kernel takes shortcuts that depend on the padding, and a trace keeps only one."""
-    usual = model.config._attn_implementation
-    model.set_attn_implementation(name)
-    try:
-        yield
-    finally:
-        model.set_attn_implementation(usual)
 
 
 @contextmanager

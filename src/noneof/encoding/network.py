@@ -2,14 +2,15 @@
 
 import math
 import threading
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from noneof.encoding.dropout import dropping, seeded
+from noneof.encoding.dropout import DROPS_BY_ROW, RowDraws, dropping, seeded
 from noneof.encoding.gates import gated
 from noneof.errors import NoneofError
 from noneof.support.arrays import Array
@@ -27,6 +28,16 @@ def is_out_of_memory(error: RuntimeError) -> bool:
     return "out of memory" in str(error)
 
 
+@contextmanager
+def attention_kernel(model: Any, name: str) -> Iterator[None]:
+    usual = model.config._attn_implementation
+    model.set_attn_implementation(name)
+    try:
+        yield
+    finally:
+        model.set_attn_implementation(usual)
+
+
 class Network(torch.nn.Module):
     def __init__(self, model: Any, has_head: bool, half: bool = False) -> None:
         super().__init__()
@@ -42,6 +53,11 @@ class Network(torch.nn.Module):
         """The layer that gives the logits. Families list their head before or after their body."""
         heads = [child for child in self.model.children() if child is not self.model.base_model]
         return [m for head in heads for m in head.modules() if isinstance(m, torch.nn.Linear)][-1]
+
+    @property
+    def drops_by_row(self) -> bool:
+        """Whether inputs may share a batch under dropout."""
+        return self.model.config.model_type in DROPS_BY_ROW
 
     def head(self) -> tuple[Array, Array]:
         weight, bias = self.last_linear.weight, self.last_linear.bias
@@ -76,13 +92,17 @@ class Network(torch.nn.Module):
         return pooled | {"logits": output.logits.float(), "head_input": head_input.float()}
 
     def run(
-        self, batch: dict[str, Array], gates: Array | None, dropout: float = 0.0, seed: int = 0
+        self,
+        batch: dict[str, Array],
+        gates: Array | None,
+        dropout: float = 0.0,
+        seeds: Sequence[int] = (),
     ) -> dict[str, Array]:
         """Runs a batch in halves once its size has exhausted the device's memory."""
         first = next(iter(batch.values()))
         if first.size < self._too_large or len(first) == 1:
             try:
-                return self._run(batch, gates, dropout, seed)
+                return self._run(batch, gates, dropout, seeds)
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
@@ -92,17 +112,29 @@ class Network(torch.nn.Module):
         halves = []
         for rows in (slice(len(first) // 2), slice(len(first) // 2, None)):
             own = gates[:, rows] if gates is not None and gates.ndim == 3 else gates
-            halves.append(self.run({name: array[rows] for name, array in batch.items()}, own))
+            half = {name: array[rows] for name, array in batch.items()}
+            halves.append(self.run(half, own, dropout, seeds[rows]))
         return {name: np.concatenate([half[name] for half in halves]) for name in halves[0]}
 
     def _run(
-        self, batch: dict[str, Array], gates: Array | None, dropout: float, seed: int
+        self, batch: dict[str, Array], gates: Array | None, dropout: float, seeds: Sequence[int]
     ) -> dict[str, Array]:
-        draws = seeded(seed, self.model.device) if dropout else nullcontext()
+        draws = self._drawing(seeds) if dropout else nullcontext()
         with ONE_AT_A_TIME, torch.inference_mode(), draws:
             with gated(self.model, gates), dropping(self.model, dropout):
                 output = self(**self.tensors(batch))
             return {name: tensor.cpu().numpy() for name, tensor in output.items()}
+
+    @contextmanager
+    def _drawing(self, seeds: Sequence[int]) -> Iterator[None]:
+        if self.drops_by_row:
+            # A fused kernel would draw for the whole batch at once.
+            with attention_kernel(self.model, "eager"), RowDraws(seeds, self.model.device):
+                yield
+        else:
+            (seed,) = seeds
+            with seeded(seed, self.model.device):
+                yield
 
     def tensors(self, batch: dict[str, Array]) -> dict[str, Tensor]:
         return {

@@ -167,17 +167,19 @@ class Tower:
 
     def _on_torch(self, pieces: list[Piece], runs: Sequence[Pass]) -> list[dict[str, Array]]:
         first, count, rows = runs[0], len(pieces), pieces * len(runs)
-        # Under dropout each piece runs alone, so that its draws depend on nothing but itself.
-        alone = [[n] for n in range(len(rows))]
-        groups = alone if first.dropout else list(batches(rows, _GPU_BATCH if self.on_gpu else 1))
+        # A piece's dropout must depend on nothing but itself: not on padding, nor on other rows.
+        if first.dropout and not self.network.drops_by_row:
+            groups = [[n] for n in range(len(rows))]
+        else:
+            groups = list(batches(rows, _GPU_BATCH if self.on_gpu else 1, padded=not first.dropout))
         outputs = []
         for group in groups:
             gates = first.gates.get(self.sense)
             if len(runs) > 1:
                 gates = np.stack([runs[n // count].gates[self.sense] for n in group], axis=1)
-            seed = rows[group[0]].seed(first.seed) if first.dropout else 0
+            seeds = [rows[n].seed(first.seed) for n in group if first.dropout]
             inputs = collate([rows[n] for n in group], self.spec.pad_id)
-            outputs.append(self.network.run(inputs, gates, first.dropout, seed))
+            outputs.append(self.network.run(inputs, gates, first.dropout, seeds))
         arrays = _in_order(groups, outputs).items()
         return [{k: a[at : at + count] for k, a in arrays} for at in range(0, len(rows), count)]
 
