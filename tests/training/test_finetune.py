@@ -7,7 +7,7 @@ from noneof import Detector
 from noneof.training import finetune
 from noneof.training.checkpoints import best_epoch, contenders, has_stalled
 from noneof.training.contrastive import contrastive_loss
-from tests.samples import same_verdicts
+from tests.samples import same_verdicts, write_pdf
 from tests.tiny import LABELS, TEXTS
 
 QUICK = {"epochs": 4, "patience": 4, "learning_rate": 2e-3, "batch_size": 8}
@@ -30,6 +30,28 @@ def test_the_result_learns_and_is_an_ordinary_model_folder(model, tmp_path):
     ]
     assert predicted == [verdict.closest for verdict in detector.predict(TEXTS)]
     assert np.mean(np.array(predicted) == LABELS) > 0.6
+
+
+def test_a_documents_parts_train_together_and_are_saved(model, tmp_path):
+    files = [write_pdf(tmp_path / f"{n}.pdf", [[text]]) for n, text in enumerate(TEXTS[::2])]
+    parts = {"text": model(), "image": model("vit")}
+    detector = Detector(
+        model=parts["text"],
+        documents={"vision_model": parts["image"]},
+        finetune=True,
+        training={"epochs": 1, "batch_size": len(files), "learning_rate": 1e-3},
+    ).fit(files, LABELS[::2])
+    towers = detector._fitted.extractor.routes[0].encoder.towers
+
+    def moved(part):
+        before = hf.AutoModel.from_pretrained(parts[part]).embeddings.parameters()
+        after = (p for name, p in towers[part].network.named_parameters() if "embeddings" in name)
+        return max((a - b).abs().max().item() for a, b in zip(after, before, strict=True))
+
+    # Adam's first step moves a weight by its learning rate.
+    assert [moved("text"), moved("image")] == pytest.approx([1e-3, 1e-3], rel=0.02)
+    detector.save(tmp_path / "d")
+    same_verdicts(Detector.load(tmp_path / "d").predict(files), detector.predict(files))
 
 
 def test_the_contrastive_loss_takes_part_in_training_on_batches_of_classmates(model, monkeypatch):

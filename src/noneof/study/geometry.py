@@ -49,7 +49,7 @@ def geometry(fitted: Fitted, known: list[Example], unknown: list[Example]) -> di
 
 
 def modality_shares(fitted: Fitted, known: list[Example]) -> dict[str, float]:
-    """How far a page's vector moves when one modality is blanked, as a share of the three moves."""
+    """The squared move of a page's vector when one modality is blanked, as a share of the three."""
     if fitted.kind != "documents":
         return {}
     loader, route = fitted.extractor.loader, fitted.extractor.routes[0]
