@@ -6,6 +6,7 @@ python -m benchmarks.service DETECTOR [--seconds 60]
 import argparse
 import asyncio
 import json
+import logging
 import random
 import re
 import subprocess
@@ -82,6 +83,7 @@ def main() -> None:
     parser.add_argument("detector")
     parser.add_argument("--seconds", type=float, default=60)
     arguments = parser.parse_args()
+    logging.getLogger("noneof").setLevel(logging.ERROR)
     texts, detector = [row.text for row in rows("clinc150/test")], Detector.load(arguments.detector)
     texts = random.Random(0).sample(texts, 2048)
     detector.predict(texts[:200])

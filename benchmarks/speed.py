@@ -134,9 +134,13 @@ def peers() -> None:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
             peer = stack.enter_context(subprocess.Popen([*program, file, FOLDER / name], **pipes))
             works[f"{name} ({peer.stdout.readline().strip()})"] = partial(ask, peer)
-        seconds = np.median([race(*works.values(), repeats=1) for _ in range(7)], axis=0)
+        seconds = np.transpose([race(*works.values(), repeats=1) for _ in range(15)])
     for name, taken in zip(works, seconds, strict=True):
-        print(f"{name}: {len(short) / taken:.0f} a second; predict is {taken / seconds[0]:.2f}x")
+        low, middle, high = np.quantile(taken / seconds[0], [0.25, 0.5, 0.75])
+        print(
+            f"{name}: {len(short) / np.median(taken):.0f} a second; "
+            f"predict is {middle:.2f}x (quartiles {low:.2f} and {high:.2f})"
+        )
 
 
 def one() -> None:

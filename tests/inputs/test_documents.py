@@ -22,6 +22,7 @@ from noneof.inputs.documents.page import MAX_PAGES
 from noneof.inputs.example import Example
 from noneof.support.cache import Cache
 from tests.samples import DATA, LINES, needs_data, scan, write_pdf
+from tests.tiny import LABELS, TEXTS
 
 WORDS = " ".join(LINES).split()
 needs_tesseract = pytest.mark.skipif(
@@ -237,3 +238,14 @@ def test_tesseract_with_a_users_own_data_folder(tmp_path, monkeypatch):
     scan().save(tmp_path / "scan.png")
     own = reader.DocumentReader(Documents(ocr="tesseract"), None, Cache(False))
     assert "harbour" in own.read([Example("1", path=tmp_path / "scan.png")])[0].pages[0].words.texts
+
+
+@needs_tesseract
+def test_fit_names_both_models_and_a_setting_without_effect(model, noneof, tmp_path):
+    for number in range(0, len(TEXTS), 4):
+        write_pdf(tmp_path / "sorted" / LABELS[number] / f"{number}.pdf", [[TEXTS[number]] * 3])
+    models = "--model", model(), "--vision-model", model("vit")
+    ocr = "--ocr", "tesseract", "--set", "documents.ocr_letters=300"
+    run = noneof("fit", tmp_path / "sorted", *models, *ocr, "--out", tmp_path / "detector")
+    assert f"Model: {model()}, {model('vit')}." in run.out
+    assert "applies to RapidOCR only" in run.err

@@ -118,6 +118,9 @@ def test_from_drift_to_a_new_class(shop, noneof, tmp_path, monkeypatch):
     updated = Detector.load("new")
     assert (updated._state.rows.folds[96:] == TRAINING).all()
     assert updated.predict("I am locked out and need a new password")[0].label == "account"
+    Path("more.csv").write_text("text,label\nMy login has stopped working,account\n")
+    assert noneof("update", "new", "more.csv", "--out", "new").code == 0
+    assert Detector.load("new").summary()["rows"] == updated.summary()["rows"] + 1
     assert before == {file: file.read_bytes() for file in shop.glob("*.*")}
     assert "cannot calibrate" in noneof("calibrate", "new", result["out"], "--out", "again").err
 

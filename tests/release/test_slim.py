@@ -70,6 +70,7 @@ def test_it_is_small_and_predicts_sorts_and_serves(detector, saved, tmp_path):
     ]:
         refused = run(slim, *arguments)
         assert (refused.returncode, advice in refused.stderr) == (2, True), refused.stderr
+    assert "full build" in run(slim.with_name("python"), "-c", "import noneof.sklearn").stderr
 
 
 def test_it_asks_for_nothing_that_the_full_build_does_not():

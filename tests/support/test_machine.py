@@ -5,6 +5,7 @@ import sys
 import joblib
 import pytest
 import torch
+from threadpoolctl import threadpool_limits
 
 from noneof import Detector, NoneofError
 from noneof.batch.on_ray import placement
@@ -55,3 +56,16 @@ def test_without_pytorch_a_machine_with_a_gpu_serves_on_its_cpu(monkeypatch):
     monkeypatch.setattr(machine.os.path, "exists", lambda path: True)
     monkeypatch.setitem(sys.modules, "torch", None)
     assert machine.serves_on_cpu("auto")
+
+
+def test_overlapping_limits_on_blas_leave_its_threads_as_they_were():
+    def threads():
+        return [pool.num_threads for pool in machine._blas().lib_controllers]
+
+    with threadpool_limits(2, "blas"):
+        first, second = machine.one_blas_thread(), machine.one_blas_thread()
+        first.__enter__(), second.__enter__()
+        first.__exit__(None, None, None)
+        assert set(threads()) == {1}
+        second.__exit__(None, None, None)
+        assert set(threads()) == {2}

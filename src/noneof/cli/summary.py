@@ -47,7 +47,7 @@ def print_summary(summary: dict[str, Any], out: Path, *, methods: bool = False) 
 
 def _methods(summary: dict[str, Any]) -> list[str]:
     models = dict.fromkeys(view["model"] for view in summary["views"])
-    lines = [f"Model: {', '.join(models)}."]
+    lines = [f"Model: {', '.join(summary['models']) or 'none'}."]
     for number, view in enumerate(summary["views"], start=1):
         stages = ", ".join(
             f"{stage} {view[stage]['name']}" for stage in ("passes", "pooling", "scorer")

@@ -1,6 +1,5 @@
 from noneof.cli import options as o
 from noneof.cli.summary import print_summary
-from noneof.errors import NoneofError
 
 
 def update(
@@ -24,8 +23,6 @@ def update(
     reading = o.read_options(locals())
     from noneof import Detector
 
-    if out.resolve() == folder.resolve():
-        raise NoneofError(f"`update` leaves {folder} as it was. Give --out another folder.")
     detector = Detector.load(folder, device=device, cache=cache, password=password)
     print_summary(
         detector.update(data, unknown_label=unknown_label, out=out, **reading).summary(), out

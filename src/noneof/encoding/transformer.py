@@ -17,6 +17,7 @@ from noneof.encoding.onnx.builder import GraphBuilder
 from noneof.encoding.passes import Pass
 from noneof.encoding.preprocess.choice import Preprocessor, make_preprocessor
 from noneof.encoding.preprocess.windows import (
+    BATCH_TOKENS,
     ModelInput,
     Window,
     batches,
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
 
 # How many times larger a batch is on a GPU.
 _GPU_BATCH = 16
+# int8 spends half its time between the products, where it pays to stay in the processor's cache.
+_INT8_BATCH_TOKENS = 320
 
 
 class Transformer:
@@ -162,11 +165,12 @@ class Transformer:
 
     def _on_graph(self, windows: list[Window], run: Pass) -> dict[str, Array]:
         assert self._graph
-        limit = math.inf
+        limit, tokens = math.inf, BATCH_TOKENS
         if self._int8:
             mixed = len({window.length for window in windows}) > 1
             limit = graph.SHORT_TOKENS if mixed and self._pads_exactly else 0
-        groups = list(batches(windows, pad_up_to=limit, cores=cores()))
+            tokens = _INT8_BATCH_TOKENS
+        groups = list(batches(windows, tokens=tokens, pad_up_to=limit, cores=cores()))
         inputs = [collate([windows[n] for n in group], self.spec.pad_id) for group in groups]
         return _in_order(groups, self._graph.run(inputs, run.gates.get(self.modality)))
 

@@ -27,7 +27,7 @@ def adapt(state: State, examples: Iterable[Example]) -> State:
         **{name: t for name, t in first.terms.items() if name != "traffic"}
     )
     split = Split.of(state.rows, state.method, state.config.seed)
-    with blas_threads_for(state.rows.features.vectors.size):
+    with blas_threads_for(state.rows.features.vectors):
         finding = traffic.examine(unadapted, state.labelled, split, seen.features)
         if not finding.has_unknowns:
             log.warning(

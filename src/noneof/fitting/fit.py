@@ -62,7 +62,7 @@ def fit(
             own = given.encode(extractor, excerpts=False) if given else None
 
     labelled = extractor.labelled(rows.features, rows.classes)
-    with blas_threads_for(rows.features.vectors.size):
+    with blas_threads_for(rows.features.vectors):
         fusions, expected = scoring.weigh_views(labelled, split, config)
         count = len(data.names)
         head = (

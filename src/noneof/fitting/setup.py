@@ -34,6 +34,8 @@ def settle(
         return kind, _with_precision(_for_vectors(choices, examples), kind, device), list(examples)
     if kind == "text" and asked.documents != Documents() and all(e.path for e in examples):
         kind = "documents"
+    if asked.documents.ocr_letters and asked.documents.ocr != "rapidocr":
+        log.warning("`documents.ocr_letters` applies to RapidOCR only, so it has no effect here.")
     model = find_model(asked.views[0].model)
     if kind == "documents" and model.modality == "image" and not asked.documents.per_page:
         kind = "documents" if any(e.suffix == ".pdf" for e in examples) else "pictures"

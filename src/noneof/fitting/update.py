@@ -38,7 +38,7 @@ def update(state: State, examples: Sequence[Example], unknown_label: str | None)
     if not corrections.differ(old, state):
         raise NoneofError("The detector already has all of these rows, under these labels.")
     _notice_uncalibrated_classes(state, given.classes[new])
-    with blas_threads_for(state.rows.features.vectors.size):
+    with blas_threads_for(state.rows.features.vectors):
         return _refit(corrections.without_empty_classes(state))
 
 

@@ -136,7 +136,7 @@ def _texts(state: State, suspects: list[Suspect]) -> list[str]:
     if state.kind != "documents":
         return [example.text or "" for example in examples]
     loaded = state.extractor.loader.load(examples[:_FILES_FOR_WORDS])
-    return [" ".join(word for page in file.units for word in page.words.texts) for file in loaded]
+    return [" ".join(page.text for page in file.units) for file in loaded]
 
 
 def check_new_table(out: Path) -> None:

@@ -30,6 +30,7 @@ def summarise(state: State) -> dict[str, Any]:
         "calibration_rows": state.calibrator.calibration_rows,
         "false_alarm": config.false_alarm,
         "guarantee": config.guarantee,
+        "models": _models(state),
         "views": list(map(_view, state.extractor.views, weights)),
         "ignore": list(config.text.ignore),
         "expected": expected,
@@ -42,6 +43,12 @@ def summarise(state: State) -> dict[str, Any]:
         "max_error": _cap(state.error_cap) if state.error_cap else None,
         "columns": {role: name for role, name in state.columns._asdict().items() if name},
     }
+
+
+def _models(state: State) -> list[str]:
+    encoders = (view.encoder for view in state.extractor.views)
+    names = (each.spec.name for encoder in encoders for each in encoder.transformers.values())
+    return list(dict.fromkeys(names))
 
 
 def _cap(cap: ErrorCap) -> dict[str, Any]:

@@ -2,20 +2,25 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
+from noneof.support.arrays import Array
+
 # Windows refuses to rename or delete a file that is mapped, so saving over a loaded detector would fail.
 CAN_REPLACE_MAPPED_FILES = sys.platform != "win32"
 _FEW_VALUES = 1_500_000
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_COUNTING = threading.Lock()
+_limits: list[Any] = []
 
 
 def cores() -> int:
@@ -47,15 +52,26 @@ def on_all_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
         return list(pool.map(work, items))
 
 
-def blas_threads_for(values: int) -> AbstractContextManager[Any]:
-    """To fit on so many feature values. On few, one thread is quicker, and much so on a busy machine."""
-    return threadpool_limits(1, "blas") if values <= _FEW_VALUES else nullcontext()
+def blas_threads_for(vectors: Array) -> AbstractContextManager[Any]:
+    """To fit on these. On few, one thread is quicker, and much so on a busy machine."""
+    return threadpool_limits(1, "blas") if vectors.size <= _FEW_VALUES else nullcontext()
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """For small problems: idle BLAS threads spin, and slow whatever else runs."""
-    limit: AbstractContextManager[Any] = _blas().limit(limits=1)
-    return limit
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For small problems: idle BLAS threads spin, and slow whatever else runs.
+
+    The limit holds for the whole process, so the last caller to leave is the one that lifts it.
+    """
+    with _COUNTING:
+        _limits.append(_limits[0] if _limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _COUNTING:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
 
 
 @cache

@@ -148,15 +148,15 @@ class Cabinet:
         path, lines = self.folder / LOG, io.StringIO()
         header = ",".join(FIELDS).encode("utf-8-sig")
         with path.open("ab+") as file:
+            file.seek(max(file.tell() - 20_000, 0))
+            tail = file.read()
             file.seek(0)
             start = file.read(len(header))
         if not header.startswith(start):
             # A spreadsheet saved it in another form, in which our rows would be garbled.
             path.rename(kept := self.folder / free_name(self.folder, LOG, ()))
             log.warning(f"{path} was saved in another form. It is kept as {kept}, and starts anew.")
-        with path.open("ab+") as file:
-            file.seek(max(file.tell() - 20_000, 0))
-            tail = file.read()
+            tail = b""
         csv.writer(lines).writerow(safe_cell(row[name]) for name in FIELDS)
         line = lines.getvalue().encode(errors="backslashreplace")
         if not tail:

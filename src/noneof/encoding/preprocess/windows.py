@@ -9,7 +9,7 @@ import numpy as np
 
 from noneof.support.arrays import Array
 
-_BATCH_TOKENS, _FEWEST_TOKENS = 1024, 56
+BATCH_TOKENS, _FEWEST_TOKENS = 1024, 56
 _MEDIA_BATCH = 2
 _PATCH_PIXELS, _PATCH_SAMPLES, _PATCH_FRAMES = 16, 320, 2
 
@@ -37,7 +37,12 @@ class ModelInput:
 
 
 def batches(
-    windows: Sequence[Window], scale: int = 1, *, pad_up_to: float = math.inf, cores: int = 1
+    windows: Sequence[Window],
+    scale: int = 1,
+    *,
+    tokens: int = BATCH_TOKENS,
+    pad_up_to: float = math.inf,
+    cores: int = 1,
 ) -> Iterator[list[int]]:
     """Positions of windows to run together: token rows of like length, or media of one shape."""
 
@@ -45,8 +50,8 @@ def batches(
         return sum(array.size for array in windows[position].inputs.values())
 
     # Even a few texts should make a batch or two for each core.
-    share = sum(window.length for window in windows) * 0.6 / cores if cores > 1 else _BATCH_TOKENS
-    room = min(max(share, _FEWEST_TOKENS), _BATCH_TOKENS)
+    share = sum(window.length for window in windows) * 0.6 / cores if cores > 1 else tokens
+    room = min(max(share, _FEWEST_TOKENS), tokens)
     batch: list[int] = []
     for position in sorted(range(len(windows)), key=size, reverse=True):
         if batch and not _joins(

@@ -1,7 +1,6 @@
 """RapidOCR's model for reading one line, run on fewer pixels than it asks for.
 
-It was trained on lines of several heights. At half the usual one, and a little condensed, it reads print
-about as well in under half the time.
+At half the usual height, and a little condensed, it reads print about as well in under half the time.
 """
 
 import functools
