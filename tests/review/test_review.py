@@ -11,6 +11,9 @@ import requests
 from playwright.sync_api import expect
 
 from noneof import Detector, NoneofError
+from noneof.inputs.example import Example
+from noneof.inputs.tables.columns import Columns
+from noneof.review.table import Answers
 from tests.samples import MARKUP, write_pdf
 from tests.tiny import LABELS, TEXTS
 
@@ -103,3 +106,15 @@ def test_another_table_is_never_overwritten(detector, tmp_path):
     (table := tmp_path / "train.csv").write_text("text,label\nhello,a\n")
     with pytest.raises(NoneofError, match="no table of answers"):
         detector.review(STRANGE, out=table)
+
+
+def test_a_review_goes_on_from_a_table_that_a_spreadsheet_saved(tmp_path):
+    saved = "ID;Label;TEXT;Picked For Review;Notes\r\n1;card;Où est ma carte;yes;ask Billing\r\n"
+    (table := tmp_path / "labels.csv").write_bytes(saved.encode("utf-16"))
+    example = Example("2", text="It is late")
+    Answers(table, Columns()).give({example.fingerprint(): example}, "delivery")
+    assert table.read_text("utf-8-sig").splitlines() == [
+        "id,label,text,picked_for_review,Notes",
+        "1,card,Où est ma carte,yes,ask Billing",
+        "2,delivery,It is late,yes,",
+    ]

@@ -10,9 +10,26 @@ from noneof.fitting.doubts import doubted_rows
 from noneof.inputs.example import Example
 from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.files import read_table
+from noneof.inputs.tables.names import plain_name
 from noneof.inputs.tables.writing import Cells, content_cells, write_table
 from noneof.storage.state import State
 from noneof.support.output import check_output, unescaped
+
+# A header that was retyped, as "Label", must not get a second column beside it.
+_OWN_NAMES = {
+    plain_name(name): name
+    for name in (
+        "id",
+        "label",
+        "text",
+        "vector",
+        "path",
+        "page_number",
+        "words",
+        "boxes",
+        "picked_for_review",
+    )
+}
 
 
 def cells_of(example: Example, table: Path) -> Cells:
@@ -60,7 +77,10 @@ class Answers:
             is_there = not example.error and (example.path is None or example.path.is_file())
             key = example.fingerprint() if is_there else f"row {number}"
             self.labels[key] = None if example.label is None else str(example.label)
-            self._rows[key] = {name: cell and unescaped(cell) for name, cell in example.cells}
+            self._rows[key] = {
+                _OWN_NAMES.get(plain_name(name), name): cell and unescaped(cell)
+                for name, cell in example.cells
+            }
 
     def give(self, examples: Mapping[str, Example], label: str | None) -> None:
         rows = {

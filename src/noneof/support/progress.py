@@ -8,7 +8,8 @@ from contextlib import ExitStack, contextmanager
 
 from noneof.errors import log
 
-_QUIET_SECONDS = 2
+# In a log file every update stays, so there they are rare.
+_QUIET_SECONDS, _LOG_SECONDS = 2, 15
 
 
 @contextmanager
@@ -17,6 +18,7 @@ def progress(
 ) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with each amount done. Short work never pays for a bar."""
     start, done, bar = time.monotonic(), 0, None
+    live = sys.stderr is not None and sys.stderr.isatty()
 
     def advance(amount: int) -> None:
         nonlocal done, bar
@@ -24,21 +26,18 @@ def progress(
         if bar is not None:
             bar.update(amount)
         elif (
-            time.monotonic() - start > _QUIET_SECONDS
+            time.monotonic() - start > (_QUIET_SECONDS if live else _LOG_SECONDS)
             and done != total
             and log.isEnabledFor(logging.WARNING)
         ):
             from tqdm import tqdm
 
-            live = sys.stderr is not None and sys.stderr.isatty()
-            # In a log file every update stays, so there they are rare.
-            every = 0.2 if live else 15
             shown = tqdm(
                 desc=description,
                 total=total,
                 initial=done,
                 unit=f" {unit}",
-                mininterval=every,
+                mininterval=0.2 if live else _LOG_SECONDS,
                 maxinterval=60,
                 leave=not live,
             )
