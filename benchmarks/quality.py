@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 
-from benchmarks.suites import SUITES, Task
+from benchmarks.suites import SUITES, VALIDATION, Task
 from noneof import Detector
 from noneof.cli.options import settings_from
 from noneof.config.presets import MAIL
@@ -49,7 +49,8 @@ def show(name: str, results: list[dict]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", default=list(SUITES), help=", ".join(SUITES))
+    suites = SUITES | VALIDATION
+    parser.add_argument("suites", nargs="*", default=list(SUITES), help=", ".join(suites))
     parser.add_argument("--set", action="append", help="a detector setting, as KEY=VALUE")
     parser.add_argument("--share", type=float, default=1, help="use this share of all the rows")
     parser.add_argument("--task", help="hold out only this class")
@@ -59,7 +60,7 @@ def main() -> None:
     settings, start = settings_from({}, arguments.set), time.perf_counter()
     for suite in arguments.suites:
         results = []
-        for task in SUITES[suite]():
+        for task in suites[suite]():
             if arguments.task not in (None, task.name):
                 continue
             results.append(measure(task.thinned(arguments.share), **settings))
@@ -73,7 +74,7 @@ def main() -> None:
             show(f"{suite}, mean", results)
         for scorer in SINGLE_SCORERS if arguments.scorers else ():
             alone = {"scorer": scorer, "text": {"ignore": ["courtesy", "typos", *MAIL]}}
-            show(f"{suite}, {scorer}", [measure(task, **alone) for task in SUITES[suite]()])
+            show(f"{suite}, {scorer}", [measure(task, **alone) for task in suites[suite]()])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"{time.perf_counter() - start:.0f} s, peak memory {peak:.2f} GB")
 

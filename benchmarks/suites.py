@@ -57,6 +57,18 @@ def each_class_out(train: list[Example], test: list[Example]) -> Iterator[Task]:
         yield held_out(label, train, test, {label}, whole=True)
 
 
+def validation(train: list[Example]) -> Iterator[Task]:
+    """Training files alone: a third of each class is judged at a time, with each class out."""
+    labels = sorted({row.label for row in train})
+    by_class = [[row for row in train if row.label == label] for label in labels]
+    for third in range(3):
+        # Neighbours by name often share a source, so they stay on one side.
+        judged = [
+            row for own in by_class for n, row in enumerate(own) if 3 * n // len(own) == third
+        ]
+        yield from each_class_out([row for row in train if row not in judged], judged)
+
+
 def clinc() -> Iterator[Task]:
     yield Task("clinc", rows("clinc150/train"), rows("clinc150/test"), rows("clinc150/ood"))
 
@@ -138,4 +150,9 @@ SUITES: dict[str, Callable[[], Iterator[Task]]] = {
     "pdfs": pdfs,
     "scans": scans,
     "scans-ocr": scans_ocr,
+}
+# For choosing defaults without the test files.
+VALIDATION: dict[str, Callable[[], Iterator[Task]]] = {
+    "pdfs-validation": lambda: validation(rows("pdfs/train")),
+    "scans-validation": lambda: validation(scans_with_words("train")),
 }
