@@ -12,6 +12,8 @@ from benchmarks import suites
 from benchmarks.cached import judged
 from benchmarks.false_alarms import trials
 from noneof import Detector
+from noneof.config.choices import Choices
+from noneof.fitting.setup import settle
 from noneof.inputs.example import Example
 from noneof.support.arrays import unit_length
 from tests.samples import DATA, needs_data, same_verdicts
@@ -112,7 +114,7 @@ def test_five_rows_a_class_keep_the_promise_and_catch_unknowns():
 def test_awkward_files_get_the_right_rows():
     train = random.Random(0).sample(suites.rows("pdfs/train"), 24)
     detector = Detector(documents={"max_pages": 1}).fit(replace(row, label=None) for row in train)
-    assert 'precision = "int8-text"' in detector.to_toml()
+    assert 'precision = "int8"' in detector.to_toml()
     expected = {
         "text layer": "crazyones-pdfa.pdf graph_ocred.pdf habibi.pdf issue-1054-example.pdf",
         "ocr": "aspect.pdf enormous.pdf g4-multi.tiff transparent_background_text.png "
@@ -125,3 +127,17 @@ def test_awkward_files_get_the_right_rows():
         assert {(v.text_source, v.status == "unreadable") for v in verdicts} == {
             (source, source is None)
         }
+
+
+@needs_data
+def test_a_rounded_vision_model_gives_a_page_one_verdict_alone_and_in_a_batch():
+    files = [row.path for row in random.Random(1).sample(suites.rows("pdfs/train"), 24)]
+    detector = Detector(documents={"max_pages": 1, "ocr": "none"}, cache=False).fit(files[4:])
+    same_verdicts([detector.predict([file])[0] for file in files[:4]], detector.predict(files[:4]))
+
+
+def test_the_default_does_not_round_another_vision_model(model):
+    choices = Choices(None, {"documents": {"vision_model": model("vit")}})
+    _, config, _ = settle(choices, [Example("a", path=Path("a.pdf"), label="letter")], "cpu")
+    assert config.is_int8("text")
+    assert not config.is_int8("image")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from noneof.config.choices import Choices
+from noneof.config.models import VISION_MODEL
 from noneof.config.presets import Facts
 from noneof.config.settings import Config, Documents
 from noneof.encoding.model_files import find_model
@@ -103,13 +104,14 @@ def _for_vectors(choices: Choices, examples: Sequence[Example]) -> Config:
 
 
 def _with_precision(config: Config, kind: Kind, device: str) -> Config:
-    """int8 for the default text model, on which it costs nothing, if it runs plainly on a CPU."""
+    """int8 for the default models, on which it costs nothing, if they run plainly on a CPU."""
     if config.precision != "auto":
         return config
     is_default = kind != "vectors" and all(find_model(v.model).is_default for v in config.views)
     precision = "float32"
     if is_default and config.is_plain and config.runtime == "onnx" and serves_on_cpu(device):
-        precision = "int8" if kind == "text" else "int8-text"
+        unmeasured_vision = config.documents.vision_model not in (VISION_MODEL, "none")
+        precision = "int8-text" if kind != "text" and unmeasured_vision else "int8"
     return config.model_copy(update={"precision": precision})
 
 
