@@ -104,7 +104,7 @@ def _for_vectors(choices: Choices, examples: Sequence[Example]) -> Config:
 
 
 def _with_precision(config: Config, kind: Kind, device: str) -> Config:
-    """int8 for the default models, on which it costs nothing, if they run plainly on a CPU."""
+    """int8 for the default models, on which it costs little, if they run plainly on a CPU."""
     if config.precision != "auto":
         return config
     is_default = kind != "vectors" and all(find_model(v.model).is_default for v in config.views)
