@@ -1,7 +1,7 @@
 """Judging from cached features, for benchmarks that go over the same rows many times."""
 
-from noneof.calibration.verdicts import Judged, judge_all
+from noneof.model.judge import JudgedBatch
 
 
-def judged(detector, rows) -> Judged:
-    return judge_all(detector._judge_at(cached=True), rows, "test")
+def judged(detector, rows) -> JudgedBatch:
+    return detector._judge(cached=True).at_once(rows, "test")

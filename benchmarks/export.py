@@ -24,7 +24,7 @@ def main() -> None:
             # The peers get the very vectors of the default's tidied texts.
             text = {} if task.train[0].path else Choices(None, {}).config().text.model_dump()
             detector = Detector(pooling="mean", scorer="knn", text=text).fit(task.train)
-            arrays = dict(vars(detector._state.linear_head))
+            arrays = dict(vars(detector._state.model.linear_head))
             for part in ("train", "known", "unknown"):
                 found = judged(detector, getattr(task, part))
                 arrays[part] = unit_length(found.features.vectors)

@@ -13,10 +13,9 @@ import numpy as np
 from benchmarks import suites
 from benchmarks.cached import judged
 from noneof import Detector
-from noneof.calibration.fusion import Fusion
 from noneof.config.choices import Choices
 from noneof.fitting.masks import with_passes
-from noneof.fitting.splits import Split
+from noneof.model.fusion import Fusion
 from noneof.pooling.extractor import Extractor
 from noneof.pooling.view import OpenView
 from noneof.scorers import metrics
@@ -42,11 +41,11 @@ VIEWS = [{"pooling": "cls", "scorer": scorer} for scorer in ON_CLS] + [
 def by_scorer(detector: Detector, task: suites.Task, passes: dict, seed: int) -> np.ndarray:
     """(views, 2): AUROC and FPR95 of each view, on the detector's own encoder and training rows."""
     state, pages = detector._state, {row.id: row for row in task.train}
-    train = [pages[name] for name, _ in state.rows.excerpts]
+    train = [pages[name] for name, _ in state.evidence.rows.excerpts]
     config = Choices(None, {"views": VIEWS, "passes": passes, "finetune": True}).config()
     config, loader = config.model_copy(update={"seed": seed}), state.extractor.loader
     views = [OpenView(view, state.extractor.views[0].encoder) for view in config.views]
-    split = Split.of(state.rows, state.method, state.config.seed)
+    split = state.evidence.split
     with loader.keeping():
         extractor = Extractor(with_passes(views, train, split, config, loader), loader)
         fusion = Fusion(config).fitted(extractor.labelled(extractor.extract(train), split.classes))

@@ -41,7 +41,7 @@ def fitted(suite: str) -> list:
 def measured(detector, known, unknown) -> np.ndarray:
     """AUROC, unknowns caught, false alarms and accuracy, in percent."""
     usual, strange = judged(detector, known), judged(detector, unknown)
-    separation = auroc(usual.judgement.scores, strange.judgement.scores)
+    separation = auroc(usual.scores, strange.scores)
     right = [
         v.closest == row.label for v, row in zip(usual.verdicts(), usual.examples, strict=True)
     ]

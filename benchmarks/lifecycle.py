@@ -23,10 +23,8 @@ TRIALS, BATCH, CALIBRATION = 500, 500, 1500
 
 def drift(part: str) -> None:
     detector = Detector().fit(rows("clinc150/train"))
-    stream, strange = (
-        judged(detector, rows(f"clinc150/{p}")).judgement.scores for p in (part, "ood")
-    )
-    own, rng = detector._state.calibrator.held_out[0], np.random.default_rng(0)
+    stream, strange = (judged(detector, rows(f"clinc150/{p}")).scores for p in (part, "ood"))
+    own, rng = detector._state.model.calibrator.held_out[0], np.random.default_rng(0)
 
     def alarm(calibration, batch) -> bool:
         flagged = np.sum(p_values([np.sort(calibration)], [batch]) <= 0.05)

@@ -79,7 +79,7 @@ def capped(detector: Detector, known: list, unknown: list, max_error: float) -> 
     wrong = np.array(
         [v.closest != row.label for v, row in zip(found.verdicts(), rows, strict=True)]
     )
-    risks, results = error_cap.risks(found.judgement.p_values, found.probabilities), []
+    risks, results = found.risks, []
     for seed in range(200):
         rng = np.random.default_rng(seed)
         others = len(known) + rng.choice(len(unknown), len(known) // 9, replace=False)

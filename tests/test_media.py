@@ -55,7 +55,7 @@ def test_one_verdict_a_file_names_its_strangest_page(model, folder, tmp_path):
 
 def test_the_page_as_the_unit(model, folder, tmp_path):
     detector = Detector(**settings(model, "bert", per_page=True)).fit(folder)
-    folds = detector._state.rows.folds
+    folds = detector._state.evidence.rows.folds
     assert len(folds) == 48
     assert (folds[0::2] == folds[1::2]).all()
     verdicts = detector.predict([write_pdf(tmp_path / "a.pdf", [[TEXTS[0]] * 9, [], STRANGE])])

@@ -5,54 +5,52 @@ import copy
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from noneof.batch import on_ray
+from noneof.batch import engines
+from noneof.batch.on_ray import SavedDetector
 from noneof.batch.request import Request
 from noneof.batch.run import Output, run
-from noneof.batch.sorting.cabinet import Cabinet
+from noneof.batch.sorting.folder import SortedFolder
 from noneof.batch.sorting.inbox import Inbox
-from noneof.batch.sorting.outputs import outputs_of
-from noneof.batch.sorting.sort import Sorter, check_places
+from noneof.batch.sorting.sort import Sorter
 from noneof.batch.writers import choose_format
-from noneof.calibration.verdicts import Judge, Judged
 from noneof.config.choices import Choices, check_config, to_toml
-from noneof.errors import NoneofError, recording_notices, require_full_build
-from noneof.fitting import imageless
-from noneof.fitting.adapt import adapt
-from noneof.fitting.calibrate import at_rate, calibrate
-from noneof.fitting.cap import MaxError, recertified, with_cap
+from noneof.errors import NoneofError, require_full_build
+from noneof.evidence.samples import MaxError
+from noneof.fitting import relearn
 from noneof.fitting.fit import fit
-from noneof.fitting.update import update
-from noneof.inputs.example import Example, Label
-from noneof.inputs.labels import NONE_OF_THESE, is_unknown
-from noneof.inputs.sources import Inputs, labelled, unlabelled
+from noneof.fitting.learn import completed
+from noneof.fitting.update import Edits, update
+from noneof.inputs.example import Label
+from noneof.inputs.labels import marking_unknown
+from noneof.inputs.sources import Inputs, corrections, labelled, names, unlabelled
 from noneof.inputs.tables.columns import Columns, ReadOptions
-from noneof.insight import splitting
+from noneof.insight import reporting
 from noneof.insight.evaluation import evaluate
 from noneof.insight.explain import explain as explained
-from noneof.insight.monitor import check_new_table, monitor
-from noneof.pooling.features import Features
+from noneof.insight.monitor import check_new_table
+from noneof.insight.summary import summarise
+from noneof.model.judge import Judge
+from noneof.model.splitting import SplittingJudge
+from noneof.model.state import State
 from noneof.review.table import Answers, write_doubts
 from noneof.scorers import Scorer
-from noneof.storage import archive, contents
+from noneof.storage import archive
+from noneof.storage import state as saved_state
 from noneof.storage.folder import check_target
 from noneof.storage.hub import locate
-from noneof.storage.state import Runtime, State
-from noneof.storage.summary import summarise
+from noneof.storage.state import Runtime
 from noneof.support.cache import Cache
-from noneof.support.machine import keep_within_cpu_quota, one_blas_thread
+from noneof.support.machine import keep_within_cpu_quota
 from noneof.support.output import check_output
 from noneof.verdict import Explanation, Verdict
 
 Stage = str | Mapping[str, Any]
 PathLike = str | os.PathLike[str]
-_FEW_ROWS = 128
 
 
 class Detector:
@@ -182,14 +180,14 @@ class Detector:
         --------
         >>> Detector().fit(Path("tickets.csv"), text_column="Subject", out="detector")
         """
-        require_full_build("`fit`")
-        _check_folder(out)
+        _check_can_learn("fit", out)
         if doubts is not None:
             check_new_table(Path(doubts))
-        examples = list(labelled(inputs, Columns.of(reading, "expected"), labels, groups))
-        own = None
+        columns = replace(Columns.of(reading, "expected"), nested=self._choices.config().nested)
+        examples, own = list(labelled(inputs, columns, labels, groups)), None
         if calibration is not None:
-            own = list(labelled(calibration, Columns.of(reading, "optional")))
+            optional = replace(Columns.of(reading, "optional"), nested=columns.nested)
+            own = list(labelled(calibration, optional))
         state, learned = fit(examples, own, self._choices, self._runtime)
         self._become(state, out)
         if doubts is not None:
@@ -270,14 +268,12 @@ class Detector:
         >>> sum(verdict.status == "unknown" for verdict in detector.stream(Path("year.csv")))
         1204
         """
-        judge = self._judge_at(false_alarm, guarantee)
+        cutoff = self._state.cutoff(false_alarm, guarantee)
         Request(top=top, split=split).check(self._state.kind)
-        if split:
-            rejudge = partial(self._judged, cutoff=self._state.cutoff(false_alarm, guarantee))
-            judge = partial(splitting.split, self._state, judge, rejudge)
+        judge = (SplittingJudge if split else Judge)(self._state, cutoff)
         examples = unlabelled([inputs], self._columns(reading))
         if explain:
-            return explained(self._state, judge, examples, top)
+            return explained(judge, examples, top)
         return (verdict for batch in judge(examples) for verdict in batch.verdicts(top))
 
     def explain(
@@ -354,10 +350,8 @@ class Detector:
         >>> detector.write(Path("inbox"), out="verdicts.csv")
         {'known': 188, 'unknown': 11, 'unreadable': 1, 'truncated': 0}
         """
-        state, request = (
-            self._state,
-            Request(false_alarm, guarantee, explain, top, split).check(self._state.kind),
-        )
+        state, runtime = self._state, self._runtime
+        request = Request(false_alarm, guarantee, explain, top, split).check(state.kind)
         state.cutoff(false_alarm, guarantee)  # Refuses a wrong rate before any input is read.
         path = None if out is None else Path(out)
         chosen = choose_format(format, path, self._files(*inputs))
@@ -367,16 +361,16 @@ class Detector:
         columns = replace(self._columns(reading), keep=keep_columns)
         loader = state.extractor.loader
         examples = (loader.files if split else loader.prepare)(unlabelled(inputs, columns))
-        job = f"{state.fingerprint} {request} {self._runtime.password}"
-        if engine == "ray":
-            judge = partial(on_ray.judge_on_ray, self._for_workers(), request, state.kind)
-            with on_ray.connected(ray_address):
-                return run(examples, judge, output, job)
-        if engine != "local":
-            raise NoneofError(f"There is no engine {engine!r}. Choose local or ray.")
-        if ray_address:
-            raise NoneofError("--ray-address applies to Ray only. Add --engine ray.")
-        return run(examples, partial(request.rows_by_input, self), output, job)
+        saved = SavedDetector(
+            Detector.load,
+            self._folder,
+            state.fingerprint,
+            runtime.device,
+            runtime.cache.enabled,
+            runtime.password,
+        )
+        with engines.started(engine, ray_address, self, saved, request) as rows:
+            return run(examples, rows, output, f"{state.fingerprint} {request} {runtime.password}")
 
     def sort(
         self,
@@ -413,18 +407,12 @@ class Detector:
         >>> detector.sort("inbox", "sorted")[0]["filed_as"]
         'invoice/scan-0001.pdf'
         """
-        inbox, into, state = Path(inbox), Path(into), self._state
-        check_places(inbox, into, watch, dry_run)
-        request = Request(split=split).check(state.kind)
-        outputs = partial(outputs_of, detector=self, loader=state.extractor.loader, request=request)
-        apart = [folder.resolve() for folder in self._files(into)]
-        sorter = Sorter(Inbox(inbox, apart), Cabinet(into), outputs, move)
-        if dry_run:
-            return sorter.tell()
-        sorter.cabinet.prepare(state.classes)
-        if watch:
-            sorter.watch()
-        return sorter.once()
+        state, apart = self._state, [folder.resolve() for folder in self._files(Path(into))]
+        folders = (
+            Inbox(Path(inbox), apart),
+            SortedFolder(Path(into), state.classes, state.config.nested),
+        )
+        return Sorter(*folders, self, state.extractor.loader, split, move).run(watch, dry_run)
 
     def review(
         self,
@@ -453,16 +441,12 @@ class Detector:
         >>> detector.review(Path("inbox.csv"), out="labels.csv")
         """
         require_full_build("`review`")
-        from noneof.review.queue import queue
-        from noneof.review.server import ReviewServer
+        from noneof.review.server import review
 
         check_output(Path(out), self._files(inputs, *more))
-        answers, examples = (
-            Answers(Path(out), self._columns({})),
-            unlabelled([inputs, *more], self._columns(reading)),
-        )
-        groups = queue(self._state, self._judge_at(cached=True), examples)
-        ReviewServer(host, port, self._state, groups, answers).run()
+        answers = Answers(Path(out), self._columns({}))
+        examples = unlabelled([inputs, *more], self._columns(reading))
+        review(self._judge(cached=True), examples, answers, host, port)
 
     def evaluate(
         self,
@@ -499,17 +483,10 @@ class Detector:
         0.97
         """
         require_full_build("`evaluate`")
-        judge, columns = self._judge_at(false_alarm, guarantee, cached=True), self._columns(reading)
-        if report is not None:
-            check_output(Path(report), self._files(known, unknown))
+        judge, columns = self._judge(false_alarm, guarantee, cached=True), self._columns(reading)
+        path = self._report_at(report, known, unknown)
         others = None if unknown is None else unlabelled([unknown], columns)
-        with recording_notices() as notices:
-            found = evaluate(self._state, judge, labelled(known, columns, labels), others)
-        if report is not None:
-            from noneof.insight.report import write_evaluation
-
-            write_evaluation(self._state, found, notices, Path(report))
-        return found.result
+        return reporting.evaluation(judge, labelled(known, columns, labels), others, path)
 
     def monitor(
         self,
@@ -545,40 +522,41 @@ class Detector:
         True
         """
         require_full_build("`monitor`")
-        if out is not None:
-            check_new_table(Path(out))
-        if report is not None:
-            check_output(Path(report), self._files(inputs, *more))
+        path = self._report_at(report, inputs, *more)
         examples = unlabelled([inputs, *more], self._columns(reading))
-        with recording_notices() as notices:
-            found = monitor(self._state, self._judge_at(), examples, false_discovery)
-        written = os.fspath(out) if out is not None and found.picked else None
-        if written:
-            found.write_table(Path(written))
-        if report is not None:
-            from noneof.insight.report import write_monitoring
-
-            write_monitoring(found, notices, Path(report))
-        return found.result | {"out": written}
+        return reporting.monitoring(self._judge(), examples, false_discovery, out, path)
 
     def update(
         self,
-        inputs: Inputs,
+        inputs: Inputs | None = None,
         labels: Iterable[Any] | None = None,
         *,
         groups: Iterable[Any] | None = None,
         unknown_label: str | None = None,
+        rename: Mapping[Label, Label] | None = None,
+        retire: Iterable[Label] = (),
+        forget: Iterable[Any] = (),
+        forget_group: Iterable[Any] = (),
+        remove_cap: bool = False,
         out: PathLike | None = None,
         **reading: Unpack[ReadOptions],
     ) -> Self:
-        """Add labelled examples, classes and corrections, without encoding the old rows again.
+        """Add examples, classes and corrections, or edit those so far. No old row is encoded again.
 
         Parameters
         ----------
         inputs, labels, groups, out, **reading
-            As for `fit`. A new label for a row that the detector has replaces the old one.
+            As for `fit`. A new label for a row replaces the old one. The edits need no inputs.
         unknown_label : str, optional
             The label of rows that belong to no class, if `fit` was given none or another.
+        rename : dict, optional
+            The new name of each class. Renaming to a class that exists merges the two.
+        retire : list, optional
+            Classes to drop with their rows, so that such inputs are unknown from now on.
+        forget, forget_group : list, optional
+            The ids, and the groups, of rows to remove from the detector. The cache is emptied too.
+        remove_cap : bool, default False
+            Whether to drop the cap on errors, with its sample.
 
         Returns
         -------
@@ -587,14 +565,13 @@ class Detector:
 
         Examples
         --------
-        >>> better = detector.update(Path("candidates.csv"))
+        >>> better = detector.update(Path("candidates.csv"), rename={"bills": "invoices"})
         """
-        require_full_build("`update`")
-        _check_folder(out)
-        examples = list(labelled(inputs, self._columns(reading), labels, groups))
-        return copy.copy(self)._become(
-            recertified(update(self._state, examples, unknown_label)), out
-        )
+        _check_can_learn("update", out)
+        given = corrections(inputs, self._columns(reading), labels, groups)
+        listed = names(retire), names(forget), names(forget_group)
+        edits = Edits(unknown_label, rename or {}, *listed, remove_cap)
+        return copy.copy(self)._become(update(self._state, given, edits), out)
 
     def adapt(
         self,
@@ -616,17 +593,16 @@ class Detector:
         -------
         Detector
             A new detector, in which this traffic replaces any earlier one. If nothing is found, it
-            equals this one.
+            judges as if it had seen no traffic.
 
         Examples
         --------
         >>> detector.adapt(Path("inbox.csv")).summary()["adapted"]
         {'rows': 1500, 'shifted': False, 'flagged_before': 0.1, 'flagged_after': 0.12}
         """
-        require_full_build("`adapt`")
-        _check_folder(out)
+        _check_can_learn("adapt", out)
         examples = unlabelled([inputs, *more], self._columns(reading))
-        return copy.copy(self)._become(recertified(adapt(self._state, examples)), out)
+        return copy.copy(self)._become(relearn.adapt(self._state, examples), out)
 
     def calibrate(
         self,
@@ -665,18 +641,13 @@ class Detector:
         --------
         >>> strict = detector.calibrate(Path("last-month.csv"), false_alarm=0.01)
         """
-        require_full_build("`calibrate`")
-        _check_folder(out)
+        _check_can_learn("calibrate", out)
         examples = labelled(inputs, self._columns(reading), labels, groups)
-        if unknown_label is not None:
-            examples = (
-                replace(e, label=NONE_OF_THESE) if is_unknown(e, unknown_label) else e
-                for e in examples
-            )
+        examples = marking_unknown(examples, unknown_label)
         if max_error is None:
-            state = recertified(calibrate(self._state, examples, false_alarm, guarantee))
+            state = relearn.calibrate(self._state, examples, false_alarm, guarantee)
         else:
-            state = with_cap(at_rate(self._state, false_alarm), examples, max_error, guarantee)
+            state = relearn.cap(self._state, examples, max_error, false_alarm, guarantee)
         return copy.copy(self)._become(state, out)
 
     def save(self, folder: PathLike) -> None:
@@ -691,7 +662,7 @@ class Detector:
         --------
         >>> detector.save("detector")
         """
-        contents.save(self._state, Path(folder))
+        saved_state.save(self._state, Path(folder))
         self._folder = Path(folder).absolute()
 
     @classmethod
@@ -722,7 +693,7 @@ class Detector:
         """
         place = locate(folder)
         keep_within_cpu_quota()
-        state = contents.load(place, Runtime(device, Cache(cache), password))
+        state = completed(saved_state.load(place, Runtime(device, Cache(cache), password)))
         saved = state.config.model_dump(mode="json")
         detector = cls(**saved, device=device, cache=cache, password=password)
         detector._learned, detector._folder = state, place.absolute()
@@ -809,54 +780,23 @@ class Detector:
         return self.__copy__()
 
     def __getstate__(self) -> dict[str, Any]:
-        """For pickle, a fitted detector is the bytes of the folder that `save` writes."""
-        # Pickled by name, which makes the receiving process import their modules.
-        scorers = [type(view.scorer.create()) for view in self._choices.config().views]
-        packed = self._learned and archive.pack(self._learned)
-        return {
-            "choices": self._choices,
-            "runtime": self._runtime,
-            "files": packed,
-            "scorers": scorers,
-        }
+        return archive.pack(self._choices, self._runtime, self._learned)
 
-    def __setstate__(self, pickled: dict[str, Any]) -> None:
-        runtime = replace(pickled["runtime"], cache=Cache(pickled["runtime"].cache.enabled))
-        self._choices, self._runtime, self._folder = pickled["choices"], runtime, None
-        self._learned = pickled["files"] and archive.unpack(pickled["files"], runtime)
+    def __setstate__(self, packed: dict[str, Any]) -> None:
+        self._choices, self._runtime, state = archive.unpack(packed)
+        self._learned, self._folder = state and completed(state), None
 
-    def _judge(self, examples: Iterable[Example], cutoff: float, cached: bool) -> Iterator[Judged]:
-        """The one path from inputs to verdicts. Live traffic is not worth caching."""
-        state = self._state
-        checked = state.extractor.loader.prepare(examples)
-        for batch, features in state.extractor.stream(
-            checked, "Judging", total=None, cached=cached
-        ):
-            yield replace(self._judged(batch.examples, features, cutoff), load=batch.load)
-
-    def _judged(self, examples: Sequence[Example], features: Features, cutoff: float) -> Judged:
-        state = self._state
-        with one_blas_thread() if len(features) <= _FEW_ROWS else nullcontext():
-            judgement, probabilities = imageless.judge(state, features)
-        return Judged(
-            examples, features, judgement, probabilities, state.classes, cutoff, state.error_cap
-        )
-
-    def _judge_at(
+    def _judge(
         self, false_alarm: float | None = None, guarantee: float | None = None, cached: bool = False
     ) -> Judge:
-        return partial(
-            self._judge, cutoff=self._state.cutoff(false_alarm, guarantee), cached=cached
-        )
+        return Judge(self._state, self._state.cutoff(false_alarm, guarantee), cached)
 
     def _study(self, known: Inputs, unknown: Inputs, measures: Collection[str]) -> dict[str, Any]:
         """`evaluate`, with the measures that only a study asks for."""
         from noneof.insight.geometry import for_study
 
-        columns, judge = self._columns({}), self._judge_at(cached=True)
-        found = evaluate(
-            self._state, judge, labelled(known, columns), unlabelled([unknown], columns)
-        )
+        columns, judge = self._columns({}), self._judge(cached=True)
+        found = evaluate(judge, labelled(known, columns), unlabelled([unknown], columns))
         return for_study(self._state, found, measures)
 
     @property
@@ -878,26 +818,21 @@ class Detector:
             prefer_files=state.extractor.loader.reads_files,
             remembered=state.columns,
             vector_width=state.config.vector_width,
+            nested=state.config.nested,
         )
 
     def _files(self, *inputs: object) -> list[Path]:
         """What no output may overwrite."""
         return [Path(each) for each in (self._folder, *inputs) if isinstance(each, os.PathLike)]
 
-    def _for_workers(self) -> on_ray.SavedDetector:
-        if self._folder is None:
-            raise NoneofError("Ray's workers load the detector from its folder. Call `save` first.")
-        runtime = self._runtime
-        return on_ray.SavedDetector(
-            Detector.load,
-            self._folder,
-            self._state.fingerprint,
-            runtime.device,
-            runtime.cache.enabled,
-            runtime.password,
-        )
+    def _report_at(self, report: PathLike | None, *inputs: object) -> Path | None:
+        if report is None:
+            return None
+        check_output(Path(report), self._files(*inputs))
+        return Path(report)
 
 
-def _check_folder(out: PathLike | None) -> None:
+def _check_can_learn(command: str, out: PathLike | None) -> None:
+    require_full_build(f"`{command}`")
     if out is not None:
         check_target(Path(out))

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from noneof import Verdict
-from noneof.calibration.verdicts import Judged
+from noneof.model.judge import JudgedBatch
 from tests.samples import same_verdicts
 from tests.tiny import TEXTS
 
@@ -33,13 +33,13 @@ def check(path, detector, texts=MANY):
 KILLED = """
 import itertools, os, signal
 from noneof.cli import main
-from noneof.calibration.verdicts import Judged
-usual, count = Judged.verdicts, itertools.count()
+from noneof.model.judge import JudgedBatch
+usual, count = JudgedBatch.verdicts, itertools.count()
 def verdicts(*arguments):
     for verdict in usual(*arguments):
         if next(count) == 2500: os.kill(os.getpid(), signal.SIGKILL)
         yield verdict
-Judged.verdicts = verdicts
+JudgedBatch.verdicts = verdicts
 main()
 """
 
@@ -61,9 +61,11 @@ def test_a_killed_run_resumes_with_no_row_lost_or_repeated(
     if changed:
         texts[changed] = "something else"
         many.write_text("\n".join(json.dumps({"text": text}) for text in texts))
-    judged, usual = [], Judged.verdicts
+    judged, usual = [], JudgedBatch.verdicts
     monkeypatch.setattr(
-        Judged, "verdicts", lambda batch, top: judged.extend(batch.examples) or usual(batch, top)
+        JudgedBatch,
+        "verdicts",
+        lambda batch, top: judged.extend(batch.examples) or usual(batch, top),
     )
     assert "Resuming after" in noneof("predict", saved, many, "--out", out).err
     assert len(judged) == len(MANY) - changed if changed else 2300 < len(judged) < 2400

@@ -15,7 +15,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 from noneof import Detector, NoneofError
-from noneof.batch.sorting import cabinet, inbox, sort
+from noneof.batch.sorting import inbox, sort
 from noneof.batch.sorting.names import folder_name
 from noneof.inputs.example import Example
 from tests.inputs.test_inbox import mail
@@ -111,7 +111,7 @@ def test_a_kill_at_any_step_loses_and_repeats_nothing(detector, box, tmp_path, m
                 raise Killed
 
         with monkeypatch.context() as patch:
-            patch.setattr(cabinet, "sync", die)
+            patch.setattr("noneof.batch.sorting.folder.sync", die)
             try:
                 detector.sort(own, into, move=True)
                 break

@@ -1,5 +1,7 @@
 """Metrics, p-values, thresholds, splits and pooling."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,10 +13,10 @@ from noneof.calibration.conformal import cutoff, p_values, rows_needed
 from noneof.config.choices import Choices
 from noneof.config.settings import Pooling
 from noneof.encoding.encoder import Encoding, LayerVectors
-from noneof.fitting.calibrate import calibrated
-from noneof.fitting.copies import link
-from noneof.fitting.scoring import weigh_views
-from noneof.fitting.splits import make_split
+from noneof.evidence.copies import link, present
+from noneof.evidence.splits import make_split
+from noneof.fitting.threshold import calibrated
+from noneof.fitting.weighing import weigh_views
 from noneof.pooling.features import Features, LabelledFeatures, ViewFeatures
 from noneof.pooling.layers import pool
 from noneof.scorers import metrics
@@ -85,7 +87,7 @@ def test_a_rate_is_refused_one_row_short(rate, guarantee, needed):
 
 
 def test_groups_join_through_duplicates():
-    groups = link(["a", "b", "b", "c", "d"], [1, 1, 2, 2, None])
+    groups = link(np.array([7, 8, 8, 9, 6]), present(np.array([1, 1, 2, 2, 0])))
     assert len(set(groups[:4])) == 1
     assert groups[4] != groups[0]
 
@@ -114,7 +116,7 @@ def calibrator_of(vectors, split):
         each.fitted(rows.take(split.training(n)))
         for n, each in enumerate(weigh_views(rows, split, config())[0])
     ]
-    return calibrated(fusions, rows, split, None, None)
+    return calibrated(fusions, SimpleNamespace(labelled=rows, split=split, calibrating=None))
 
 
 @pytest.mark.parametrize(("rows", "method"), [(6, "cv+"), (210, "split")])
@@ -124,8 +126,8 @@ def test_the_false_alarm_rate_holds(rows, method):
         x, y, known, unknown = blobs(classes=10, rows=rows, width=24, seed=seed)
         split = make_split(y, np.arange(len(y)), config(seed=seed, false_alarm=0.1))
         calibrator = calibrator_of(x, split)
-        alarms.append(np.mean(calibrator.judge(features_of(known)).p_values <= 0.1))
-        caught.append(np.mean(calibrator.judge(features_of(unknown)).p_values <= 0.1))
+        alarms.append(np.mean(calibrator.score(features_of(known))[1] <= 0.1))
+        caught.append(np.mean(calibrator.score(features_of(unknown))[1] <= 0.1))
     assert split.method == method
     assert 0.05 < np.mean(alarms) < 0.11
     assert np.mean(caught) > 0.95

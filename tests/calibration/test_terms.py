@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
-from noneof.calibration.terms import Process
+from noneof.model.terms import GaussianProcess
 from noneof.pooling.features import Features, LabelledFeatures, ViewFeatures
 from noneof.support.records import Reading
 from tests.samples import blobs
@@ -29,7 +29,7 @@ def reference(asked, kept):
 
 
 def test_fresh_rows_get_the_process_and_examples_get_it_without_their_group():
-    term = Process.of(ROWS, EXAMPLES, 0.5).term(TARGETS, GROUPS)
+    term = GaussianProcess.of(ROWS, EXAMPLES, 0.5).term(TARGETS, GROUPS)
     fresh = np.vstack([KNOWN[::10], UNKNOWN[12:30]])
     np.testing.assert_allclose(term.values(fresh), reference(fresh, GROUPS >= 0), atol=1e-3)
     left_out = [reference(EXAMPLES[[n]], group != GROUPS)[0] for n, group in enumerate(GROUPS)]

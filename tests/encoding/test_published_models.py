@@ -102,7 +102,7 @@ def test_a_sentence_models_own_prompt_and_pooling_are_used(model, tmp_path):
     with torch.no_grad():
         expected = hf.AutoModel.from_pretrained(folder)(**tokens).last_hidden_state[0, 0]
     loaded = Detector.load(tmp_path / "d")
-    np.testing.assert_allclose(loaded._state.rows.features.vectors[0], expected, atol=1e-4)
+    np.testing.assert_allclose(loaded._state.evidence.rows.features.vectors[0], expected, atol=1e-4)
     assert loaded.explain(TEXTS[0])[0].neighbours[0].similarity == pytest.approx(1, abs=1e-5)
 
 

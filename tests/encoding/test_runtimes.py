@@ -93,7 +93,7 @@ def test_lower_precision_is_close_and_is_calibrated_as_it_serves(model, tmp_path
     assert 0.98 < np.corrcoef(exact, scores)[0, 1] < 1 - 1e-9
     if precision == "int8":
         np.testing.assert_allclose(
-            np.sort(scores), rounded._state.calibrator.held_out[0], rtol=1e-5
+            np.sort(scores), rounded._state.model.calibrator.held_out[0], rtol=1e-5
         )
         same_verdicts([rounded.predict(text)[0] for text in NEW], rounded.predict(NEW), 1e-5)
 

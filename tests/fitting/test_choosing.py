@@ -8,9 +8,9 @@ import pytest
 from noneof import Detector, NoneofError
 from noneof.config.choices import Choices
 from noneof.config.presets import MAIL
+from noneof.evidence.splits import make_split
 from noneof.fitting.held_out_classes import Round, choose_weights, unflattered_scores
-from noneof.fitting.scoring import weigh_views
-from noneof.fitting.splits import make_split
+from noneof.fitting.weighing import weigh_views
 from noneof.pooling.features import Features, LabelledFeatures, ViewFeatures
 from noneof.scorers import metrics
 from noneof.support.arrays import unit_length
@@ -32,12 +32,12 @@ def test_weight_goes_to_the_view_that_tells_classes_apart_and_detection_is_foret
         config = Choices(None, {"views": views, "fusion": fusion}).config()
         split = make_split(classes, np.arange(len(classes)), config)
         rows = LabelledFeatures(with_two_useless_views(train, 0), classes)
-        fusions, expected = weigh_views(rows, split, config)
+        fusions, weighing = weigh_views(rows, split, config)
         first = fusions[0].fitted(rows.take(split.training()))
         scores = (first.scores(with_two_useless_views(side, 1)) for side in (known, unknown))
         found[fusion].append(metrics.auroc(*scores))
         if fusion == "chosen":
-            foretold.append(expected[:, 0].mean())
+            foretold.append(weighing.aurocs.mean())
     useful, useless, fixed = np.mean([fusion.weights for fusion in fusions], axis=0)
     assert useful > 2 * useless
     assert fixed == pytest.approx(1 / 3)
@@ -85,8 +85,8 @@ def test_a_users_own_model_sees_a_writers_habits():
 
 def test_learned_gates_part_the_classes_and_are_saved(model, tmp_path):
     def separation(detector):
-        rows = unit_length(detector._state.rows.features.vectors)
-        classes = detector._state.rows.classes
+        rows = unit_length(detector._state.evidence.rows.features.vectors)
+        classes = detector._state.evidence.rows.classes
         similar, same = rows @ rows.T - 9 * np.eye(len(rows)), classes[:, None] == classes
         return metrics.auroc(*(-np.where(side, similar, -9).max(axis=1) for side in (same, ~same)))
 

@@ -10,7 +10,6 @@ from noneof.config.settings import Passes, Pooling
 from noneof.encoding.passes import Pass, draw_masks
 from noneof.encoding.torch import network
 from noneof.fitting import masks as mask_search
-from noneof.fitting.splits import Split
 from noneof.inputs.example import Example
 from noneof.scorers.registry import SCORERS
 from tests.samples import same_verdicts
@@ -45,7 +44,7 @@ def test_every_combination_fits_saves_loads_and_scores_the_same(model, tmp_path,
 
     def view_scores(fitted, texts):
         features = fitted.extractor.extract([Example("", text) for text in texts])
-        return fitted.calibrator.fusions[0].view_scores(features)
+        return fitted.model.calibrator.fusions[0].view_scores(features)
 
     loaded = Detector.load(tmp_path / "d", cache=False)
     expected = view_scores(detector._state, NEW)
@@ -77,7 +76,7 @@ def test_the_search_is_algorithm_1_and_the_scorer_is_fitted_under_its_masks(mode
     )
     transformer, split = (
         fitted.extractor.views[0].encoder.transformers["text"],
-        Split.of(fitted.rows, fitted.method, 0),
+        fitted.evidence.split,
     )
     validation = split.validation()[0]
     bank = np.setdiff1d(split.training(), validation)
@@ -95,7 +94,7 @@ def test_the_search_is_algorithm_1_and_the_scorer_is_fitted_under_its_masks(mode
         [run.gates for run in fitted.extractor.views[0].passes], [masks[n] for n in best]
     )
     mean = vectors[best].mean(axis=0)[split.training()]
-    stored = fitted.calibrator.fusions[0].views[0].scorer.bank_
+    stored = fitted.model.calibrator.fusions[0].views[0].scorer.bank_
     np.testing.assert_allclose(
         stored, mean / np.linalg.norm(mean, axis=1, keepdims=True), atol=1e-5
     )

@@ -11,7 +11,7 @@ from scipy.stats import false_discovery_control
 from noneof import Detector, NoneofError
 from noneof.calibration.conformal import p_values
 from noneof.encoding.transformer_encoder import TransformerEncoder
-from noneof.fitting.splits import TRAINING
+from noneof.evidence.splits import TRAINING
 from noneof.inputs.example import Example
 from noneof.insight import drift
 from tests.samples import MARKUP, write_pdf
@@ -116,7 +116,7 @@ def test_from_drift_to_a_new_class(shop, noneof, tmp_path, monkeypatch):
     assert ACCOUNT[-1] in encoded
     assert set(encoded) <= set(ACCOUNT)
     updated = Detector.load("new")
-    assert (updated._state.rows.folds[96:] == TRAINING).all()
+    assert (updated._state.evidence.rows.folds[96:] == TRAINING).all()
     assert updated.predict("I am locked out and need a new password")[0].label == "account"
     Path("more.csv").write_text("text,label\nMy login has stopped working,account\n")
     assert noneof("update", "new", "more.csv", "--out", "new").code == 0
@@ -129,9 +129,9 @@ def test_from_drift_to_a_new_class(shop, noneof, tmp_path, monkeypatch):
 def test_fair_new_rows_calibrate_and_follow_their_groups(model, guarantee):
     old = Detector(model=model(), guarantee=guarantee).fit(*OLD, groups=np.arange(96))
     new = old.update([*ACCOUNT, TEXTS[0]], ["account"] * 26, groups=[*range(5), *range(100, 121)])
-    folds = new._state.rows.folds
+    folds = new._state.evidence.rows.folds
     assert (len(folds), old.classes) == (121, new.classes[:4])
-    np.testing.assert_array_equal(folds[:96], old._state.rows.folds)
+    np.testing.assert_array_equal(folds[:96], old._state.evidence.rows.folds)
     np.testing.assert_array_equal(folds[96:101], folds[:5])
     assert new.summary()["calibration_rows"] > old.summary()["calibration_rows"]
 

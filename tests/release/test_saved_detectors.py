@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from noneof import Detector
-from noneof.storage.folder import FORMAT
 from noneof.storage.migration import Saved, migrate
 from noneof.verdict import as_row
 from tests import tiny
@@ -15,7 +14,7 @@ from tests.samples import write_pdf
 
 FROZEN = [
     (version, name)
-    for version in range(1, FORMAT + 1)
+    for version in sorted(int(folder.name.removeprefix("format-")) for folder in SAVED.iterdir())
     for name in ["text", "scorers", "documents", *["learned"] * (version > 1)]
 ]
 
@@ -35,7 +34,7 @@ def test_an_old_detector_judges_explains_updates_and_saves(version, name, tmp_pa
             assert {key: as_row(verdict)[key] for key in expected} == close
     assert (
         detector.explain(inputs[:1])[0].neighbours[0].label
-        == detector.classes[detector._state.rows.classes[0]]
+        == detector.classes[detector._state.evidence.rows.classes[0]]
     )
     new = write_pdf(tmp_path / "new.pdf") if name == "documents" else "one more late parcel"
     updated = detector.update([new], detector.classes[:1])
@@ -55,7 +54,7 @@ def test_a_calibration_set_of_format_1_is_told_from_the_training_rows():
     rows |= {"folds": np.array([-1, -1, -1, 0, 0]), "pages": np.array([1, 2, 1, 3, 1])}
     rows |= {"hashes": np.ones((5, 2), np.uint64), "features.0.vectors": np.arange(8)}
     manifest = {"format": 1, "classes": ["a"], "calibration": "split", "notes": {}}
-    manifest |= {"kind": "text", "config": {"text": {}}}
-    migrate(saved := Saved(manifest, {}, rows, []))
+    manifest |= {"kind": "text", "config": {"text": {}, "false_alarm": 0.05}}
+    migrate(saved := Saved(manifest, {"expected": np.empty((0, 2))}, rows, []))
     assert saved.rows["classes"].tolist() == [0, 1, 2]
     assert saved.rows["calibration_set.features.0.vectors"].tolist() == [4, 5, 6, 7]

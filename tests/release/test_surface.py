@@ -93,9 +93,16 @@ def surface():
     return sorted({*python(), *command_line(), *toml(), *json_and_routes()})
 
 
+def as_required(line):
+    """An argument that has become optional still serves those who give it."""
+    return f"{line} (required)" if line.startswith("$") else re.sub(r" = .*\)$", ")", line)
+
+
 def test_the_surface_changes_only_on_purpose():
     released, present = set((HERE / "surface.txt").read_text().splitlines()), set(surface())
-    assert released - present == set(), "programs that use these would break"
+    assert released - present - set(map(as_required, present)) == set(), (
+        "programs that use these would break"
+    )
     assert present - released == set(), "add these to surface.txt, if they are to be kept for good"
 
 

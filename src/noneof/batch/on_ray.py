@@ -27,7 +27,8 @@ class SavedDetector:
     """How a worker opens the detector. By `fingerprint` it knows that it has the right one."""
 
     load: Callable[..., Detecting]
-    folder: Path
+    #: None if it has not been saved.
+    folder: Path | None
     fingerprint: str
     device: str
     cache: bool

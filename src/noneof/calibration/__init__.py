@@ -1,1 +1,1 @@
-"""The views' scores to one score, a p-value and a threshold."""
+"""P-values, thresholds and caps on errors: statistics on bare arrays."""

@@ -20,20 +20,13 @@ _NOTHING = -1.0
 
 @dataclass(frozen=True)
 class ErrorCap:
-    #: The caps that were asked for: over all classes, and for some by their label's key.
-    overall: float | None
-    by_class: dict[str, float]
-    guarantee: float
     #: The p-value up to which the sample's inputs counted as flagged.
     cutoff: float
     #: For each class, the largest risk at which an input is filed.
     limits: list[float]
-    #: The share of the sample that is filed.
-    filed: float
 
-    def allows(self, p_values: Array, probabilities: Array) -> Array:
-        limits = np.array(self.limits)[probabilities.argmax(axis=1)]
-        return np.asarray((p_values > self.cutoff) & (risks(p_values, probabilities) <= limits))
+    def allows(self, closest: Array, p_values: Array, risks: Array) -> Array:
+        return np.asarray((p_values > self.cutoff) & (risks <= np.array(self.limits)[closest]))
 
 
 def risks(p_values: Array, probabilities: Array) -> Array:

@@ -1,34 +1,26 @@
+from typing import Any
+
 from noneof.cli import options as o
 from noneof.errors import NoneofError
 from noneof.support.output import percent, printable
 
 
+@o.shares(*o.UNLABELLED)
 def adapt(
     folder: o.DetectorFolder,
     out: o.Out,
     inputs: o.Inputs = None,
-    whole_file: o.WholeFile = False,
-    text_column: o.TextColumn = None,
-    path_column: o.PathColumn = None,
-    vector_column: o.VectorColumn = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    password: o.Password = None,
-    device: o.Device = "auto",
-    cache: o.UseCache = True,
+    **shared: Any,
 ) -> None:
     """Learn from unlabelled traffic which unknown inputs recur in it."""
-    reading = o.read_options(locals())
-    from noneof import Detector
-
     if not inputs:
         raise NoneofError("There is nothing to adapt to. Give a file or folder, or -.")
-    detector = Detector.load(folder, device=device, cache=cache, password=password)
-    summary = detector.adapt(*inputs, out=out, **reading).summary()
-    if summary["fingerprint"] == detector.summary()["fingerprint"]:
-        print("There was nothing new to learn, so the detector is unchanged.")
+    detector = o.load(folder, shared)
+    summary = detector.adapt(*inputs, out=out, **o.reading(shared)).summary()
+    if not (found := summary["adapted"]):
+        left = "judges as before it adapted" if detector.summary()["adapted"] else "is unchanged"
+        print(f"There was nothing new to learn, so the detector {left}.")
     else:
-        found = summary["adapted"]
         print(f"Found more strange inputs among {found['rows']:,} than known traffic brings.")
         if found["shifted"]:
             print(

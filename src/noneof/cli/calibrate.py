@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -8,6 +8,7 @@ from noneof.errors import NoneofError
 from noneof.inputs.example import Label
 
 
+@o.shares(*o.LABELLED, "group_column", "no_labels")
 def calibrate(
     folder: o.DetectorFolder,
     data: o.Data,
@@ -24,24 +25,10 @@ def calibrate(
     unknown_label: Annotated[
         str | None, Option(help="The label of rows of no known class.")
     ] = None,
-    text_column: o.TextColumn = None,
-    path_column: o.PathColumn = None,
-    vector_column: o.VectorColumn = None,
-    sheet: o.Sheet = None,
-    label_column: o.LabelColumn = None,
-    id_column: o.IdColumn = None,
-    group_column: o.GroupColumn = None,
-    no_labels: o.NoLabels = False,
-    encoding: o.Encoding = None,
-    password: o.Password = None,
-    device: o.Device = "auto",
-    cache: o.UseCache = True,
+    **shared: Any,
 ) -> None:
     """Reset the threshold on fresh known inputs, with no refit, or cap the errors."""
-    reading = o.read_options(locals())
-    from noneof import Detector
-
-    detector = Detector.load(folder, device=device, cache=cache, password=password)
+    detector = o.load(folder, shared)
     fresh = detector.calibrate(
         data,
         false_alarm=false_alarm,
@@ -49,7 +36,7 @@ def calibrate(
         max_error=dict(map(_cap, max_error)) if max_error else None,
         unknown_label=unknown_label,
         out=out,
-        **reading,
+        **o.reading(shared),
     )
     print_summary(fresh.summary(), out)
 

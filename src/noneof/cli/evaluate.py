@@ -11,6 +11,7 @@ from noneof.support.output import percent
 _CLASSES_SHOWN = 15
 
 
+@o.shares(*o.LABELLED, "no_labels")
 def evaluate(
     folder: o.DetectorFolder,
     known: Annotated[Path, Option(metavar="DATA", help="Inputs of the known classes.")],
@@ -22,30 +23,17 @@ def evaluate(
     report: o.Report = None,
     false_alarm: o.FalseAlarm = None,
     guarantee: o.Guarantee = None,
-    text_column: o.TextColumn = None,
-    path_column: o.PathColumn = None,
-    vector_column: o.VectorColumn = None,
-    sheet: o.Sheet = None,
-    label_column: o.LabelColumn = None,
-    id_column: o.IdColumn = None,
-    no_labels: o.NoLabels = False,
-    encoding: o.Encoding = None,
-    password: o.Password = None,
-    device: o.Device = "auto",
-    cache: o.UseCache = True,
+    **shared: Any,
 ) -> None:
     """Measure accuracy, false alarms and detection."""
-    reading = o.read_options(locals())
-    from noneof import Detector
-
-    detector = Detector.load(folder, device=device, cache=cache, password=password)
+    detector = o.load(folder, shared)
     result = detector.evaluate(
         known,
         unknown=unknown,
         report=report,
         false_alarm=false_alarm,
         guarantee=guarantee,
-        **reading,
+        **o.reading(shared),
     )
     if as_json:
         print(json.dumps(result, indent=2))

@@ -9,6 +9,7 @@ from noneof.cli.summary import print_summary
 _PANEL: dict[str, Any] = {"rich_help_panel": "Documents"}
 
 
+@o.shares(*o.LABELLED, "group_column", "no_labels")
 def fit(
     data: o.Data,
     out: o.Out,
@@ -26,6 +27,9 @@ def fit(
     examples: Annotated[
         bool | None, Option("--examples/--no-examples", help="Keep excerpts, for explanations.")
     ] = None,
+    nested: Annotated[
+        bool, Option("--nested", help="A folder inside a class's folder is a class of its own.")
+    ] = False,
     model: o.Model = None,
     finetune: o.Finetune = None,
     own_head: o.OwnHead = None,
@@ -37,14 +41,6 @@ def fit(
     config: o.ConfigFile = None,
     precision: o.Precision = None,
     assignments: o.Assignments = None,
-    text_column: o.TextColumn = None,
-    path_column: o.PathColumn = None,
-    vector_column: o.VectorColumn = None,
-    sheet: o.Sheet = None,
-    label_column: o.LabelColumn = None,
-    id_column: o.IdColumn = None,
-    group_column: o.GroupColumn = None,
-    no_labels: o.NoLabels = False,
     per_page: Annotated[
         bool, Option("--per-page", help="Judge each page alone.", **_PANEL)
     ] = False,
@@ -58,13 +54,9 @@ def fit(
     vision_model: Annotated[
         str | None, Option(help="The page image's encoder, or none.", **_PANEL)
     ] = None,
-    encoding: o.Encoding = None,
-    password: o.Password = None,
-    device: o.Device = "auto",
-    cache: o.UseCache = True,
+    **shared: Any,
 ) -> None:
     """Fit a detector on labelled examples."""
-    reading = o.read_options(locals())
     from noneof import Detector
 
     flags: dict[str, object] = {
@@ -73,6 +65,7 @@ def fit(
         "unknown_label": unknown_label,
         "seed": seed,
         "examples": examples,
+        "nested": nested or None,
         "model": model,
         "finetune": finetune,
         "own_head": own_head,
@@ -90,6 +83,6 @@ def fit(
         "documents.vision_model": vision_model,
     }
     settings = o.settings_from(flags, assignments)
-    detector = Detector(**settings, device=device, cache=cache, password=password)
-    detector.fit(data, calibration=calibration, doubts=doubts, out=out, **reading)
+    detector = Detector(**settings, **o.running(shared))
+    detector.fit(data, calibration=calibration, doubts=doubts, out=out, **o.reading(shared))
     print_summary(detector.summary(), out, methods=True)

@@ -11,6 +11,7 @@ from noneof.errors import NoneofError
 from noneof.support.output import percent, printable
 
 
+@o.shares(*o.UNLABELLED, "id_column")
 def monitor(
     folder: o.DetectorFolder,
     inputs: o.Inputs = None,
@@ -22,28 +23,16 @@ def monitor(
         float | None, Option(help="Flag so that this share of the flags is false, such as 0.1.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    whole_file: o.WholeFile = False,
-    text_column: o.TextColumn = None,
-    path_column: o.PathColumn = None,
-    vector_column: o.VectorColumn = None,
-    sheet: o.Sheet = None,
-    id_column: o.IdColumn = None,
-    encoding: o.Encoding = None,
-    password: o.Password = None,
-    device: o.Device = "auto",
-    cache: o.UseCache = True,
+    **shared: Any,
 ) -> None:
     """Test a batch for drift, and group its unknowns into candidate classes."""
-    reading = o.read_options(locals())
-    from noneof import Detector
-
     if not inputs:
         raise NoneofError("There is nothing to monitor. Give a file or folder, or -.")
     names = (Path(f"candidates{f'-{n}' * (n > 1)}.csv") for n in count(1))
     out = out or next(name for name in names if not name.exists())
-    detector = Detector.load(folder, device=device, cache=cache, password=password)
+    detector = o.load(folder, shared)
     result = detector.monitor(
-        *inputs, false_discovery=false_discovery, out=out, report=report, **reading
+        *inputs, false_discovery=false_discovery, out=out, report=report, **o.reading(shared)
     )
     if as_json:
         print(json.dumps(result, indent=2))

@@ -1,17 +1,24 @@
 """Options that several commands share."""
 
+import inspect
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
 
 from typer import Argument, Option
 
 from noneof.errors import NoneofError
 from noneof.inputs.tables.columns import ReadOptions
 
+if TYPE_CHECKING:
+    from noneof import Detector
 
-def _column(help: str) -> Any:
-    return Option(help=help, rich_help_panel="Tables")
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def _column(help: str, *names: str) -> Any:
+    return Option(*names, help=help, rich_help_panel="Tables")
 
 
 def _method(*names: str, help: str) -> Any:
@@ -26,23 +33,41 @@ Data = Annotated[
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to save the detector in.")]
 
-TextColumn = Annotated[
-    list[str] | None, _column("The column that holds the text. Repeat it to join several.")
-]
-VectorColumn = Annotated[str | None, _column("The column that holds ready-made embeddings.")]
-Sheet = Annotated[str | None, _column("The sheet of a workbook. Default: the one with the data.")]
-PathColumn = Annotated[str | None, _column("The column that names each row's file.")]
-LabelColumn = Annotated[str | None, _column("The column that holds the class.")]
-IdColumn = Annotated[str | None, _column("The column that identifies a row.")]
-GroupColumn = Annotated[
-    str | None, _column("Rows with one value here stay on one side of a split.")
-]
-NoLabels = Annotated[
-    bool, Option("--no-labels", help="Ignore any labels.", rich_help_panel="Tables")
-]
-Encoding = Annotated[
-    str | None, _column("The encoding of text files, such as cp1251. Default: detect it.")
-]
+_SHARED: dict[str, tuple[Any, Any, object]] = {
+    "text_column": (
+        list[str] | None,
+        _column("The column that holds the text. Repeat it to join several."),
+        None,
+    ),
+    "path_column": (str | None, _column("The column that names each row's file."), None),
+    "vector_column": (str | None, _column("The column that holds ready-made embeddings."), None),
+    "sheet": (
+        str | None,
+        _column("The sheet of a workbook. Default: the one with the data."),
+        None,
+    ),
+    "label_column": (str | None, _column("The column that holds the class."), None),
+    "id_column": (str | None, _column("The column that identifies a row."), None),
+    "group_column": (
+        str | None,
+        _column("Rows with one value here stay on one side of a split."),
+        None,
+    ),
+    "no_labels": (bool, _column("Ignore any labels.", "--no-labels"), False),
+    "whole_file": (
+        bool,
+        _column("A .txt file is one text, not one a line.", "--whole-file"),
+        False,
+    ),
+    "encoding": (str | None, _column("Of text files, such as cp1251. Default: detect it."), None),
+    "password": (str | None, Option(envvar="NONEOF_PASSWORD", help="Opens locked PDFs."), None),
+    "device": (str, Option(help="auto, cpu, cuda or mps."), "auto"),
+    "cache": (bool, Option("--cache/--no-cache", help="Keep features and OCR on disk."), True),
+}
+RUNNING = ("password", "device", "cache")
+READING = ("text_column", "path_column", "vector_column", "sheet", "encoding", *RUNNING)
+LABELLED = (*READING, "label_column", "id_column")
+UNLABELLED = (*READING, "whole_file")
 
 FalseAlarm = Annotated[
     float | None, Option(help="The share of known inputs that may be flagged; 0.05 unless set.")
@@ -54,18 +79,12 @@ Guarantee = Annotated[
 UnknownLabel = Annotated[
     str | None, Option(help="Rows with this label form no class, and teach what is unknown.")
 ]
-WholeFile = Annotated[
-    bool, Option("--whole-file", help="A .txt file is one text, not one for each line.")
-]
 Split = Annotated[bool, Option("--split", help="Cut a scanner's batch into its documents.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")]
 Inputs = Annotated[
     list[Path] | None,
     Argument(metavar="INPUT...", help="Tables, files, folders, or - for standard input."),
 ]
-Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
-UseCache = Annotated[bool, Option("--cache/--no-cache", help="Keep features and OCR on disk.")]
-Password = Annotated[str | None, Option(envvar="NONEOF_PASSWORD", help="Opens locked PDFs.")]
 
 Model = Annotated[str | None, _method(help="A Hugging Face model's name, or a folder.")]
 Finetune = Annotated[
@@ -102,10 +121,35 @@ Assignments = Annotated[
 ]
 
 
-def read_options(arguments: dict[str, Any]) -> ReadOptions:
-    """Those of a command's arguments that say how to read its inputs."""
-    names = ReadOptions.__annotations__.keys() & arguments.keys()
-    return cast(ReadOptions, {name: arguments[name] for name in names})
+def shares(*names: str) -> Callable[[Command], Command]:
+    """Gives a command these options too. They arrive in its `**shared`."""
+
+    def add_options(command: Command) -> Command:
+        *own, _ = inspect.signature(command).parameters.values()
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        added = [
+            inspect.Parameter(name, keyword, default=default, annotation=Annotated[kind, option])
+            for name, (kind, option, default) in _SHARED.items()
+            if name in names
+        ]
+        vars(command)["__signature__"] = inspect.Signature([*own, *added])
+        return command
+
+    return add_options
+
+
+def reading(shared: dict[str, Any]) -> ReadOptions:
+    return cast(ReadOptions, {name: value for name, value in shared.items() if name not in RUNNING})
+
+
+def running(shared: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in shared.items() if name in RUNNING}
+
+
+def load(folder: Path, shared: dict[str, Any]) -> "Detector":
+    from noneof import Detector
+
+    return Detector.load(folder, **running(shared))
 
 
 def settings_from(flags: dict[str, object], assignments: list[str] | None) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -14,6 +14,7 @@ class Engine(StrEnum):
     ray = "ray"
 
 
+@o.shares(*o.UNLABELLED, "id_column")
 def predict(
     folder: o.DetectorFolder,
     inputs: o.Inputs = None,
@@ -32,28 +33,16 @@ def predict(
         bool, Option("--keep-columns", help="Carry the input's columns into the output.")
     ] = False,
     split: o.Split = False,
-    whole_file: o.WholeFile = False,
     engine: Annotated[Engine, Option(help="Run in this process, or on Ray Data.")] = Engine.local,
     ray_address: Annotated[
         str | None, Option(help="A cluster to join. Default: start one.")
     ] = None,
-    text_column: o.TextColumn = None,
-    path_column: o.PathColumn = None,
-    vector_column: o.VectorColumn = None,
-    sheet: o.Sheet = None,
-    id_column: o.IdColumn = None,
-    encoding: o.Encoding = None,
-    password: o.Password = None,
-    device: o.Device = "auto",
-    cache: o.UseCache = True,
+    **shared: Any,
 ) -> None:
     """Give each input a class, or say that it is unknown."""
-    reading = o.read_options(locals())
-    from noneof import Detector
-
     if not inputs and not text:
         raise NoneofError("There is nothing to judge. Give a file or folder, - or --text.")
-    detector = Detector.load(folder, device=device, cache=cache, password=password)
+    detector = o.load(folder, shared)
     counts = detector.write(
         *(inputs or ()),
         text or [],
@@ -67,7 +56,7 @@ def predict(
         keep_columns=keep_columns,
         engine=engine,
         ray_address=ray_address,
-        **reading,
+        **o.reading(shared),
     )
     cut = counts.pop("truncated")
     totals = ", ".join(f"{count:,} {status}" for status, count in counts.items())

@@ -2,7 +2,7 @@ import logging
 import os
 import socket
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -11,6 +11,7 @@ from noneof.errors import NoneofError, log, require
 from noneof.support.web import is_loopback
 
 
+@o.shares("password", "device")
 def serve(
     folder: o.DetectorFolder,
     host: Annotated[
@@ -25,12 +26,10 @@ def serve(
     max_queue: Annotated[
         int, Option(min=1, help="The most texts waiting; a file counts as 32.")
     ] = 2048,
-    password: o.Password = None,
-    device: o.Device = "auto",
+    **shared: Any,
 ) -> None:
     """Serve a detector over HTTP, with a page to try it on."""
     require("serve", "fastapi", "uvicorn", "prometheus_client", "python_multipart")
-    from noneof import Detector
     from noneof.server.admission import Access
     from noneof.server.app import create_app
     from noneof.server.process import Server
@@ -39,7 +38,7 @@ def serve(
     if not (key or no_auth or is_loopback(host)):
         raise NoneofError(f"Others could reach {host}. Set NONEOF_API_KEY, or pass --no-auth.")
     # Without the cache, nothing of what clients send stays on disk.
-    load = partial(Detector.load, folder, device=device, cache=False, password=password)
+    load = partial(o.load, folder, shared | {"cache": False})
     app = create_app(load(), Access(key, not no_auth, max_bytes, max_batch, max_queue))
     try:
         listener = socket.create_server(

@@ -1,6 +1,6 @@
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -9,6 +9,7 @@ from noneof.cli.terminal import print_table
 from noneof.errors import log
 
 
+@o.shares(*o.RUNNING)
 def sort(
     folder: o.DetectorFolder,
     inbox: Annotated[Path, Argument(metavar="INBOX", help="The folder of files to sort.")],
@@ -17,14 +18,10 @@ def sort(
     split: o.Split = False,
     watch: Annotated[bool, Option("--watch", help="Go on with files as they arrive.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only tell where each would go.")] = False,
-    password: o.Password = None,
-    device: o.Device = "auto",
-    cache: o.UseCache = True,
+    **shared: Any,
 ) -> None:
     """Copy each file of an inbox to its class's folder, or to _review."""
-    from noneof import Detector
-
-    detector = Detector.load(folder, device=device, cache=cache, password=password)
+    detector = o.load(folder, shared)
     rows = detector.sort(inbox, into, move=move, split=split, watch=watch, dry_run=dry_run)
     if not rows:
         log.info(f"There is nothing new in {inbox}.")

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -7,6 +7,7 @@ from noneof.cli import options as o
 from noneof.errors import log, require_full_build
 
 
+@o.shares("device")
 def study(
     config: Annotated[Path, Argument(metavar="CONFIG.toml", help="Data, tasks and methods.")],
     out: Annotated[Path, Option(metavar="DIR", help="For results. A killed study resumes here.")],
@@ -19,7 +20,7 @@ def study(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check everything and state the cost.")
     ] = False,
-    device: o.Device = "auto",
+    **shared: Any,
 ) -> None:
     """Compare methods over tasks and seeds, and write tables and figures."""
     require_full_build("`study`")
@@ -30,5 +31,5 @@ def study(
         print(runner.cost())
         return
     log.info(str(runner.cost()))
-    runner.run(device)
+    runner.run(**shared)
     print((out / "table.md").read_text("utf-8"), end="")

@@ -24,10 +24,18 @@ def print_summary(summary: dict[str, Any], out: Path, *, methods: bool = False) 
     if cap := summary["max_error"]:
         caps = [f"{100 * cap['overall']:g}% of all"] if cap["overall"] else []
         caps += [f"{100 * share:g}% of {name!r}" for name, share in cap["by_class"].items()]
-        lines.append(
-            f"It files {percent(cap['filed'])} of such traffic without review. With probability "
-            f"{cap['guarantee']:g}, the errors among those are at most {' and '.join(caps)}."
-        )
+        lines.append(f"It files {percent(cap['filed'])} of such traffic without review.")
+        if learned := cap["learned_rows"]:
+            lines.append(
+                f"The errors among those are estimated at no more than {' and '.join(caps)}. That is "
+                f"not guaranteed, since {learned:,} row(s) of the cap's sample were learned, and count "
+                "as they were judged before. Run `calibrate --max-error` on fresh rows."
+            )
+        else:
+            lines[-1] += (
+                f" With probability {cap['guarantee']:g}, the errors among those are at most "
+                f"{' and '.join(caps)}."
+            )
     if expected := summary["expected"]:
         lines.append(
             f"Expect it to catch about {expected['unknowns_caught']:.0%} of a new class like these "

@@ -235,6 +235,8 @@ class Config(Settings):
     learn_from_unknown: bool = True
     examples: bool = True
     families: bool = True
+    #: Whether a folder inside a class's folder is a class of its own, such as "Finance/Invoices".
+    nested: bool = False
     fusion: Literal["mean", "chosen", "max"] = "mean"
     runtime: Literal["onnx", "pytorch"] = "onnx"
     #: `fit` settles "auto".
@@ -248,6 +250,11 @@ class Config(Settings):
 
     def is_int8(self, modality: str) -> bool:
         return self.precision == "int8" or (self.precision, modality) == ("int8-text", "text")
+
+    @property
+    def learns_encoder(self) -> bool:
+        """Whether `fit` trains a model or chooses its masks, which ties the rows to their split."""
+        return any(v.finetune or v.passes.searches or v.passes.learns for v in self.views)
 
     @property
     def is_plain(self) -> bool:

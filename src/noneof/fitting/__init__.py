@@ -1,1 +1,1 @@
-"""Learning a detector's state from examples: `fit`, `update` and `calibrate`."""
+"""From evidence to a model."""

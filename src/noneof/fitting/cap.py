@@ -1,114 +1,104 @@
-"""Sets the cap on errors from a labelled sample of traffic, and again whenever the detector learns."""
+"""The limits that keep a cap on errors, from a labelled sample of traffic."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from noneof.calibration import error_cap
-from noneof.calibration.conformal import check_share
 from noneof.calibration.error_cap import ErrorCap
-from noneof.errors import NoneofError, listed, log
-from noneof.fitting import dataset, imageless
-from noneof.fitting.copies import duplicates
-from noneof.fitting.dataset import Dataset
-from noneof.inputs.example import Example, Label
-from noneof.inputs.labels import is_unknown, label_key
-from noneof.storage.rows import OTHER
-from noneof.storage.state import Sample, State
-
-# One cap for all classes, or caps by class, in which None stands for all.
-MaxError = float | Mapping[Label | None, float]
+from noneof.errors import NoneofError, log
+from noneof.evidence.evidence import Evidence, Sample
+from noneof.evidence.rows import NO_CLASS, OTHER
+from noneof.model.model import Model
+from noneof.support.arrays import Array
 
 
-def with_cap(
-    state: State, examples: Iterable[Example], max_error: MaxError, guarantee: float | None
-) -> State:
-    caps = dict(max_error) if isinstance(max_error, Mapping) else {None: max_error}
-    for name, share in [
-        *(("cap on errors", cap) for cap in caps.values()),
-        ("guarantee", guarantee),
-    ]:
-        check_share(name, share)
-    overall, by_class = (
-        caps.pop(None, None),
-        {label_key(str(name)): cap for name, cap in caps.items()},
-    )
-    if (foreign := by_class.keys() - state.class_index.keys()) or not (overall or by_class):
-        raise NoneofError(
-            f"There is no class {listed(sorted(foreign))} to cap. Choose from {listed(state.classes)}."
-        )
-    asked = ErrorCap(overall, by_class, guarantee or error_cap.USUAL_GUARANTEE, 0.0, [], 0.0)
-    return recertified(
-        replace(state, error_cap=asked, sample=_sample(state, examples)), strict=True
-    )
+@dataclass(frozen=True)
+class Outcomes:
+    """The verdicts on the sample. One that was given after learning a row would flatter it."""
+
+    closest: Array
+    p_values: Array
+    risks: Array
+    wrong: Array
+    #: How many rows count with the verdict that they had before they were learned, or not at all.
+    learned: int
+    left_out: int
+
+    @classmethod
+    def of(cls, model: Model, evidence: Evidence, sample: Sample) -> Self:
+        found, index = model.score(sample.rows.features), evidence.class_index
+        learned, earlier = evidence.verdicts_before_learning(sample.rows)
+        closest, p_values, risks = found.closest, found.p_values.copy(), found.risks
+        answers = closest.copy()
+        answers[learned] = earlier.closest
+        p_values[learned] = earlier.p_values
+        risks[learned] = earlier.risks
+        wrong = answers != np.array([index.get(label, OTHER) for label in sample.labels])
+        closest, kept = np.where(answers == NO_CLASS, closest, answers), ~np.isnan(risks)
+        counts = int(np.sum(learned & kept)), int(np.sum(~kept))
+        return cls(closest[kept], p_values[kept], risks[kept], wrong[kept], *counts)
+
+    def accepted_as(self, classes: list[int], cutoff: float) -> Array:
+        return np.isin(self.closest, classes) & (self.p_values > cutoff)
 
 
-def recertified(state: State, strict: bool = False) -> State:
-    """With `strict`, too few rows are refused. Otherwise they leave everything to be reviewed."""
-    cap, sample = state.error_cap, state.sample
-    if not cap or not sample:
-        return state
-    ours, theirs = np.split(duplicates(state.rows, sample.rows), [len(state.rows)])
-    fresh = np.flatnonzero(~np.isin(theirs, ours))
-    if learned := len(theirs) - len(fresh):
+def certify(model: Model, evidence: Evidence, cutoff: float) -> ErrorCap | None:
+    """Where the rows are too few, everything is left to be reviewed."""
+    if not (sample := evidence.sample):
+        return None
+    outcomes, limits = Outcomes.of(model, evidence, sample), np.ones(len(evidence.classes))
+    if outcomes.left_out:
         log.warning(
-            f"The cap on errors leaves out {learned:,} row(s) of its sample that the detector has learned."
+            f"The cap on errors leaves out {outcomes.left_out:,} row(s) of its sample that the "
+            "detector was fitted on."
         )
-    judgement, probabilities = imageless.judge(state, sample.rows.features)
-    p_values, probabilities, cutoff = (
-        judgement.p_values[fresh],
-        probabilities[fresh],
-        state.cutoff(),
-    )
-    index, answers = state.class_index, probabilities.argmax(axis=1)
-    wrong = answers != np.array([index.get(sample.labels[row], OTHER) for row in fresh])
-    risks, limits = error_cap.risks(p_values, probabilities), np.ones(probabilities.shape[1])
-    groups = _capped_groups(cap, index, len(limits))
-    level = (1 - cap.guarantee) / max(len(groups), 1)
+    groups, level = _capped_groups(evidence, sample)
+    for classes, share in groups.values():
+        own = outcomes.accepted_as(classes, cutoff)
+        risks, wrong = outcomes.risks[own], outcomes.wrong[own]
+        limits[classes] = error_cap.largest_safe_risk(risks, wrong, share, level)
+    return ErrorCap(cutoff, limits.tolist())
+
+
+def check_enough_rows(model: Model, evidence: Evidence, sample: Sample, cutoff: float) -> None:
+    outcomes = Outcomes.of(model, evidence, sample)
+    groups, level = _capped_groups(evidence, sample)
     for name, (classes, share) in groups.items():
-        own = np.isin(answers, classes) & (p_values > cutoff)
-        if strict and own.sum() < (needed := error_cap.rows_needed(share, level)):
+        count = outcomes.accepted_as(classes, cutoff).sum()
+        if count < (needed := error_cap.rows_needed(share, level)):
             raise NoneofError(
                 f"A cap of {100 * share:g}% errors needs at least {needed:,} rows that are accepted as "
-                f"{name}, but there are {own.sum():,}. Label more traffic, or raise the cap."
+                f"{name}, but there are {count:,}. Label more traffic, or raise the cap."
             )
-        limits[classes] = error_cap.largest_safe_risk(risks[own], wrong[own], share, level)
-    cap = replace(cap, cutoff=cutoff, limits=limits.tolist())
-    filed = cap.allows(p_values, probabilities).sum() / max(len(fresh), 1)
-    return replace(state, error_cap=replace(cap, filed=float(filed)))
+
+
+def describe(model: Model, evidence: Evidence) -> dict[str, Any] | None:
+    if not (sample := evidence.sample) or not model.error_cap:
+        return None
+    outcomes = Outcomes.of(model, evidence, sample)
+    filed = model.error_cap.allows(outcomes.closest, outcomes.p_values, outcomes.risks)
+    return {
+        "overall": sample.overall,
+        "by_class": dict(sample.by_class),
+        "guarantee": sample.guarantee,
+        "filed": float(filed.sum() / max(len(filed), 1)),
+        "learned_rows": outcomes.learned,
+    }
 
 
 def _capped_groups(
-    cap: ErrorCap, index: dict[str, int], count: int
-) -> dict[str, tuple[list[int], float]]:
-    """Each class with a cap of its own, and the others together. No cap is above the overall one."""
-    own = {key: min(share, cap.overall or 1) for key, share in cap.by_class.items() if key in index}
+    evidence: Evidence, sample: Sample
+) -> tuple[dict[str, tuple[list[int], float]], float]:
+    """Each class with a cap of its own, and the others together; and the level of each one's test.
+
+    No cap is above the overall one.
+    """
+    index, overall = evidence.class_index, sample.overall
+    own = {key: min(share, overall or 1) for key, share in sample.by_class.items() if key in index}
     groups = {repr(key): ([index[key]], share) for key, share in own.items()}
-    rest = sorted(set(range(count)) - {index[key] for key in own})
-    return groups | ({"a known class": (rest, cap.overall)} if cap.overall and rest else {})
-
-
-def _sample(state: State, examples: Iterable[Example]) -> Sample:
-    given, unknown_label = list(examples), state.config.unknown_label
-    if not state.classes:
-        raise NoneofError(
-            "A cap on errors needs classes, and this detector was fitted without labels."
-        )
-    if any(example.picked for example in given):
-        raise NoneofError(
-            "These rows were picked for being doubtful. Give a fair sample of all traffic."
-        )
-    if unlabelled := sum(example.label is None and not example.error for example in given):
-        raise NoneofError(
-            f"{unlabelled:,} row(s) have no label, and a cap on errors needs one on every row. Give "
-            'those of no known class a label such as "other".'
-        )
-    with state.extractor.loader.keeping():
-        read = dataset.read(given, state.extractor.loader, "calibration")
-        rows = Dataset(read, np.full(len(read), OTHER), []).encode(state.extractor, excerpts=False)
-    labels = [label_key(str(example.label)) for example in read]
-    others = {str(e.label) for e in read if not is_unknown(e, unknown_label)}
-    if foreign := sorted(label for label in others if label_key(label) not in state.class_index):
-        log.warning(f"Rows labelled {listed(foreign)} are of no known class, and count as unknown.")
-    return Sample(rows, labels)
+    rest = sorted(set(range(len(evidence.classes))) - {index[key] for key in own})
+    if overall and rest:
+        groups["a known class"] = rest, overall
+    return groups, (1 - sample.guarantee) / max(len(groups), 1)

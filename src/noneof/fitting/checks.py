@@ -7,11 +7,11 @@ import numpy as np
 from noneof.config.settings import Config, Documents, Pooling
 from noneof.encoding.model_files import find_model
 from noneof.errors import NoneofError, listed, log
+from noneof.evidence.rows import Rows
 from noneof.inputs.example import Label
 from noneof.inputs.media import Kind
 from noneof.pooling.layers import layer_weights
 from noneof.pooling.view import OpenView
-from noneof.storage.rows import Rows
 
 
 def check_views(views: Sequence[OpenView], config: Config, kind: Kind) -> None:

@@ -5,24 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from noneof.calibration.calibrator import Calibrator
+from noneof.calibration.conformal import cutoff
 from noneof.config.choices import Choices
+from noneof.config.settings import Config
 from noneof.encoding.transformer_encoder import TransformerEncoder
-from noneof.fitting import checks, dataset, grouping, scoring
-from noneof.fitting.dataset import Dataset
-from noneof.fitting.doubts import expected_accuracy
+from noneof.errors import NoneofError
+from noneof.evidence import dataset, grouping
+from noneof.evidence.dataset import Dataset
+from noneof.evidence.evidence import Evidence
+from noneof.evidence.rows import NO_CLASS, OTHER, Rows
+from noneof.evidence.splits import FEWEST_ROWS, Split, split_anew
+from noneof.fitting import checks
 from noneof.fitting.language import notice_language
 from noneof.fitting.learn import learn
 from noneof.fitting.masks import with_passes
 from noneof.fitting.setup import open_views, settle
-from noneof.fitting.splits import Split, split_rows
 from noneof.inputs.example import Example
 from noneof.inputs.loader import Loader
+from noneof.model.state import State
 from noneof.pooling.extractor import Extractor
 from noneof.pooling.view import OpenView
-from noneof.storage.rows import NO_CLASS, Rows
-from noneof.storage.state import Runtime, State
-from noneof.support.machine import blas_threads_for
+from noneof.storage.state import Runtime
 
 
 def fit(
@@ -45,48 +48,43 @@ def fit(
         # The models as published say which rows are copies, before anything is learned from them.
         if config.is_plain:
             extractor.fix_passes(data.examples[0])
-        rows = _with_predicted_classes(data.encode(extractor, excerpts=config.examples))
+        every_row = _with_predicted_classes(data.encode(extractor, excerpts=config.examples))
         own = given.encode(extractor, excerpts=False) if given else None
-        kept, groups = grouping.distinct_rows(rows, own)
-        data, rows = data.take(kept), replace(rows.take(kept), groups=groups)
-        groups, families = grouping.with_families(rows, kind, config)
-        split = split_rows(replace(rows, groups=groups), config, own)
-        rows = replace(rows, groups=groups, folds=split.folds)
+        kept, groups = grouping.distinct_rows(every_row, own)
+        rows = replace(every_row.take(kept), groups=groups)
+        rows = _split(grouping.with_families(rows, kind) if config.families else rows, own, config)
+        evidence = Evidence(extractor, config.seed, data.names, len(data.names), rows, own)
+        evidence = evidence.traced(data.examples, every_row)
+        evidence = evidence.traced(given.examples, own) if given and own else evidence
+        data = data.take(kept)
         checks.notice_weak_promises(extractor.views, rows, data.names, config, calibrated=bool(own))
 
         if not config.is_plain:
+            split = evidence.split
             views = _finetuned(extractor.views, data, split, loader, runtime.device)
             extractor = Extractor(with_passes(views, data.examples, split, config, loader), loader)
             extractor.fix_passes(data.examples[0])
-            rows = replace(rows, features=data.features(extractor))
-            own = given.encode(extractor, excerpts=False) if given else None
+            evidence = replace(
+                evidence,
+                extractor=extractor,
+                rows=replace(rows, features=data.features(extractor)),
+                calibration=given.encode(extractor, excerpts=False) if given else None,
+            )
 
-    labelled = extractor.labelled(rows.features, rows.classes)
-    with blas_threads_for(rows.features.vectors):
-        fusions, expected = scoring.weigh_views(labelled, split, config)
-        count = len(data.names)
-        head = (
-            None
-            if extractor.has_classifier
-            else scoring.fit_linear_head(labelled, split, count, count)
+    return State(config, evidence, learn(evidence, config), data.examples[0].columns), data.examples
+
+
+def _split(rows: Rows, calibration: Rows | None, config: Config) -> Rows:
+    """Beside the user's own calibration rows, none need be held out."""
+    if not calibration:
+        return split_anew(rows, config)
+    cutoff(len(calibration), config.false_alarm, config.guarantee)  # Refuses too few.
+    if (count := np.sum((rows.classes != OTHER) & ~rows.imageless)) < FEWEST_ROWS:
+        raise NoneofError(
+            f"Fitting needs {FEWEST_ROWS} distinct rows besides the calibration rows, but has "
+            f"{count}. Give separate known examples for each."
         )
-        state = State(
-            config,
-            kind,
-            data.names,
-            extractor,
-            Calibrator(fusions, held_out=[]),
-            head,
-            rows,
-            split.method,
-            expected,
-            weighed_on=len(split.known()),
-            first_classes=count,
-            calibration_set=own,
-            families=families,
-            columns=data.examples[0].columns,
-        )
-        return learn(replace(state, accuracy=expected_accuracy(state))), data.examples
+    return rows
 
 
 def _with_predicted_classes(rows: Rows) -> Rows:

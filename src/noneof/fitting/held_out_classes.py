@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from noneof.calibration.fusion import Fusion, fuse, given_weights
 from noneof.config.settings import Config
 from noneof.errors import NoneofError
+from noneof.model.fusion import Fusion, fuse, given_weights
 from noneof.pooling.features import Features, LabelledFeatures
 from noneof.support.arrays import Array, softmax
 
@@ -100,9 +100,10 @@ def unflattered_scores(rounds: Sequence[Round], config: Config) -> list[tuple[Ar
     return scores
 
 
-def caught(known: Array, unknown: Array, false_alarm: float) -> float:
-    """The share of unknown scores above the threshold that these known scores would set."""
-    return float(np.mean(unknown > np.quantile(known, 1 - false_alarm)))
+def caught(known: Array, unknown: Array, false_alarm: float | Array) -> Array:
+    """At each rate, the share of unknown scores above the threshold that the known ones would set."""
+    below = np.searchsorted(np.sort(unknown), np.quantile(known, 1 - false_alarm), side="right")
+    return np.asarray(1 - below / len(unknown))
 
 
 def _view_scores(fusion: Fusion, features: Features) -> Array:

@@ -1,40 +1,86 @@
-"""The last steps of `fit`, which `update` and `adapt` repeat: the scorers, the terms and the threshold."""
+"""The one way from evidence to a model."""
 
 from dataclasses import replace
+from importlib.util import find_spec
 
-from noneof.errors import log
-from noneof.fitting import rulings, traffic
-from noneof.fitting.calibrate import calibrated
-from noneof.fitting.splits import Split
-from noneof.storage.state import State
-
-
-def learn(state: State) -> State:
-    """Everything but the views' weights and the linear head, from the rows that the state has."""
-    state = _without_a_lost_calibration(state)
-    rows, labelled, fusions = state.rows, state.labelled, []
-    split = Split.of(rows, state.method, state.config.seed)
-    for fold, fusion in enumerate(state.calibrator.fusions):
-        fusion = fusion.with_terms().fitted(labelled.take(split.training(fold)))
-        fusion = rulings.with_other_rows(fusion, labelled, split, fold)
-        if state.traffic and state.adapted:
-            seen, shifted = state.traffic.features, state.adapted.shifted
-            fusion = traffic.with_traffic(fusion, labelled, split, fold, seen, shifted)
-        fusions.append(fusion)
-    calibrator = calibrated(fusions, labelled, split, rows, state.calibration_set)
-    state = replace(state, calibrator=calibrator, memory=rulings.memory_of(rows, state.config))
-    state.cutoff()  # Refuses a rate that the rows cannot support.
-    return replace(state, marked_unknown=rulings.detection_of_other_rows(state))
+from noneof.calibration.conformal import cutoff
+from noneof.config.settings import Config
+from noneof.evidence.evidence import Evidence
+from noneof.fitting import cap, figures, rulings, traffic, weighing
+from noneof.fitting.classifier import fit_linear_head
+from noneof.fitting.threshold import calibrated
+from noneof.model.calibrator import Calibrator
+from noneof.model.first_pages import FirstPages
+from noneof.model.model import ByWords, Model
+from noneof.model.state import State
+from noneof.support.machine import blas_threads_for
 
 
-def _without_a_lost_calibration(state: State) -> State:
-    if not state.recalibrated or state.calibration_set:
+def learn(evidence: Evidence, config: Config, previous: State | None = None) -> Model:
+    """`previous` only saves work, and keeps the views' weights steady."""
+    earlier = previous.model if previous else None
+    same_rows = previous is not None and previous.evidence.rows is evidence.rows
+    with blas_threads_for(evidence.rows.features.vectors):
+        plain = _from_labels(evidence, config, earlier, same_rows)
+        finding = traffic.examine(plain.calibrator.fusions[0], evidence)
+        model = _with_threshold(plain, evidence, finding)
+        limit = cutoff(model.calibrator.calibration_rows, config.false_alarm, config.guarantee)
+        model = _for_documents(model, evidence, config, finding, earlier, same_rows)
+        model = replace(model, error_cap=cap.certify(model, evidence, limit))
+        unadapted = _with_threshold(plain, evidence, None) if finding else model
+        return replace(model, figures=figures.measure(model, unadapted, evidence, finding, limit))
+
+
+def completed(state: State) -> State:
+    """A detector of an older format, with the parts that it has not saved. The slim build cannot."""
+    if find_spec("sklearn") is None:
         return state
-    log.warning(
-        "An older noneof calibrated this detector and kept none of those rows, so the threshold "
-        "is set by the fitted rows again. Repeat `noneof calibrate`."
-    )
-    guarantee = None if state.method == "cv+" else state.config.guarantee
-    return replace(
-        state, config=state.config.model_copy(update={"guarantee": guarantee}), recalibrated=False
-    )
+    adapted = state.model.figures["adapted"]
+    finding = traffic.Finding(adapted["shifted"]) if adapted else None
+    return replace(state, model=_for_documents(state.model, state.evidence, state.config, finding))
+
+
+def _for_documents(
+    model: Model,
+    evidence: Evidence,
+    config: Config,
+    finding: traffic.Finding | None,
+    earlier: Model | None = None,
+    same_rows: bool = False,
+) -> Model:
+    """With what it lacks to judge files without page images, and to cut a scanner's batch."""
+    if not model.by_words and (columns := evidence.extractor.word_columns):
+        words = evidence.by_words()
+        before = earlier.by_words.model if earlier and earlier.by_words else None
+        plain = _from_labels(words, words.extractor.settings(config), before, same_rows)
+        model = replace(model, by_words=ByWords(columns, _with_threshold(plain, words, finding)))
+    if not model.first_pages and evidence.extractor.loader.kind == "documents":
+        model = replace(model, first_pages=FirstPages.learn(evidence, model.linear_head))
+    return model
+
+
+def _from_labels(
+    evidence: Evidence, config: Config, earlier: Model | None, same_rows: bool
+) -> Model:
+    """All that the labelled rows alone decide. It has no threshold yet."""
+    if earlier and same_rows:
+        fusions = [fusion.without_term("traffic") for fusion in earlier.calibrator.fusions]
+        return Model(Calibrator(fusions, []), earlier.weighing, earlier.linear_head, earlier.memory)
+    rows, split = evidence.labelled, evidence.split
+    if earlier and weighing.still_holds(earlier, split):
+        weighted, weighed = earlier.calibrator.fusions, earlier.weighing
+    else:
+        weighted, weighed = weighing.weigh_views(rows, split, config)
+    fusions = []
+    for fold, fusion in enumerate(weighted):
+        fitted = fusion.with_terms().fitted(rows.take(split.training(fold)))
+        fusions.append(rulings.with_other_rows(fitted, rows, split, fold))
+    head = None if evidence.extractor.has_classifier else fit_linear_head(evidence)
+    return Model(Calibrator(fusions, []), weighed, head, rulings.memory_of(evidence.rows, config))
+
+
+def _with_threshold(plain: Model, evidence: Evidence, finding: traffic.Finding | None) -> Model:
+    fusions = plain.calibrator.fusions
+    if finding:
+        fusions = [traffic.with_traffic(f, evidence, n, finding) for n, f in enumerate(fusions)]
+    return replace(plain, calibrator=calibrated(fusions, evidence))

@@ -9,8 +9,8 @@ import numpy as np
 from noneof.config.settings import Config, Passes
 from noneof.encoding.passes import PLAIN, Gates, Pass, draw_masks, mean_mask
 from noneof.errors import NoneofError
-from noneof.fitting.scoring import unseen_scores
-from noneof.fitting.splits import Split
+from noneof.evidence.splits import Split
+from noneof.fitting.weighing import unseen_scores
 from noneof.inputs.example import Example
 from noneof.inputs.loader import Loader
 from noneof.pooling.extractor import Extractor

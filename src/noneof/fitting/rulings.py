@@ -2,20 +2,19 @@
 
 import numpy as np
 
-from noneof.calibration.fusion import Fusion
-from noneof.calibration.memory import Memory
-from noneof.calibration.terms import MOST_EXAMPLES, Process
 from noneof.config.settings import Config
-from noneof.fitting.copies import usual_distance
-from noneof.fitting.splits import Split
+from noneof.evidence.copies import usual_distance
+from noneof.evidence.rows import OTHER, Rows
+from noneof.evidence.splits import Split
 from noneof.fitting.validation import Validation
+from noneof.model.fusion import Fusion
+from noneof.model.memory import Memory
+from noneof.model.terms import GaussianProcess
 from noneof.pooling.features import LabelledFeatures
-from noneof.scorers import metrics
 from noneof.scorers.search import most_similar
-from noneof.storage.rows import OTHER, Rows
-from noneof.storage.state import Detection, State
 from noneof.support.arrays import unit_length
 
+_MOST_OTHER_ROWS = 3000
 # How many deviations of a known score the term aims for at an "other" row, and how loosely.
 _HEIGHT, _NOISE = 12.0, 0.5
 # A near copy is within this share of its class's usual distance, and of that to any other label.
@@ -24,11 +23,13 @@ _OF_USUAL, _OF_NEAREST_RIVAL, _ROUNDING = 0.35, 0.3, 1e-5
 
 def with_other_rows(fusion: Fusion, rows: LabelledFeatures, split: Split, fold: int) -> Fusion:
     """The fusion with a term that rises near the latest "other" rows."""
-    other = np.flatnonzero(rows.classes == OTHER)[-MOST_EXAMPLES:]
+    other = np.flatnonzero(rows.classes == OTHER)[-_MOST_OTHER_ROWS:]
     if not len(other) or not fusion.config.learn_from_unknown:
         return fusion
     spread = Validation.of(fusion, rows, split, fold).known_scores().std()
-    process = Process.of(rows.take(split.training(fold)), rows.features.take(other).vectors, _NOISE)
+    process = GaussianProcess.of(
+        rows.take(split.training(fold)), rows.features.take(other).vectors, _NOISE
+    )
     groups = np.unique(split.groups[other], return_inverse=True)[1]
     return fusion.with_terms(other=process.term(np.full(len(other), _HEIGHT * spread), groups))
 
@@ -49,12 +50,3 @@ def memory_of(rows: Rows, config: Config) -> Memory | None:
             distances = 1 - most_similar(unit[ruled[own]], rivals, 1)[0][:, 0]
             radii[own] = np.minimum(radii[own], _OF_NEAREST_RIVAL * distances)
     return Memory(unit[ruled], np.maximum(radii, _ROUNDING), classes)
-
-
-def detection_of_other_rows(state: State) -> Detection | None:
-    """Against the calibration rows. Each row is scored as if it and its near copies were not there."""
-    if not len(other := np.flatnonzero((state.rows.classes == OTHER) & ~state.rows.imageless)):
-        return None
-    judged = state.calibrator.judge(state.rows.features.take(other))
-    auroc = metrics.auroc(np.concatenate(state.calibrator.held_out), judged.scores)
-    return Detection(len(other), auroc, float(np.mean(judged.p_values <= state.cutoff())))

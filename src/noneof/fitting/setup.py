@@ -88,9 +88,9 @@ def _labels(examples: Sequence[Example]) -> set[str]:
 
 
 def _lacks_images(known: Sequence[Example]) -> bool:
-    pictured = [example for example in known if example.suffix not in IMAGELESS]
-    too_few = len(pictured) < _FEWEST_WITH_IMAGES or _labels(pictured) != _labels(known)
-    return len(pictured) < len(known) and too_few
+    with_images = [example for example in known if example.suffix not in IMAGELESS]
+    too_few = len(with_images) < _FEWEST_WITH_IMAGES or _labels(with_images) != _labels(known)
+    return len(with_images) < len(known) and too_few
 
 
 def _for_vectors(choices: Choices, examples: Sequence[Example]) -> Config:

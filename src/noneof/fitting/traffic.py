@@ -5,41 +5,42 @@ from dataclasses import dataclass
 import numpy as np
 
 from noneof.calibration.conformal import p_values
-from noneof.calibration.fusion import Fusion
-from noneof.calibration.terms import Process
-from noneof.fitting.splits import Split
+from noneof.evidence.evidence import Evidence
+from noneof.evidence.samples import FEWEST_TRAFFIC_ROWS
 from noneof.fitting.validation import Validation
-from noneof.pooling.features import Features, LabelledFeatures
+from noneof.model.fusion import Fusion
+from noneof.model.terms import GaussianProcess
+from noneof.pooling.features import Features
 from noneof.scorers.search import most_similar
 from noneof.support.arrays import unit_length
 
-# The term's height, in deviations of a known score. Shifted known traffic would be raised too.
 _HEIGHT, _HEIGHT_AFTER_A_SHIFT, _NOISE = 20.0, 2.5, 1.5
-# In those deviations: where an input is as likely unknown as not, alone and with its neighbours.
 _DOUBT_ALONE, _DOUBT_IN_COMPANY, _COMPANY, _ROUNDS = 1.3, 2.3, 10.0, 2
-# Unknown inputs show as an excess under this p-value, of this size and this many chance deviations.
 _STRANGE, _LEAST_EXCESS, _CLEAR = 0.1, 0.02, 2.5
-# Of the inputs above the first p-value, half lie above the second unless known traffic has shifted.
 _ORDINARY, _FAMILIAR, _LEAST_FAMILIAR_SHARE = 0.2, 0.6, 0.43
 _MOST_COMPARED = 8000
 
 
 @dataclass(frozen=True)
 class Finding:
-    has_unknowns: bool
+    """That the traffic holds unknown inputs."""
+
+    #: Whether its known inputs differ from the training rows too.
     shifted: bool
 
 
-def examine(fusion: Fusion, rows: LabelledFeatures, split: Split, traffic: Features) -> Finding:
+def examine(fusion: Fusion, evidence: Evidence) -> Finding | None:
     """Unknown inputs add strange rows. A shift of the known ones also thins out the most familiar."""
+    if not evidence.unlabelled or len(evidence.unlabelled) < FEWEST_TRAFFIC_ROWS:
+        return None
+    rows, split, traffic = evidence.labelled, evidence.split, evidence.unlabelled.features
     validation = Validation.of(fusion, rows, split, 0)
     known = validation.known_scores()
-    excess = (
-        np.mean(p_values([np.sort(known)], [validation.scores(traffic)]) <= _STRANGE) - _STRANGE
-    )
+    strange = p_values([np.sort(known)], [validation.scores(traffic)]) <= _STRANGE
     chance = np.sqrt(_STRANGE * (1 - _STRANGE) * (1 / len(known) + 1 / len(traffic)))
-    shifted = _has_shifted(rows.features.take(split.known()), traffic)
-    return Finding(bool(excess > max(_LEAST_EXCESS, _CLEAR * chance)), shifted)
+    if strange.mean() - _STRANGE <= max(_LEAST_EXCESS, _CLEAR * chance):
+        return None
+    return Finding(_has_shifted(rows.features.take(split.known()), traffic))
 
 
 def _has_shifted(known: Features, traffic: Features) -> bool:
@@ -50,25 +51,20 @@ def _has_shifted(known: Features, traffic: Features) -> bool:
     return bool(np.sum(nearness > _FAMILIAR) < _LEAST_FAMILIAR_SHARE * np.sum(nearness > _ORDINARY))
 
 
-def with_traffic(
-    fusion: Fusion,
-    rows: LabelledFeatures,
-    split: Split,
-    fold: int,
-    traffic: Features,
-    shifted: bool,
-) -> Fusion:
+def with_traffic(fusion: Fusion, evidence: Evidence, fold: int, finding: Finding) -> Fusion:
     """The fusion with a term that rises where the traffic seems unknown."""
     from scipy.special import expit
 
+    assert evidence.unlabelled
+    rows, split, traffic = evidence.labelled, evidence.split, evidence.unlabelled.features
     validation = Validation.of(fusion, rows, split, fold)
     known = validation.known_scores()
     spread = known.std() or 1.0
     strangeness = (validation.scores(traffic) - known.mean()) / spread
-    process = Process.of(rows.take(split.training(fold)), traffic.vectors, _NOISE)
+    process = GaussianProcess.of(rows.take(split.training(fold)), traffic.vectors, _NOISE)
     unknown, alone = expit(2 * (strangeness - _DOUBT_ALONE)), np.arange(len(traffic))
     for _ in range(_ROUNDS):
         in_company = strangeness + _COMPANY * process.left_out(unknown, alone)
         unknown = expit(2 * (in_company - _DOUBT_IN_COMPANY))
-    height = spread * (_HEIGHT_AFTER_A_SHIFT if shifted else _HEIGHT)
+    height = spread * (_HEIGHT_AFTER_A_SHIFT if finding.shifted else _HEIGHT)
     return fusion.with_terms(**fusion.terms, traffic=process.term(height * unknown, alone))

@@ -1,128 +1,151 @@
-"""Adds labelled examples, classes and corrections, without encoding the old rows again."""
+"""`update`: further labelled rows, and edits to the classes and rows that the detector has."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from noneof.calibration.calibrator import Calibrator
-from noneof.errors import NoneofError, listed, log
-from noneof.fitting import corrections, dataset, scoring
-from noneof.fitting.copies import link, near_copies, present
-from noneof.fitting.dataset import Dataset
-from noneof.fitting.doubts import expected_accuracy
-from noneof.fitting.learn import learn
-from noneof.fitting.splits import Split, deal, hold_out
-from noneof.inputs.example import Example
-from noneof.inputs.labels import class_index, find_classes, is_unknown, label_key
-from noneof.storage.rows import OTHER, TRAINING, Rows
-from noneof.storage.state import State
+from noneof.config.settings import Config
+from noneof.errors import NoneofError, log
+from noneof.evidence import additions, edits
+from noneof.evidence.evidence import Evidence
+from noneof.evidence.rows import EarlierVerdicts, Rows
+from noneof.evidence.splits import past_cv
+from noneof.fitting.relearn import relearn
+from noneof.inputs.example import Example, Label
+from noneof.inputs.labels import label_key, means_unknown
+from noneof.inputs.sources import Corrections
+from noneof.model.state import State
 from noneof.support.arrays import Array
-from noneof.support.machine import blas_threads_for
 
-# The views are weighed again only after this much growth, since the choice is a little random.
-_GROWTH = 1.25
-_MOST_HELD_OUT = 0.2
-
-
-def update(state: State, examples: Sequence[Example], unknown_label: str | None) -> State:
-    old = state
-    if unknown_label is not None:
-        state = corrections.with_unknown_label(state, unknown_label)
-    with state.extractor.loader.keeping():
-        data = _dataset(state, examples)
-        given = data.encode(state.extractor, excerpts=state.config.examples)
-    given, strange = corrections.marked(old, given)
-    state, new = corrections.applied(replace(state, classes=data.names), given)
-    state = replace(state, rows=_placed(state, given.take(new), strange[new]))
-    if not corrections.differ(old, state):
-        raise NoneofError("The detector already has all of these rows, under these labels.")
-    _notice_uncalibrated_classes(state, given.classes[new])
-    with blas_threads_for(state.rows.features.vectors):
-        return _refit(corrections.without_empty_classes(state))
+# Fewer rows cannot show whether they are a fair sample.
+_FEWEST_FAIR_ROWS = 20
+# Rows with alarms so unlikely are no fair sample.
+_UNLIKELY = 0.001
 
 
-def _refit(state: State) -> State:
-    split, labelled = Split.of(state.rows, state.method, state.config.seed), state.labelled
-    if (count := len(split.known())) >= _GROWTH * state.weighed_on:
-        fusions, expected = scoring.weigh_views(labelled, split, state.config)
-        state = replace(
-            state, calibrator=Calibrator(fusions, []), expected=expected, weighed_on=count
-        )
-    if state.linear_head:
-        head = scoring.fit_linear_head(labelled, split, len(state.classes), state.first_classes)
-        state = replace(state, linear_head=head)
-    return learn(replace(state, accuracy=expected_accuracy(state)))
+@dataclass(frozen=True)
+class Edits:
+    unknown_label: str | None
+    rename: Mapping[Label, Label]
+    retire: Sequence[Label]
+    forget: Sequence[str]
+    forget_group: Sequence[str]
+    remove_cap: bool
 
 
-def _dataset(state: State, examples: Sequence[Example]) -> Dataset:
-    unknown_label = state.config.unknown_label
-    if state.classes and all(example.label is None for example in examples):
-        raise NoneofError("No new row has a label. Fill in the label column for the rows to add.")
-    wanted = dataset.with_labels(list(examples)) if state.classes else examples
-    read = dataset.read(wanted, state.extractor.loader, "new")
-    known = (example for example in read if not is_unknown(example, unknown_label))
-    names = find_classes(example.label for example in known if example.label is not None)
-    added = [name for name in names if label_key(name) not in state.class_index]
-    refusal = f"The detector cannot take the new class(es) {listed(added)}"
-    command = "Refit on the old and new rows together: noneof fit DATA --out DIR"
-    if added and not state.classes:
-        raise NoneofError(f"{refusal}: it was fitted without labels. {command}")
-    if added and state.extractor.has_classifier:
-        raise NoneofError(f"{refusal}: its model's head has fixed classes. {command} --finetune")
-    classes = [*state.classes, *added]
-    return Dataset.of(read, classes, state.class_index | class_index(classes), unknown_label)
+def update(state: State, given: Corrections, asked: Edits) -> State:
+    """Classes are renamed before the new rows are read, and retired after."""
+    config, evidence = state.config, state.evidence
+    if asked.unknown_label is not None:
+        config = config.model_copy(update={"unknown_label": str(asked.unknown_label)})
+    rename = _renamed_folders(evidence, given.renamed, asked.rename) | dict(asked.rename)
+    fates = edits.fates(evidence, rename)
+    evidence = _renamed(evidence, fates, config)
+
+    moved_back, withdrawn = _undone(evidence, given.unmoved)
+    examples = edits.under_present_names([*given.examples, *moved_back], evidence, rename)
+    if examples:
+        evidence = _added(state, evidence, examples, fates, config)
+    retired = edits.fates(evidence, dict.fromkeys(asked.retire))
+    evidence = edits.reclassed(evidence, retired, None)
+    unwanted = edits.contents_named(evidence, asked.forget, asked.forget_group)
+    evidence = edits.without_empty_classes(edits.forgotten(evidence, unwanted | withdrawn))
+    if asked.remove_cap and evidence.sample:
+        evidence = replace(evidence, sample=None).pruned()
+
+    if evidence is state.evidence:
+        raise NoneofError(given.why_nothing_is_new)
+    if evidence.rows is not state.evidence.rows and not config.learns_encoder:
+        evidence = replace(evidence, rows=past_cv(evidence.rows, config))
+    new = relearn(state, evidence, config)
+    if unwanted:
+        _forget_elsewhere(new)
+    return new
 
 
-def _placed(state: State, new: Rows, strange: Array) -> Rows:
-    """Old rows keep their folds. New rows follow their group, or are split as the old ones were."""
-    if not len(new):
-        return state.rows
-    old, rows = state.rows, state.rows.followed_by(new)
-    groups = _groups(state, rows)
-    folds = np.full(len(new), TRAINING)
-    if not state.calibration_set:
-        old_groups, new_groups = np.split(groups, [len(old)])
-        settled = dict.fromkeys(new_groups[strange].tolist(), TRAINING)
-        settled |= dict(zip(old_groups.tolist(), old.folds.tolist(), strict=True))
-        fair = (new.classes != OTHER) & ~strange
-        folds[fair] = [settled.get(group, TRAINING) for group in new_groups[fair].tolist()]
-        if (free := fair & ~np.isin(new_groups, list(settled))).any():
-            folds[free] = _dealt(state, new.classes[free], new_groups[free])
-    return replace(rows, groups=groups, folds=np.r_[old.folds, folds])
+def _renamed_folders(
+    evidence: Evidence, folders: Mapping[str, str], asked: Mapping[Label, Label]
+) -> dict[Label, Label]:
+    """A merge cannot be undone, so a folder that was emptied into another only brings advice."""
+    index, renamed = evidence.class_index, dict[Label, Label]()
+    for old, new in folders.items():
+        if (key := label_key(old)) not in index or key in map(label_key, asked):
+            continue
+        taken = (index.keys() - {key}) | set(map(label_key, renamed.values()))
+        if label_key(new) in taken:
+            log.warning(
+                f"The folder of {old!r} was emptied into that of {new!r}, so its files teach "
+                f'nothing. To merge the two classes, add --rename "{old}={new}".'
+            )
+        elif str(evidence.classes[index[key]]) != new:
+            log.warning(f"The class {old!r} is now {new!r}, as its folder was renamed.")
+            renamed[old] = new
+    return renamed
 
 
-def _groups(state: State, rows: Rows) -> Array:
-    """New rows join the groups of their near copies. Old groups are not joined to each other."""
-    old_count = len(state.rows)
-    earlier = [*state.rows.groups.tolist(), *[None] * (len(rows) - old_count)]
-    families: list[int | None] = [None] * len(rows)
-    if state.config.families:
-        found = near_copies(rows, state.kind)
-        first_members = np.unique(found, return_index=True)[1]
-        for row in (*first_members, *range(old_count, len(rows))):
-            families[row] = found[row]
-    return link(earlier, present(rows.hashes.group), families)
+def _renamed(evidence: Evidence, fates: edits.Fates, config: Config) -> Evidence:
+    # A model's own head keeps a class that is named as the unknown label.
+    unknown_label = None if evidence.extractor.has_classifier else config.unknown_label
+    for number, fate in enumerate(fates):
+        if fate is not None and means_unknown(fate, unknown_label):
+            log.warning(
+                f"The class {evidence.classes[number]!r} is now the unknown label, with its "
+                f"{np.sum(evidence.rows.classes == number):,} row(s)."
+            )
+    return edits.reclassed(evidence, fates, unknown_label)
 
 
-def _dealt(state: State, classes: Array, groups: Array) -> Array:
-    old = Split.of(state.rows, state.method, state.config.seed)
-    rng = np.random.default_rng([old.seed, 5, len(old.folds), len(classes)])
-    if old.method == "cv+":
-        return rng.permutation(old.fold_count)[deal(classes, groups, old.fold_count, rng)]
-    share = min(float(np.mean(old.folds != TRAINING)), _MOST_HELD_OUT)
-    if size := round(len(classes) * share):
-        return np.where(hold_out(classes, groups, size, rng), 0, TRAINING)
-    return np.full(len(classes), TRAINING)
+def _undone(evidence: Evidence, unmoved: Sequence[Example]) -> tuple[list[Example], set[int]]:
+    """A file that was learned elsewhere has been moved back: to its class, or to be reviewed."""
+    learned = [(each, evidence.origins.contents(each.filing, "filing")) for each in unmoved]
+    moved_back = [each for each, rows in learned if rows and each.label is not None]
+    return moved_back, {row for each, rows in learned if each.label is None for row in rows}
 
 
-def _notice_uncalibrated_classes(state: State, taught: Array) -> None:
-    rows, own = state.rows, state.calibration_set
-    covered = rows.classes[rows.folds != TRAINING]
-    if own:
-        covered = np.r_[own.classes, np.arange(state.first_classes)]
-    if state.classes and len(lacking := np.setdiff1d(taught[taught != OTHER], covered)):
+def _added(
+    state: State, evidence: Evidence, examples: list[Example], fates: edits.Fates, config: Config
+) -> Evidence:
+    with evidence.extractor.loader.keeping():
+        data = additions.read(evidence, examples, config.unknown_label)
+        given = data.encode(evidence.extractor, excerpts=config.examples)
+    numbers = edits.numbers_of(fates, evidence.classes) if fates else np.zeros(1, dtype=np.int64)
+    return additions.added(evidence, data, _marked(state, given, numbers), config)
+
+
+def _marked(state: State, rows: Rows, numbers: Array) -> Rows:
+    """With the detector's verdicts, its mistakes, and which rows may be picked for being strange.
+
+    `numbers` has each of the detector's classes as the rows number it.
+    """
+    from scipy.special import bdtrc
+
+    found = state.model.score(rows.features)
+    closest, flagged = numbers[found.closest], found.p_values <= state.cutoff()
+    known = (rows.classes >= 0) & np.isin(rows.classes, numbers)
+    picked, count = rows.picked, int(np.sum(known & ~rows.picked))
+    alarms = int(np.sum(flagged & known & ~rows.picked))
+    if count < _FEWEST_FAIR_ROWS:
+        picked = picked | known
+    elif bdtrc(alarms - 1, count, min(2 * state.cutoff(), 1)) < _UNLIKELY:
         log.warning(
-            f"No row of {listed(state.classes[number] for number in lacking)} calibrates, so the "
-            "false-alarm rate does not cover them yet. Run `noneof calibrate` on fresh known traffic."
+            f"{alarms:,} of {count:,} rows of known classes were flagged, so these rows are no fair "
+            "sample. They teach, but do not set the threshold."
+        )
+        picked = np.ones(len(rows), dtype=bool)
+    return replace(
+        rows,
+        earlier=EarlierVerdicts(closest, found.p_values, found.risks),
+        picked=picked,
+        corrected=rows.corrected | flagged | (closest != rows.classes),
+    )
+
+
+def _forget_elsewhere(state: State) -> None:
+    # Its entries are under hashes of content and settings, which cannot all be told from a row.
+    state.extractor.loader.cache.clear()
+    if any(view.finetune or view.passes.learns for view in state.config.views):
+        log.warning(
+            "The model was trained on the rows of `fit`, and its weights cannot forget one. Refit "
+            f"without those rows, and delete {state.extractor.loader.cache.folder / 'training'}."
         )

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noneof.calibration.fusion import Fusion
-from noneof.fitting.splits import Split
+from noneof.evidence.splits import Split
+from noneof.model.fusion import Fusion
 from noneof.pooling.features import Features, LabelledFeatures
 from noneof.support.arrays import Array, mean_of
 

@@ -50,6 +50,8 @@ class Example:
     truncated: bool = False
     # Chosen for being strange or wrong, and so never fit to calibrate.
     picked: bool = False
+    # For a file in a sorted folder: which filing put it there.
+    filing: str | None = None
     # For a text file: its encoding, if the user named one.
     encoding: str | None = None
     # For a row of a table: the columns that it was read from.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from noneof.errors import NoneofError
+from noneof.errors import NoneofError, listed, log
 
 _STRAY = {"thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r", "__macosx", "@eadir"}
 _FORBIDDEN = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]|^[. ]|[. ]$')
@@ -42,21 +42,31 @@ def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
             yield entry
 
 
-def labelled_files(root: Path) -> Iterator[tuple[Path, str | None]]:
+def labelled_files(root: Path, nested: bool) -> Iterator[tuple[Path, str | None]]:
     """Each file with the name of its class folder. Files directly in the root have none."""
     entries = _entries(root)
     # An unpacked archive is often wrapped in one more folder.
     if len(entries) == 1 and entries[0].is_dir() and len(_subfolders(entries[0])) > 1:
-        yield from labelled_files(entries[0])
+        yield from labelled_files(entries[0], nested)
         return
-    classes = _subfolders(root)
+    classes, flattened = _subfolders(root), []
     for entry in entries:
         if not entry.is_dir():
             yield entry, None
         elif len(inner := _subfolders(entry)) > 1 and inner <= classes - {entry.name}:
-            yield from labelled_files(entry)  # A second copy of the collection, not a class.
+            yield from labelled_files(
+                entry, nested
+            )  # A second copy of the collection, not a class.
+        elif nested:
+            yield from ((file, file.parent.relative_to(root).as_posix()) for file in walk(entry))
         else:
+            flattened += [entry.name] if len(inner) > 1 else []
             yield from ((file, entry.name) for file in walk(entry))
+    if flattened:
+        log.warning(
+            f"Each of {listed(flattened)} is one class, with all the folders in it. To make those "
+            "classes of their own, give `fit` --nested."
+        )
 
 
 def _subfolders(folder: Path) -> set[str]:

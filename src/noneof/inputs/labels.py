@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from noneof.errors import NoneofError, listed, log
 from noneof.inputs.example import Example, Label
@@ -38,8 +39,19 @@ def class_index(classes: Sequence[Label], *, by_number: bool = False) -> dict[st
 
 
 def is_unknown(example: Example, unknown_label: str | None) -> bool:
-    marks = NONE_OF_THESE, label_key(NONE_OF_THESE if unknown_label is None else unknown_label)
-    return example.label is not None and label_key(example.label) in marks
+    return example.label is not None and means_unknown(example.label, unknown_label)
+
+
+def means_unknown(label: Label, unknown_label: str | None) -> bool:
+    named = NONE_OF_THESE if unknown_label is None else unknown_label
+    return label_key(label) in (NONE_OF_THESE, label_key(named))
+
+
+def marking_unknown(examples: Iterable[Example], unknown_label: str | None) -> Iterator[Example]:
+    """Under the label that needs no naming."""
+    return (
+        replace(e, label=NONE_OF_THESE) if is_unknown(e, unknown_label) else e for e in examples
+    )
 
 
 def of_classes(examples: Sequence[Example], index: dict[str, int], what: str) -> list[Example]:

@@ -48,7 +48,7 @@ class Loader:
         password: str | None,
         needs_images: bool = False,
     ) -> None:
-        self.kind, self.cache, self._needs_images = kind, cache, needs_images
+        self.kind, self.cache, self.needs_images = kind, cache, needs_images
         self.reads_files = kind not in ("text", "vectors")
         self._config, self._password = config, password
         self._kept: dict[Example, Loaded] = {}
@@ -81,7 +81,7 @@ class Loader:
         checked: Iterator[Example] = (
             part for example in examples for part in screened(example, self.kind, raw_mail)
         )
-        if self.kind == "documents" and self._needs_images:
+        if self.kind == "documents" and self.needs_images:
             return map(_with_an_image, checked)
         return checked
 

@@ -1,82 +1,174 @@
 """A folder that `sort` has filled. Only what people have moved in it counts as labelled."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from noneof.errors import NoneofError, log
-from noneof.inputs.folders import is_stray, walk
-from noneof.support.cache import file_digest
+from noneof.errors import NoneofError, listed, log
+from noneof.inputs.folders import walk
+from noneof.support.cache import digest, file_digest
 
-REVIEW, UNREADABLE, ORIGINALS, LOG = "_review", "_unreadable", "_originals", "log.csv"
-# The log is for people, who may save it in any form. This is the record that is read.
-RECORDS, JOURNAL, CLASSES = ".noneof", "journal.jsonl", "classes.json"
+REVIEW = "_review"
+UNREADABLE = "_unreadable"
+ORIGINALS = "_originals"
+NO_CLASSES = (REVIEW, UNREADABLE, ORIGINALS)
+# The log is for people, who may save it in any form. The journal is the record that is read.
+LOG = "log.csv"
+RECORDS = ".noneof"
+JOURNAL = "journal.jsonl"
+CLASSES = "classes.json"
 
 
 def is_sorted(folder: Path) -> bool:
-    if (folder / RECORDS).is_dir():
-        return True
-    if (folder / REVIEW).is_dir() and (folder / LOG).exists():
-        raise NoneofError(
-            f"{folder} was filled by `noneof sort`, but has lost its hidden folder {RECORDS}, which "
-            "tells what people moved. Copy that too, or put checked files into a new folder."
+    return (folder / RECORDS).is_dir() or ((folder / REVIEW).is_dir() and (folder / LOG).exists())
+
+
+def has_lost_its_journal(folder: Path) -> bool:
+    if (journal := folder / RECORDS / JOURNAL).exists():
+        return not journal.stat().st_size and (folder / LOG).exists()
+    return any((folder / sign).exists() for sign in (f"{RECORDS}/{CLASSES}", REVIEW))
+
+
+@dataclass(frozen=True)
+class FiledFile:
+    path: Path
+    #: The class whose folder holds it, if any.
+    label: str | None
+    #: Tells its filing from any other. None if a person brought the file.
+    filing: str | None
+    was_moved: bool
+
+
+class Records:
+    """What `sort` has noted of a folder, read against what is in it now."""
+
+    def __init__(self, folder: Path, nested: bool) -> None:
+        self.folder, path = folder, folder / RECORDS / CLASSES
+        #: The class of each subfolder that `sort` made.
+        self.classes: dict[str, str] = json.loads(path.read_bytes()) if path.exists() else {}
+        self._nested = nested or any("/" in name for name in self.classes)
+        #: One for each file of an inbox, with its outputs under their folders' present names.
+        self.entries: list[dict[str, Any]] = []
+        self._renamed: dict[str, str] = {}
+        for entry in _journal(folder):
+            if "renamed" in entry:
+                self.follow(entry["renamed"])
+            else:
+                self.entries.append(entry)
+
+    @property
+    def successors(self) -> dict[str, str]:
+        """For each folder that is gone, the one that has taken its place."""
+        return {old: new for old, new in self._renamed.items() if not self._exists(old)}
+
+    def follow(self, renamed: dict[str, str]) -> None:
+        self._renamed = {old: renamed.get(new, new) for old, new in self._renamed.items()} | renamed
+        for output in self._outputs():
+            if (place := self._place(output["filed_as"])) in renamed:
+                output["filed_as"] = renamed[place] + output["filed_as"].removeprefix(place)
+
+    def unnoted_renames(self) -> dict[str, str]:
+        """A folder that is gone lives on where most of its files are. Moving it checked none of them."""
+        came_from = {
+            output["sha256"]: self._place(output["filed_as"]) for output in self._outputs()
+        }
+        gone = {place for place in set(came_from.values()) if not self._exists(place)}
+        went_to: dict[str, Counter[str]] = {place: Counter() for place in gone - {*NO_CLASSES}}
+        for name, content in self.contents.items() if went_to else ():
+            if (old := came_from.get(content)) in went_to:
+                went_to[old][self._place(name, PurePosixPath(old).name)] += 1
+        renamed = {}
+        for old, places in went_to.items():
+            # One file that goes to another class is a correction, and one in a new folder is not.
+            votes = {new: count - 0.5 * (new in self.classes) for new, count in places.items()}
+            for new in votes.keys() - {*NO_CLASSES}:
+                if votes[new] >= 1 and votes[new] > sum(votes.values()) / 2:
+                    renamed[old] = new
+        return renamed
+
+    def renamed_classes(self) -> dict[str, str]:
+        return {self._class(old): self._class(new) for old, new in self.successors.items()}
+
+    def files(self) -> Iterator[FiledFile]:
+        """Those in the folders of classes, and those that wait for a review."""
+        filings: dict[str, str] = {}
+        places: dict[str, set[str]] = defaultdict(set)
+        for output in self._outputs():
+            filings.setdefault(output["sha256"], digest(output["sha256"], output["time"]))
+            places[output["sha256"]].add(self._place(output["filed_as"]))
+        names, edited = {output["filed_as"] for output in self._outputs()}, []
+        for name, content in self.contents.items():
+            place, filing = self._place(name), filings.get(content)
+            if place == REVIEW:
+                yield FiledFile(self.folder / name, None, filing, was_moved=False)
+            elif place in NO_CLASSES:
+                continue
+            elif name in names and not filing:
+                edited.append(name)
+            else:
+                was_moved = place not in places[content]
+                yield FiledFile(self.folder / name, self._class(place), filing, was_moved)
+        if edited:
+            log.warning(
+                f"{listed(edited, 3)} changed after being filed, which does not check a class. To "
+                "teach with such a file, give it another name."
+            )
+
+    @cached_property
+    def contents(self) -> dict[str, str]:
+        """The hash of each file in a subfolder, by its path in the folder."""
+        files = (
+            file for file in walk(self.folder) if file.parent != self.folder and file.is_file()
         )
-    return False
+        return {file.relative_to(self.folder).as_posix(): file_digest(file) for file in files}
+
+    def _outputs(self) -> Iterator[dict[str, Any]]:
+        return (output for entry in self.entries for output in entry["outputs"])
+
+    def _place(self, name: str, called: str = "") -> str:
+        """The class's folder for a file, which people may have put into a folder inside that."""
+        above = [folder.as_posix() for folder in PurePosixPath(name).parents[:-1]]
+        if not self._nested or above[-1] in NO_CLASSES:
+            return above[-1]
+        known = {*self.classes, *self._renamed.values()}
+        likely = (place for place in above if place in known or place.endswith(f"/{called}"))
+        return next(likely, above[0])
+
+    def _class(self, place: str) -> str:
+        return self.classes.get(place, place)
+
+    def _exists(self, place: str) -> bool:
+        return (self.folder / place).is_dir()
 
 
-def entries(folder: Path) -> list[dict[str, Any]]:
-    """One for each file of an inbox. A last line that was cut short counts for nothing."""
+def checked_records(folder: Path, nested: bool) -> Records:
+    """To learn from."""
+    if has_lost_its_journal(folder):
+        raise NoneofError(
+            f"{folder} was filled by `noneof sort`, but has lost its hidden {RECORDS}/{JOURNAL}, which "
+            "tells what people moved. Restore that, or put checked files into a new folder."
+        )
+    records = Records(folder, nested)
+    records.follow(records.unnoted_renames())
+    return records
+
+
+def nothing_moved(folder: Path) -> str:
+    return (
+        f"Nobody has moved a file in {folder}, and what the detector filed teaches it nothing. "
+        f"Move wrongly filed ones, and those in {REVIEW}, to the right folders."
+    )
+
+
+def _journal(folder: Path) -> list[dict[str, Any]]:
+    """A last line that was cut short counts for nothing."""
     path = folder / RECORDS / JOURNAL
     lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
     try:
         return list(map(json.loads, lines))
     except ValueError:
         raise NoneofError(f"{path} is damaged. Restore it, or sort into a new folder.") from None
-
-
-def class_names(folder: Path) -> dict[str, str]:
-    """The class of each subfolder that `sort` made."""
-    path = folder / RECORDS / CLASSES
-    return dict(json.loads(path.read_bytes())) if path.exists() else {}
-
-
-def moved_files(folder: Path) -> Iterator[tuple[Path, str]]:
-    """The files that a person put into a class's folder, each with that class."""
-    outputs = [output for entry in entries(folder) for output in entry["outputs"]]
-    untouched = {output["filed_as"] for output in outputs}
-    origins: dict[str, set[str]] = {}
-    for output in outputs:
-        origins.setdefault(output["sha256"], set()).add(output["filed_as"].partition("/")[0])
-    classes, count = class_names(folder), 0
-    for place in sorted(folder.iterdir()):
-        if (
-            not place.is_dir()
-            or is_stray(place.name)
-            or place.name in (REVIEW, UNREADABLE, ORIGINALS)
-        ):
-            continue
-        files = [f for f in walk(place) if f.relative_to(folder).as_posix() not in untouched]
-        came_from = {file: origins.get(file_digest(file), set()) for file in files}
-        own = {
-            place.name,
-            *_old_names(place, classes, Counter(o for each in came_from.values() for o in each)),
-        }
-        for file in (file for file in files if not came_from[file] & own):
-            count += 1
-            yield file, classes.get(place.name, place.name)
-    if not count:
-        raise NoneofError(
-            f"Nobody has moved a file in {folder}, and what the detector filed teaches it nothing. "
-            f"Move wrongly filed ones, and those in {REVIEW}, to the right folders."
-        )
-
-
-def _old_names(place: Path, classes: dict[str, str], came_from: Counter[str]) -> list[str]:
-    """Renaming a folder checks none of its files."""
-    gone = [name for name in came_from if name in classes and not (place.parent / name).exists()]
-    renamed = [] if place.name in classes else [name for name in gone if came_from[name] > 1]
-    for name in renamed:
-        log.warning(f"{place} seems to be the folder {name!r} renamed, so its files teach nothing.")
-    return renamed

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from noneof.errors import NoneofError
 from noneof.inputs.example import Example, Label, as_text, is_missing, text_example
 from noneof.inputs.folders import labelled_files, walk
 from noneof.inputs.media import kind_of
-from noneof.inputs.sorted_folder import is_sorted, moved_files
+from noneof.inputs.sorted_folder import FiledFile, checked_records, is_sorted, nothing_moved
 from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.files import STDIN, TABLE_SUFFIXES, read_table, suffix_of
 from noneof.inputs.tables.grid import Table
@@ -21,6 +21,18 @@ from noneof.inputs.vectors import is_vector, vector_example
 
 # A `str` is always text and a file is a `Path`. A lone `Path` may also be a table or a folder.
 Inputs = str | Path | Iterable[Any]
+_NOTHING_NEW = "The detector already has all of these rows, under these labels."
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """What `update` is given. Only a sorted folder has more than examples."""
+
+    why_nothing_is_new: str
+    examples: list[Example] = field(default_factory=list)
+    #: The files that lie where they were filed, which they may have left for a while.
+    unmoved: list[Example] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)
 
 
 def read_data(path: Path, columns: Columns) -> Iterator[Example]:
@@ -33,13 +45,12 @@ def read_data(path: Path, columns: Columns) -> Iterator[Example]:
             f"{path} is a folder, so it has no column {named[0]!r}. List it in a table."
         )
     if is_sorted(path):
-        return (
-            replace(_file(file, columns, label), picked=True) for file, label in moved_files(path)
-        )
-    unlabelled = columns.labels == "ignored"
-    return (
-        _file(file, columns, None if unlabelled else label) for file, label in labelled_files(path)
-    )
+        if not (moved := _in_sorted_folder(path, columns).examples):
+            raise NoneofError(nothing_moved(path))
+        return iter(moved)
+    if columns.labels == "ignored":
+        return (_file(file, columns) for file in walk(path))
+    return (_file(file, columns, label) for file, label in labelled_files(path, columns.nested))
 
 
 def read_inputs(path: Path, columns: Columns) -> Iterator[Example]:
@@ -77,6 +88,34 @@ def labelled(
     if groups is not None:
         examples = _assign(list(examples), "group", [as_text(group) for group in _each(groups)])
     return examples
+
+
+def corrections(
+    inputs: Inputs | None,
+    columns: Columns,
+    labels: Iterable[Any] | None,
+    groups: Iterable[Any] | None,
+) -> Corrections:
+    if inputs is None:
+        return Corrections("There is nothing to change. Give data, or an edit that applies.")
+    is_plain = labels is None and groups is None and not columns.named
+    if is_plain and isinstance(inputs, os.PathLike) and is_sorted(Path(inputs)):
+        return _in_sorted_folder(Path(inputs), columns)
+    if not (examples := list(labelled(inputs, columns, labels, groups))):
+        raise NoneofError("The new data has no rows. Check the file or folder.")
+    return Corrections(_NOTHING_NEW, examples)
+
+
+def _in_sorted_folder(folder: Path, columns: Columns) -> Corrections:
+    def example(file: FiledFile) -> Example:
+        return replace(_file(file.path, columns, file.label), picked=True, filing=file.filing)
+
+    records = checked_records(folder, columns.nested)
+    files = list(records.files())
+    moved = [example(file) for file in files if file.was_moved]
+    unmoved = [example(file) for file in files if not file.was_moved]
+    why = _NOTHING_NEW if moved else nothing_moved(folder)
+    return Corrections(why, moved, unmoved, records.renamed_classes())
 
 
 def _examples(
@@ -147,6 +186,12 @@ def _item(item: object, number: int, columns: Columns) -> Example:
     item = item.numpy(force=True) if type(item).__name__ == "Tensor" else item  # type: ignore[attr-defined]
     is_numbers = is_vector(item) and not isinstance(item, str)
     return (vector_example if is_numbers else text_example)(str(number), item)
+
+
+def names(values: object) -> list[str]:
+    """One name or several, as text."""
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return [as_text(value) or "" for value in (values if several else [values])]  # type: ignore[attr-defined]
 
 
 def _each(values: Iterable[Any]) -> Iterable[Any]:

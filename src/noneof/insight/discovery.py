@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from noneof.storage.rows import OTHER, Rows
+from noneof.evidence.rows import OTHER, Rows
 from noneof.support.arrays import Array, unit_length
 
 SMALLEST_GROUP = 5

@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from noneof.calibration.error_cap import risks
-from noneof.calibration.verdicts import Judge, Judged, judge_all
 from noneof.errors import log
+from noneof.evidence.rows import NO_CLASS, OTHER, Hashes
 from noneof.fitting import held_out_classes
-from noneof.fitting.splits import Split
 from noneof.inputs.example import Example
 from noneof.inputs.labels import is_unknown, label_key, of_classes
+from noneof.model.judge import Judge, JudgedBatch
+from noneof.model.state import State
 from noneof.pooling.features import Features, LabelledFeatures
 from noneof.scorers import metrics
-from noneof.storage.rows import NO_CLASS, OTHER, Hashes
-from noneof.storage.state import State
 from noneof.support.arrays import Array
 
 MEASURES = {
@@ -37,29 +35,30 @@ class Evaluation:
     """Of the readable inputs. `classes` has the true class of each known one, or `NO_CLASS`."""
 
     result: dict[str, Any]
-    known: Judged
-    unknown: Judged | None
+    known: JudgedBatch
+    unknown: JudgedBatch | None
     classes: Array
 
 
 def evaluate(
-    state: State, judge: Judge, labelled: Iterable[Example], others: Iterable[Example] | None
+    judge: Judge, labelled: Iterable[Example], others: Iterable[Example] | None
 ) -> Evaluation:
+    state, index = judge.state, judge.state.evidence.class_index
     examples, label = list(labelled), state.config.unknown_label
     marked = [example for example in examples if is_unknown(example, label)]
     usual = [example for example in examples if not is_unknown(example, label)]
-    known = judge_all(judge, of_classes(usual, state.class_index, "known"), "known")
-    if seen := np.isin(Hashes.of(known.examples).content, state.rows.hashes.content).sum():
+    known = judge.at_once(of_classes(usual, index, "known"), "known")
+    if seen := np.isin(Hashes.of(known.examples).content, state.evidence.rows.hashes.content).sum():
         log.warning(f"{seen:,} known row(s) were also in the training data, which flatters them.")
-    classes = _true_classes(known.examples, state.class_index)
-    right = known.probabilities.argmax(axis=1) == classes
+    classes = _true_classes(known.examples, index)
+    right = known.closest == classes
     outcomes = {"false_alarms": known.flagged, "accuracy": right[classes != NO_CLASS]}
     result: dict[str, Any] = {"known": len(classes), "unknown": 0, "cutoff": known.cutoff}
     result |= {"estimate": False} | dict.fromkeys(MEASURES)
     unknown, intervals = None, {}
     if others is not None or marked:
-        unknown = judge_all(judge, [*marked, *(others or ())], "unknown")
-        scores = known.judgement.scores, unknown.judgement.scores
+        unknown = judge.at_once([*marked, *(others or ())], "unknown")
+        scores = known.scores, unknown.scores
         outcomes["unknowns_caught"] = unknown.flagged
         result |= separation(*scores) | {"unknown": len(unknown.examples)}
         result["length_auroc"] = metrics.auroc(lengths(known.features), lengths(unknown.features))
@@ -85,14 +84,12 @@ def evaluate(
     return Evaluation(result, known, unknown, classes)
 
 
-def _filing(known: Judged, right: Array, unknown: Judged | None) -> dict[str, Any]:
+def _filing(known: JudgedBatch, right: Array, unknown: JudgedBatch | None) -> dict[str, Any]:
     """The share of all inputs that is filed and its errors, now and at each twentieth."""
     sides = [known, unknown] if unknown else [known]
     wrong = np.r_[~right, np.ones(len(unknown.examples) if unknown else 0, dtype=bool)]
     filed = np.concatenate([side.filed for side in sides])
-    order = np.argsort(
-        np.concatenate([risks(s.judgement.p_values, s.probabilities) for s in sides])
-    )
+    order = np.argsort(np.concatenate([side.risks for side in sides]))
     counts = np.unique(np.ceil(np.linspace(0.05, 1, 20) * len(wrong)).astype(int))
     return {
         "filed": float(filed.mean()),
@@ -109,7 +106,7 @@ def macro_f1(evaluation: Evaluation) -> float:
 
     assert evaluation.unknown
     sides = evaluation.known, evaluation.unknown
-    answers = [np.where(side.flagged, OTHER, side.probabilities.argmax(axis=1)) for side in sides]
+    answers = [np.where(side.flagged, OTHER, side.closest) for side in sides]
     truth = np.r_[np.maximum(evaluation.classes, 0), np.full(len(answers[1]), OTHER)]
     return float(f1_score(truth, np.concatenate(answers), average="macro"))
 
@@ -127,10 +124,10 @@ def _true_classes(examples: Sequence[Example], index: dict[str, int]) -> Array:
     return np.array([NO_CLASS if key is None else index.get(key, NO_CLASS) for key in keys])
 
 
-def _with_classes_held_out(state: State, known: Judged, classes: Array) -> dict[str, float]:
+def _with_classes_held_out(state: State, known: JudgedBatch, classes: Array) -> dict[str, float]:
     """Refit the scorers without some classes at a time, which then stand in for unknown ones."""
-    config, split = state.config, Split.of(state.rows, state.method, state.config.seed)
-    training = state.labelled.take(split.training())
+    config, evidence = state.config, state.evidence
+    training = evidence.labelled.take(evidence.split.training())
     present = len(np.unique(training.classes))
     if present < (3 if any(view.scorer.min_classes for view in state.extractor.views) else 2):
         return {}
@@ -140,7 +137,7 @@ def _with_classes_held_out(state: State, known: Judged, classes: Array) -> dict[
     scores = held_out_classes.unflattered_scores(rounds, config)
     words, results = lengths(asked.features), []
     for each, (usual, strange) in zip(rounds, scores, strict=True):
-        caught = held_out_classes.caught(usual, strange, known.cutoff)
+        caught = float(held_out_classes.caught(usual, strange, known.cutoff))
         length = metrics.auroc(words[each.known_rows], words[each.stand_in_rows])
         results.append(
             separation(usual, strange) | {"unknowns_caught": caught, "length_auroc": length}

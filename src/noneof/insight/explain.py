@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from noneof.calibration.verdicts import Judge
 from noneof.inputs.example import Example
+from noneof.model.judge import Judge
+from noneof.model.state import State
 from noneof.scorers.search import most_similar
-from noneof.storage.state import State
 from noneof.support.arrays import Array, unit_length
 from noneof.verdict import Explanation, Neighbour, StrangeWords
 
@@ -18,9 +18,8 @@ _MOST_SPANS, _MOST_WORDS = 32, 800
 _USUAL_SAMPLE = 500
 
 
-def explain(
-    state: State, judge: Judge, examples: Iterable[Example], top: int
-) -> Iterator[Explanation]:
+def explain(judge: Judge, examples: Iterable[Example], top: int) -> Iterator[Explanation]:
+    state = judge.state
     for batch in judge(examples):
         texts = [state.extractor.views[0].encoder.read_text(each.units) for each in batch.load()]
         for number, verdict in enumerate(batch.verdicts(top)):
@@ -40,7 +39,7 @@ def explain(
 
 
 def neighbours(state: State, vector: Array) -> tuple[Neighbour, ...]:
-    rows = state.rows
+    rows = state.evidence.rows
     owners = np.repeat(np.arange(len(rows)), rows.features.counts)
     (similarities,), (nearest,) = most_similar(vector, rows.bank, min(8 * _NEIGHBOURS, len(owners)))
     found: dict[int, Neighbour] = {}
@@ -58,7 +57,7 @@ def _strange_words(judge: Judge, text: str) -> tuple[StrangeWords, ...]:
     spans = list(pairwise(np.linspace(0, len(words), min(len(words), _MOST_SPANS) + 1).astype(int)))
     texts = [" ".join(words), *(" ".join(words[:start] + words[end:]) for start, end in spans)]
     batches = judge(Example("", each) for each in texts)
-    whole, *without = np.concatenate([batch.judgement.scores for batch in batches])
+    whole, *without = np.concatenate([batch.scores for batch in batches])
     effects = [
         StrangeWords(" ".join(words[start:end])[:200], float(whole - score))
         for (start, end), score in zip(spans, without, strict=True)
@@ -78,7 +77,7 @@ def _modality(state: State, vector: Array) -> str | None:
     edges = np.cumsum([0, *map(view.encoder.width, view.parts)])
     strangeness = []
     for start, end in pairwise(edges):
-        known = unit_length(state.rows.bank[:, start:end])
+        known = unit_length(state.evidence.rows.bank[:, start:end])
         usual = most_similar(known[:: len(known) // _USUAL_SAMPLE + 1], known, 2)[0][:, 1]
         own = most_similar(unit_length(vector[:, start:end]), known, 1)[0].item()
         strangeness.append((usual.mean() - own) / max(usual.std(), 1e-6))

@@ -8,15 +8,14 @@ import numpy as np
 from PIL import Image
 
 from noneof.config.settings import ScorerChoice
-from noneof.fitting.splits import Split
 from noneof.inputs.documents.page import Page, Words
 from noneof.inputs.example import Example
 from noneof.insight.evaluation import Evaluation, lengths, macro_f1, separation
+from noneof.model.state import State
 from noneof.pooling.extractor import Extractor
 from noneof.pooling.view import OpenView
 from noneof.scorers import MaskVariance
 from noneof.scorers.search import most_similar
-from noneof.storage.state import State
 from noneof.support.arrays import Array, unit_length
 from noneof.support.records import Reading
 
@@ -39,8 +38,8 @@ def geometry(state: State, known: list[Example], unknown: list[Example]) -> dict
         settings=view.settings.model_copy(update={"scorer": ScorerChoice(name="mask-variance")}),
     )
     extractor = Extractor([by_pass], state.extractor.loader)
-    training = Split.of(state.rows, state.method, state.config.seed).training()
-    bank = unit_length(state.rows.features.take(training).views[0].vectors)
+    training = state.evidence.rows.features.take(state.evidence.split.training())
+    bank = unit_length(training.views[0].vectors)
     result, centres = {}, []
     for side, rows in (("known", known), ("unknown", unknown)):
         features = extractor.extract(list(extractor.loader.prepare(rows))).views[0]

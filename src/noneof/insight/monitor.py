@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from noneof.calibration.conformal import check_share
-from noneof.calibration.verdicts import Judge, Judged
 from noneof.errors import NoneofError, log
 from noneof.inputs.example import Example
 from noneof.inputs.tables.writing import content_cells, write_table
 from noneof.insight import discovery, drift
-from noneof.storage.state import State
+from noneof.model.judge import Judge, JudgedBatch
+from noneof.model.state import State
 from noneof.support.arrays import Array
 from noneof.support.output import check_output
 
@@ -58,13 +58,12 @@ class Monitoring:
         write_table(path, rows)
 
 
-def monitor(
-    state: State, judge: Judge, examples: Iterable[Example], false_discovery: float | None
-) -> Monitoring:
+def monitor(judge: Judge, examples: Iterable[Example], false_discovery: float | None) -> Monitoring:
     check_share("false-discovery rate", false_discovery)
-    cutoff = state.cutoff()
+    state, cutoff = judge.state, judge.cutoff
     p_values, suspects, rows = _suspects(judge(examples), max(cutoff, discovery.DOUBTFUL))
-    alarms, calibration_rows = int(np.sum(p_values <= cutoff)), state.calibrator.calibration_rows
+    alarms = int(np.sum(p_values <= cutoff))
+    calibration_rows = state.model.calibrator.calibration_rows
     chance = drift.drift_p_value(alarms, len(p_values), cutoff, calibration_rows)
     limit = cutoff if false_discovery is None else drift.discovery_cutoff(p_values, false_discovery)
     flagged = np.array([suspect.p_value <= limit for suspect in suspects], dtype=bool)
@@ -72,7 +71,8 @@ def monitor(
         log.warning(
             f"Of {total:,} flagged inputs, only the {flagged.sum():,} strangest are grouped and listed."
         )
-    positions = discovery.find_groups(np.array([s.vector for s in suspects]), flagged, state.rows)
+    vectors = np.array([suspect.vector for suspect in suspects])
+    positions = discovery.find_groups(vectors, flagged, state.evidence.rows)
     groups = [[suspects[n] for n in members] for members in positions]
     grouped = {n for members in positions for n in members.tolist()}
     loose = [suspects[n] for n in np.flatnonzero(flagged) if n not in grouped]
@@ -107,23 +107,23 @@ def monitor(
     return Monitoring(result, p_values, picked + [(suspect, None) for suspect in loose])
 
 
-def _suspects(batches: Iterable[Judged], doubt: float) -> tuple[Array, list[Suspect], int]:
+def _suspects(batches: Iterable[JudgedBatch], doubt: float) -> tuple[Array, list[Suspect], int]:
     """Every readable input's p-value, the strangest inputs, and how many inputs there were."""
     p_values, suspects, rows = [], [], 0
     for batch in batches:
         rows += len(batch.examples)
         if not len(readable := batch.features.readable):
             continue
-        found, vectors = batch.judgement, batch.features.vectors
-        p_values.append(found.p_values)
+        vectors = batch.features.vectors
+        p_values.append(batch.p_values)
         suspects += [
             Suspect(
                 batch.examples[readable[n]],
-                float(found.p_values[n]),
-                found.scores[n],
+                float(batch.p_values[n]),
+                batch.scores[n],
                 vectors[n].copy(),
             )
-            for n in np.flatnonzero(found.p_values <= doubt)
+            for n in np.flatnonzero(batch.p_values <= doubt)
         ]
         suspects = sorted(suspects, key=lambda s: (s.p_value, -s.score))[:MOST_GROUPED]
     if not p_values:

@@ -7,13 +7,13 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from noneof.calibration.conformal import threshold_rank
-from noneof.calibration.verdicts import Judged
 from noneof.encoding.passes import mean_mask
 from noneof.inputs.example import Example
 from noneof.insight.evaluation import MEASURES, Evaluation
 from noneof.insight.monitor import Monitoring
 from noneof.insight.plots import Plots, thumbnail
-from noneof.storage.state import State
+from noneof.model.judge import JudgedBatch
+from noneof.model.state import State
 from noneof.support.arrays import Array
 from noneof.support.output import percent, replacing
 from noneof.support.web import style
@@ -28,12 +28,12 @@ _TEMPLATES.globals["style"] = style()
 
 def write_evaluation(state: State, evaluation: Evaluation, notices: list[str], path: Path) -> None:
     known, unknown, cutoff = evaluation.known, evaluation.unknown, evaluation.result["cutoff"]
-    plots, held_out = Plots(), np.sort(np.concatenate(state.calibrator.held_out))
+    plots, held_out = Plots(), np.sort(np.concatenate(state.model.calibrator.held_out))
     threshold = held_out[-threshold_rank(cutoff, len(held_out))]
-    plots.scores(known.judgement.scores, unknown.judgement.scores if unknown else None, threshold)
-    plots.rates(known.judgement.p_values, unknown.judgement.p_values if unknown else None)
+    plots.scores(known.scores, unknown.scores if unknown else None, threshold)
+    plots.rates(known.p_values, unknown.p_values if unknown else None)
     if unknown:
-        plots.curves(known.judgement.scores, unknown.judgement.scores)
+        plots.curves(known.scores, unknown.scores)
     plots.map(
         known.features.vectors,
         evaluation.classes,
@@ -50,17 +50,17 @@ def write_evaluation(state: State, evaluation: Evaluation, notices: list[str], p
                 plots.gates(f"Head gates: view {number + 1}, {part} model", gates)
     probabilities = known.probabilities
     wrong = (evaluation.classes >= 0) & (probabilities.argmax(axis=1) != evaluation.classes)
-    accepted = known.judgement.p_values > cutoff
+    accepted = known.p_values > cutoff
     mistakes = {
-        "Known inputs that were flagged": _worst(state, known, ~accepted, known.judgement.scores),
+        "Known inputs that were flagged": _worst(state, known, ~accepted, known.scores),
         "Known inputs given the wrong class": _worst(
             state, known, wrong & accepted, probabilities.max(axis=1)
         ),
     }
     if unknown:
-        missed = unknown.judgement.p_values > cutoff
+        missed = unknown.p_values > cutoff
         mistakes["Unknown inputs that were accepted"] = _worst(
-            state, unknown, missed, -unknown.judgement.scores
+            state, unknown, missed, -unknown.scores
         )
     _write(
         "evaluation.html",
@@ -78,7 +78,9 @@ def write_monitoring(monitoring: Monitoring, notices: list[str], path: Path) -> 
     _write("monitoring.html", path, result=monitoring.result, plots=plots, notices=notices)
 
 
-def _worst(state: State, judged: Judged, mistaken: Array, badness: Array) -> list[dict[str, Any]]:
+def _worst(
+    state: State, judged: JudgedBatch, mistaken: Array, badness: Array
+) -> list[dict[str, Any]]:
     rows = [n for n in np.argsort(-badness) if mistaken[n]][:_MISTAKES]
     verdicts = list(judged.verdicts())
     return [

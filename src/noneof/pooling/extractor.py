@@ -53,8 +53,31 @@ class Extractor:
 
     def imageless(self, features: Features) -> Array:
         """Which inputs lack a part that some view looks at."""
-        looks = any({*view.encoder.parts} - WORDS for view in self.views)
-        return np.array([looks and r.text_source == "text file" for r in features.readings], bool)
+        return features.text_files & self._looks_at_images
+
+    @cached_property
+    def word_columns(self) -> dict[int, Array]:
+        """Where files without an image can come: by view, the columns that need only words."""
+        if self.loader.needs_images or not self._looks_at_images:
+            return {}
+        masks = (
+            np.repeat([p in WORDS for p in view.parts], list(map(view.encoder.width, view.parts)))
+            for view in self.views
+        )
+        return {number: mask for number, mask in enumerate(masks) if mask.any()}
+
+    def by_words(self) -> Self:
+        """The views of `word_columns`, cut down to them."""
+
+        def cut(view: OpenView) -> OpenView:
+            parts = tuple(part for part in view.parts if part in WORDS)
+            return replace(view, settings=view.settings.model_copy(update={"modalities": parts}))
+
+        return replace(self, views=[cut(self.views[number]) for number in self.word_columns])
+
+    def settings(self, config: Config) -> Config:
+        """The config, with these views."""
+        return config.model_copy(update={"views": tuple(view.settings for view in self.views)})
 
     @property
     def classifier_heads(self) -> dict[int, ClassifierHead]:
@@ -96,6 +119,10 @@ class Extractor:
                 is_vision = transformer.modality == "image"
                 unit = self.loader.load([sample])[0].units[0] if is_vision else None
                 transformer.fix_passes(passes, unit, self.loader.cache)
+
+    @property
+    def _looks_at_images(self) -> bool:
+        return any({*view.encoder.parts} - WORDS for view in self.views)
 
     @cached_property
     def _classifier(self) -> OpenView | None:

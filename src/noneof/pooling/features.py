@@ -10,6 +10,8 @@ from noneof.scorers.base import ClassifierHead
 from noneof.support.arrays import Array
 from noneof.support.records import ByInput
 
+TEXT_FILE = "text file"
+
 
 @dataclass(frozen=True)
 class ViewFeatures:
@@ -34,6 +36,20 @@ class Features(ByInput):
     def vectors(self) -> Array:
         """The first view's vector of each readable input."""
         return self.mean_by_input(self.views[0].vectors)
+
+    @property
+    def text_files(self) -> Array:
+        """Which inputs are documents that have words, but no page image."""
+        return np.array([reading.text_source == TEXT_FILE for reading in self.readings], dtype=bool)
+
+    def with_columns(self, columns: Mapping[int, Array]) -> Self:
+        """Only the views that are named, and of each the columns under its mask."""
+
+        def cut(view: ViewFeatures, mask: Array) -> ViewFeatures:
+            passes = None if view.passes is None else view.passes[..., mask]
+            return replace(view, vectors=view.vectors[:, mask], passes=passes)
+
+        return replace(self, views=tuple(cut(self.views[n], mask) for n, mask in columns.items()))
 
     def with_logits_of(self, classes: Array) -> Self:
         """As if the models' classifier heads had only these classes."""

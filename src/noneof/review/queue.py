@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from noneof.calibration.verdicts import Judge
 from noneof.errors import log
 from noneof.inputs.example import Example
 from noneof.insight.discovery import alike
 from noneof.insight.explain import neighbours
-from noneof.storage.state import State
+from noneof.model.judge import Judge
+from noneof.model.state import State
+from noneof.pooling.features import TEXT_FILE
 from noneof.support.arrays import Array, unit_length
 
 MOST_INPUTS = 5000
@@ -28,9 +29,9 @@ class Item:
     vector: Array
 
 
-def queue(state: State, judge: Judge, examples: Iterable[Example]) -> list[list[Item]]:
+def queue(judge: Judge, examples: Iterable[Example]) -> list[list[Item]]:
     """Rows that `fit` or `monitor` picked are shown whatever their verdict, and keep their order."""
-    items: dict[str, Item] = {}
+    state, items = judge.state, dict[str, Item]()
     unreadable = left_out = 0
     for batch in judge(examples):
         for number, verdict in enumerate(batch.verdicts(_CANDIDATES)):
@@ -42,7 +43,7 @@ def queue(state: State, judge: Judge, examples: Iterable[Example]) -> list[list[
                 left_out += 1
                 continue
             own, text = batch.features.take([number]), example.text
-            if verdict.text_source == "text file":
+            if verdict.text_source == TEXT_FILE:
                 text = state.extractor.views[0].encoder.read_text(batch.load()[number].units)
             shown = {
                 "id": example.id,
@@ -74,6 +75,6 @@ def queue(state: State, judge: Judge, examples: Iterable[Example]) -> list[list[
 def _grouped(state: State, items: list[Item]) -> list[list[Item]]:
     if len(items) < 2:
         return [[item] for item in items]
-    positions = alike(np.array([item.vector for item in items]), state.rows, _OF_A_CLASS)
+    positions = alike(np.array([item.vector for item in items]), state.evidence.rows, _OF_A_CLASS)
     groups = [[items[position] for position in members] for members in positions]
     return sorted(groups, key=lambda group: (-len(group), group[0].shown["p_value"]))

@@ -6,6 +6,7 @@ import re
 import secrets
 import socket
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,15 +15,22 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from noneof.errors import NoneofError, UnreadableError, log
-from noneof.inputs.example import as_text
+from noneof.inputs.example import Example, as_text
 from noneof.inputs.labels import NONE_OF_THESE
-from noneof.review.queue import Item
+from noneof.model.judge import Judge
+from noneof.model.state import State
+from noneof.review.queue import Item, queue
 from noneof.review.table import Answers
-from noneof.storage.state import State
 from noneof.support.web import POLICY, is_loopback, styled
 
 _MOST_BYTES = 200_000
 Response = tuple[int, str, bytes]
+
+
+def review(
+    judge: Judge, examples: Iterable[Example], answers: Answers, host: str, port: int
+) -> None:
+    ReviewServer(host, port, judge.state, queue(judge, examples), answers).run()
 
 
 class ReviewServer(ThreadingHTTPServer):

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from noneof.errors import NoneofError, log
-from noneof.fitting.doubts import doubted_rows
+from noneof.fitting.classifier import doubted_rows
 from noneof.inputs.example import Example
 from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.files import read_table
 from noneof.inputs.tables.names import plain_name
 from noneof.inputs.tables.writing import Cells, content_cells, write_table
-from noneof.storage.state import State
+from noneof.model.state import State
 from noneof.support.output import check_output, unescaped
 
 # A header that was retyped, as "Label", must not get a second column beside it.
@@ -39,7 +39,7 @@ def cells_of(example: Example, table: Path) -> Cells:
 
 def write_doubts(state: State, examples: Sequence[Example], path: Path) -> None:
     """`examples` are those behind the state's rows."""
-    doubted = doubted_rows(state)
+    doubted = doubted_rows(state.evidence)
     write_table(
         path,
         (

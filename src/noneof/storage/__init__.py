@@ -1,1 +1,1 @@
-"""A detector's state, and its saved folder."""
+"""The saved folder, and its migrations."""

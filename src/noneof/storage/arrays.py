@@ -1,25 +1,32 @@
-"""The calibrator and the rows as named arrays, and the safetensors files that hold those."""
+"""The model and the rows as named arrays, and the safetensors files that hold those."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import safetensors.numpy
 
-from noneof.calibration.calibrator import Calibrator
-from noneof.calibration.fusion import Fusion
-from noneof.calibration.linear_head import LinearHead
-from noneof.calibration.terms import Term
 from noneof.config.settings import Config
-from noneof.pooling.features import Features, ViewFeatures
+from noneof.evidence.rows import EarlierVerdicts, Hashes, Rows
+from noneof.model.calibrator import Calibrator
+from noneof.model.first_pages import FirstPages
+from noneof.model.fusion import Fusion
+from noneof.model.linear_head import LinearHead
+from noneof.model.memory import Memory
+from noneof.model.model import ByWords, Model, Weighing
+from noneof.model.terms import Term
+from noneof.pooling.extractor import Extractor
+from noneof.pooling.features import TEXT_FILE, Features, ViewFeatures
 from noneof.scorers import registry
-from noneof.storage.rows import Hashes, Rows
 from noneof.support.arrays import Array
 from noneof.support.machine import CAN_REPLACE_MAPPED_FILES
 from noneof.support.records import Reading
 
 Named = dict[str, Array]
+Record = TypeVar("Record")
+_COLUMNS = ("classes", "groups", "families", "folds", "picked", "corrected", "imageless")
 
 
 def write(arrays: Named, path: Path) -> None:
@@ -58,9 +65,30 @@ def of_record(prefix: str, record: object) -> Named:
     return prefixed(prefix, {name: array for name, array in arrays.items() if array is not None})
 
 
-def to_linear_head(prefix: str, arrays: Named) -> LinearHead | None:
+def to_record(kind: Callable[..., Record], prefix: str, arrays: Named) -> Record | None:
     own = under(prefix, arrays)
-    return LinearHead(**own) if own else None
+    return kind(**own) if own else None
+
+
+def of_model(model: Model) -> Named:
+    arrays = of_calibrator(model.calibrator) | of_record("weighing", model.weighing)
+    arrays |= of_record("head", model.linear_head) | of_record("memory", model.memory)
+    arrays |= of_record("first_pages", model.first_pages)
+    return arrays | (prefixed("words", of_model(model.by_words.model)) if model.by_words else {})
+
+
+def to_model(arrays: Named, extractor: Extractor, config: Config) -> Model:
+    by_words = None
+    if words := under("words", arrays):
+        by_words = ByWords(extractor.word_columns, to_model(words, extractor.by_words(), config))
+    return Model(
+        to_calibrator(arrays, extractor.settings(config)),
+        Weighing(**under("weighing", arrays)),
+        to_record(LinearHead, "head", arrays),
+        to_record(Memory, "memory", arrays),
+        by_words,
+        to_record(FirstPages, "first_pages", arrays),
+    )
 
 
 def of_calibrator(calibrator: Calibrator) -> Named:
@@ -76,15 +104,17 @@ def of_calibrator(calibrator: Calibrator) -> Named:
     return arrays
 
 
-def to_calibrator(arrays: Named, config: Config, folds: int) -> Calibrator:
-    fusions = [Fusion(config) for _ in range(folds)]
+def to_calibrator(arrays: Named, config: Config) -> Calibrator:
+    fusions = [
+        Fusion(config) for name in under("fusion", arrays) if name.partition(".")[2] == "spreads"
+    ]
     for fold, fusion in enumerate(fusions):
         own = under(f"fusion.{fold}", arrays)
         fusion.centres, fusion.spreads = own["centres"], own["spreads"]
         fusion.weights = own["weights"]
         for number, view in enumerate(fusion.views):
             registry.restore(view.scorer, under(f"{number}.scorer", own))
-            view.linear_head = to_linear_head(f"{number}.head", own)
+            view.linear_head = to_record(LinearHead, f"{number}.head", own)
         for name in ("other", "traffic"):
             if term := under(f"terms.{name}", own):
                 fusion.terms[name] = Term(**term)
@@ -94,12 +124,8 @@ def to_calibrator(arrays: Named, config: Config, folds: int) -> Calibrator:
 
 def of_rows(rows: Rows) -> Named:
     features, hashes = rows.features, rows.hashes
-    arrays = {
-        "classes": rows.classes,
-        "groups": rows.groups,
-        "folds": rows.folds,
-        "corrected": rows.corrected,
-        "imageless": rows.imageless,
+    arrays = {name: getattr(rows, name) for name in _COLUMNS} | of_record("earlier", rows.earlier)
+    arrays |= {
         "hashes": np.column_stack([hashes.content, hashes.group, hashes.template]),
         "pages": features.counts,
     }
@@ -111,18 +137,18 @@ def of_rows(rows: Rows) -> Named:
 
 
 def to_rows(arrays: Named, config: Config, excerpts: Sequence[Sequence[str | None]] = ()) -> Rows:
-    counts = arrays["pages"].tolist()
-    readings = {count: Reading(pages=tuple(range(1, count + 1))) for count in set(counts)}
+    kinds = list(zip(arrays["pages"].tolist(), arrays["imageless"].tolist(), strict=True))
+    readings = {
+        (count, imageless): Reading(
+            pages=tuple(range(1, count + 1)), text_source=TEXT_FILE if imageless else None
+        )
+        for count, imageless in set(kinds)
+    }
     views = [ViewFeatures(**under(f"features.{n}", arrays)) for n in range(len(config.views))]
     return Rows(
-        Features(
-            [readings[count] for count in counts], tuple(views), arrays.get("features.logits")
-        ),
-        arrays["classes"],
-        Hashes(*arrays["hashes"].T),
-        arrays["groups"],
-        arrays["folds"],
-        arrays["corrected"],
-        arrays["imageless"],
+        Features([readings[kind] for kind in kinds], tuple(views), arrays.get("features.logits")),
         excerpts,
+        hashes=Hashes(*arrays["hashes"].T),
+        earlier=EarlierVerdicts(**under("earlier", arrays)),
+        **{name: arrays[name] for name in _COLUMNS},
     )

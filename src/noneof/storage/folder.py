@@ -17,7 +17,7 @@ from noneof.inputs.folders import is_stray
 from noneof.support.cache import digest, file_digest
 from noneof.support.output import check_parent
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "detector.json"
 # transformers follows the paths in these, and a saved detector never has them.
 _POINTERS = (".index.json", "adapter_config.json", ".bin")

@@ -5,8 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from noneof.storage.arrays import Named, prefixed
-from noneof.storage.rows import TRAINING
+from noneof.errors import log
+from noneof.evidence.origins import FIELDS
+from noneof.evidence.rows import OTHER, TRAINING, EarlierVerdicts, name_hash
+from noneof.storage.arrays import Named, of_record, prefixed
+
+_FURTHER_TABLES = ("calibration_set.", "traffic.", "sample.")
 
 
 @dataclass
@@ -14,7 +18,7 @@ class Saved:
     """The content of a saved folder, but for its models."""
 
     manifest: dict[str, Any]
-    calibrator: Named
+    model: Named
     rows: Named
     excerpts: list[list[str | None]]
 
@@ -22,6 +26,9 @@ class Saved:
 def migrate(saved: Saved) -> None:
     if saved.manifest["format"] < 2:
         _from_format_1(saved)
+    if saved.manifest["format"] < 3:
+        _rows_from_format_2(saved)
+        _notes_from_format_2(saved)
 
 
 def _from_format_1(saved: Saved) -> None:
@@ -55,3 +62,46 @@ def _from_format_1(saved: Saved) -> None:
         saved.rows = {name: rows[name][:end] for name, end in ends.items()}
         saved.rows |= prefixed("calibration_set", own)
         saved.excerpts = saved.excerpts[:training]
+
+
+def _rows_from_format_2(saved: Saved) -> None:
+    rows, origins = saved.rows, []
+    for table in ("", *(name for name in _FURTHER_TABLES if f"{name}classes" in rows)):
+        count, (content, group, _) = len(rows[f"{table}classes"]), rows[f"{table}hashes"].T
+        # Under CV+ every fair row has a fold. Under a split, only a corrected row can be told.
+        suspect = rows[f"{table}corrected"] | (saved.manifest["calibration"] == "cv+")
+        rows[f"{table}picked"] = suspect & (rows[f"{table}folds"] == TRAINING)
+        rows[f"{table}families"] = np.arange(count)
+        rows |= of_record(f"{table}earlier", EarlierVerdicts.none(count))
+        names = {"group": group}
+        if not table and saved.excerpts:
+            names["id"] = np.array([name_hash(id) for id, _ in saved.excerpts], dtype=np.uint64)
+        hashes = [names.get(field, np.zeros_like(content)) for field in FIELDS]
+        origins.append(np.column_stack([*hashes, content]))
+    rows["origins"] = np.vstack(origins)
+
+
+def _notes_from_format_2(saved: Saved) -> None:
+    notes, rows, expected = saved.manifest["notes"], saved.rows, saved.model.pop("expected")
+    auroc, caught = expected.mean(axis=0).tolist() if len(expected) else (0.0, 0.0)
+    saved.model |= {
+        "weighing.rows": np.array(notes["weighed_on"]),
+        "weighing.classes": np.array(len(np.setdiff1d(rows["classes"], [OTHER]))),
+        "weighing.aurocs": expected[:, 0],
+        "weighing.rates": np.array([saved.manifest["config"]["false_alarm"]]),
+        "weighing.caught": np.array([caught]),
+    }
+    figures = {name: notes[name] for name in ("marked_unknown", "adapted", "families", "accuracy")}
+    figures["expected"] = {"auroc": auroc, "unknowns_caught": caught} if len(expected) else None
+    notes |= {"former_names": {}, "figures": figures | {"max_error": None}}
+    if cap := notes["error_cap"]:
+        asked = {name: cap.pop(name) for name in ("overall", "by_class", "guarantee")}
+        notes["sample"] = asked | {"labels": notes["sample_labels"]}
+        corrected = rows["hashes"][rows["corrected"], 0]
+        learned = int(np.isin(rows["sample.hashes"][:, 0], corrected).sum())
+        notes["figures"]["max_error"] = asked | {"filed": cap.pop("filed"), "learned_rows": learned}
+        if learned:
+            log.warning(
+                f"The cap on errors may not hold: an older noneof learned {learned:,} mistake(s) of "
+                "its sample, and then left them out. Repeat `noneof calibrate --max-error` on fresh rows."
+            )

@@ -1,26 +1,34 @@
-"""All that a fitted detector holds."""
+"""A fitted detector to files, and back. docs/formats.md describes them."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Literal
+import errno
+import json
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
 
-import numpy as np
+from safetensors import SafetensorError
 
-from noneof.calibration.calibrator import Calibrator, Judgement
-from noneof.calibration.conformal import cutoff
+from noneof import __version__
 from noneof.calibration.error_cap import ErrorCap
-from noneof.calibration.linear_head import LinearHead
-from noneof.calibration.memory import Memory
 from noneof.config.settings import Config
-from noneof.errors import NoneofError
-from noneof.inputs.example import ColumnNames, Label
-from noneof.inputs.labels import NONE_OF_THESE, class_index
-from noneof.inputs.media import Kind
+from noneof.encoding.passes import Pass
+from noneof.encoding.transformer_encoder import TransformerEncoder
+from noneof.encoding.vectors import VectorEncoder
+from noneof.errors import NoneofError, log, require, require_full_build
+from noneof.evidence.evidence import Evidence, Sample
+from noneof.evidence.origins import Origins
+from noneof.inputs.example import ColumnNames
+from noneof.model.state import State
 from noneof.pooling.extractor import Extractor
-from noneof.pooling.features import Features, LabelledFeatures
-from noneof.storage.rows import NO_CLASS, OTHER, Rows
-from noneof.support.arrays import Array, softmax
-from noneof.support.cache import Cache, digest
+from noneof.pooling.view import MaskMerging, OpenView
+from noneof.storage import arrays
+from noneof.storage import folder as saved_folder
+from noneof.storage.migration import Saved, migrate
+from noneof.support.cache import Cache
+
+_MODEL = "guard.safetensors"
+_ROWS = "rows.safetensors"
+_EXCERPTS = "examples.json"
 
 
 @dataclass(frozen=True)
@@ -32,133 +40,124 @@ class Runtime:
     password: str | None
 
 
-@dataclass(frozen=True)
-class Detection:
-    """How well some unknown rows are told from the known ones."""
+def save(state: State, folder: Path) -> None:
+    def fill(place: Path) -> dict[str, Any]:
+        try:
+            return _write(state, place)
+        except SafetensorError as error:
+            raise OSError(errno.EIO, str(error)) from error
 
-    rows: int
-    auroc: float
-    unknowns_caught: float
-
-
-@dataclass(frozen=True)
-class Families:
-    """The families of near copies that `fit` found, and the rows in them."""
-
-    count: int
-    rows: int
+    saved_folder.write(folder, fill)
 
 
-@dataclass(frozen=True)
-class Adapted:
-    """What `adapt` found in its sample of traffic, and the shares of it that were and are flagged."""
-
-    rows: int
-    shifted: bool
-    flagged_before: float
-    flagged_after: float
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Labelled traffic that nothing learns from. `labels` has each row's label as its key."""
-
-    rows: Rows
-    labels: list[str]
+def load(folder: Path, runtime: Runtime) -> State:
+    folder, manifest = saved_folder.read(folder)
+    try:
+        excerpts = json.loads((folder / _EXCERPTS).read_bytes())
+        saved = Saved(manifest, arrays.read(folder / _MODEL), arrays.read(folder / _ROWS), excerpts)
+        migrate(saved)
+        return _restore(saved, folder, runtime)
+    except NoneofError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise NoneofError(
+            f"{folder} was saved by noneof {manifest.get('noneof')}, and noneof {__version__} cannot "
+            f"read it ({type(error).__name__}). Upgrade noneof, or refit the detector."
+        ) from error
 
 
-@dataclass(frozen=True)
-class State:
-    config: Config
-    kind: Kind
-    classes: list[Label]
-    extractor: Extractor
-    calibrator: Calibrator
-    #: Names the class, unless a model's own classifier head does.
-    linear_head: LinearHead | None
-    rows: Rows
-    method: Literal["split", "cv+"]
-    #: (rounds, 2): the AUROC and the share caught, with some known classes held out in each round.
-    expected: Array
-    #: How many rows there were when the views were last weighed.
-    weighed_on: int
-    #: How many of the classes came from `fit`. The others were added later.
-    first_classes: int
-    #: The user's own calibration rows, from `fit` or `calibrate`. They replace the held-out ones.
-    calibration_set: Rows | None = None
-    #: Whether `calibrate` has set the threshold.
-    recalibrated: bool = False
-    #: The detection of the rows that carry the unknown label.
-    marked_unknown: Detection | None = None
-    families: Families | None = None
-    #: The columns that `fit` read, which later tables are read by too.
-    columns: ColumnNames = ColumnNames()
-    memory: Memory | None = None
-    #: The sample of unlabelled traffic that `adapt` learned from.
-    traffic: Rows | None = None
-    adapted: Adapted | None = None
-    #: The share of held-out known rows that got their class.
-    accuracy: float | None = None
-    error_cap: ErrorCap | None = None
-    #: What the cap is set by.
-    sample: Sample | None = None
-    #: What follows from this state. It is made on first use, and never saved.
-    derived: dict[str, Any] = field(default_factory=dict, init=False)
+def _write(state: State, folder: Path) -> dict[str, Any]:
+    views = state.extractor.views
+    encoders = dict.fromkeys(view.encoder for view in views)
+    names = {encoder: f"model-{n}" if n > 1 else "model" for n, encoder in enumerate(encoders, 1)}
+    for encoder, name in names.items():
+        encoder.save(folder / name)
+    evidence, model, sample = state.evidence, state.model, state.evidence.sample
+    arrays.write(arrays.of_model(model), folder / _MODEL)
+    rows = arrays.of_rows(evidence.rows) | {"origins": evidence.origins.table}
+    for name, further in {
+        "calibration_set": evidence.calibration,
+        "traffic": evidence.traffic,
+        "sample": sample.rows if sample else None,
+    }.items():
+        rows |= {} if further is None else arrays.prefixed(name, arrays.of_rows(further))
+    arrays.write(rows, folder / _ROWS)
+    (folder / _EXCERPTS).write_text(json.dumps(evidence.rows.excerpts), "utf-8")
+    return {
+        "noneof": __version__,
+        "kind": state.kind,
+        "classes": state.classes,
+        "config": state.config.model_dump(mode="json"),
+        "routes": [
+            {"encoder": names[view.encoder], "passes": [each.to_json() for each in view.passes]}
+            for view in views
+        ],
+        "notes": {
+            "passes": [asdict(view.merging) if view.merging else {} for view in views],
+            "columns": state.columns._asdict(),
+            "first_classes": evidence.first_classes,
+            "former_names": evidence.former_names,
+            "recalibrated": evidence.recalibrated,
+            "sample": sample and {k: v for k, v in vars(sample).items() if k != "rows"},
+            "error_cap": model.error_cap and asdict(model.error_cap),
+            "figures": model.figures,
+        },
+    }
 
-    @property
-    def class_index(self) -> dict[str, int]:
-        views = self.extractor.views
-        own = any(view.encoder.labels and not view.settings.finetune for view in views)
-        return class_index(self.classes, by_number=own)
 
-    @property
-    def labelled(self) -> LabelledFeatures:
-        return self.extractor.labelled(self.rows.features, self.rows.classes)
+def _restore(saved: Saved, folder: Path, runtime: Runtime) -> State:
+    manifest, notes = saved.manifest, saved.manifest["notes"]
+    config, kind = Config.model_validate(manifest["config"]), manifest["kind"]
+    if kind == "documents":
+        require("documents", "PIL", "cv2", "pypdfium2", "rapidocr", build="noneof-slim")
+    elif kind in ("pictures", "speech"):
+        require_full_build(f"A detector of {kind}")
+    views = _open_views(manifest, folder, config, runtime.device)
+    extractor = Extractor.of(views, kind, config, runtime.cache, runtime.password)
+    calibration, traffic, sample = (
+        arrays.to_rows(own, config) if (own := arrays.under(name, saved.rows)) else None
+        for name in ("calibration_set", "traffic", "sample")
+    )
+    evidence = Evidence(
+        extractor,
+        config.seed,
+        manifest["classes"],
+        notes["first_classes"],
+        arrays.to_rows(saved.rows, config, saved.excerpts),
+        calibration,
+        notes["recalibrated"],
+        traffic,
+        None if sample is None else Sample(sample, **notes["sample"]),
+        Origins(saved.rows["origins"]),
+        notes["former_names"],
+    )
+    cap = notes["error_cap"] and ErrorCap(**notes["error_cap"])
+    model = arrays.to_model(saved.model, extractor, config)
+    columns = ColumnNames(**notes["columns"] | {"more_text": tuple(notes["columns"]["more_text"])})
+    return State(config, evidence, replace(model, error_cap=cap, figures=notes["figures"]), columns)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """Tells one detector from another. Whatever is learned shows in the held-out scores."""
-        learned = [
-            *self.calibrator.held_out,
-            *([self.linear_head.bias] if self.linear_head else []),
-        ]
-        learned += [self.memory.radii, self.memory.classes] if self.memory else []
-        learned += [np.array(self.error_cap.limits)] if self.error_cap else []
-        settings = self.config.model_dump(mode="json")
-        return digest(settings, self.classes, [array.tolist() for array in learned])[:16]
 
-    def label_of(self, row: int) -> Label | None:
-        number = int(self.rows.classes[row])
-        if number == OTHER:
-            return self.config.unknown_label or NONE_OF_THESE
-        return self.classes[number] if self.classes and number != NO_CLASS else None
-
-    def cutoff(self, false_alarm: float | None = None, guarantee: float | None = None) -> float:
-        """The largest p-value that is flagged. What is not given stays as it was at fit."""
-        if guarantee is not None and len(self.calibrator.held_out) > 1:
-            raise NoneofError(
-                "A guarantee needs a held-out split, and this detector was calibrated by CV+. "
-                "Give --guarantee to `fit`, or to `calibrate` with fresh rows."
-            )
-        return cutoff(
-            self.calibrator.calibration_rows,
-            self.config.false_alarm if false_alarm is None else false_alarm,
-            self.config.guarantee if guarantee is None else guarantee,
+def _open_views(
+    manifest: dict[str, Any], folder: Path, config: Config, device: str
+) -> list[OpenView]:
+    encoders: dict[str, TransformerEncoder] = {}
+    for name in dict.fromkeys(saved["encoder"] for saved in manifest["routes"]):
+        if manifest["kind"] == "vectors":
+            encoders[name] = VectorEncoder({}, config)
+            continue
+        if f"{name}/encoder.json" not in manifest["files"]:
+            raise NoneofError(f"{folder} names a model outside itself, {name!r}. Refit it.")
+        encoders[name] = TransformerEncoder.load(folder / name, config, device)
+    if config.runtime == "onnx" and any(each.runtime == "pytorch" for each in encoders.values()):
+        log.info("This detector runs on PyTorch, not on ONNX Runtime.")
+    return [
+        OpenView(
+            settings,
+            encoders[saved["encoder"]],
+            tuple(map(Pass.from_json, saved["passes"])),
+            MaskMerging(**merging) if merging else None,
         )
-
-    def judge(self, features: Features) -> tuple[Judgement, Array]:
-        """The readable inputs' scores and p-values, and their classes' probabilities."""
-        judgement, probabilities = self.calibrator.judge(features), self.probabilities(features)
-        if self.memory and len(features.readable):
-            return self.memory.overrule(features.vectors, judgement, probabilities, self.calibrator)
-        return judgement, probabilities
-
-    def probabilities(self, features: Features) -> Array:
-        """(readable inputs, classes). The pages of a file add up their evidence."""
-        if not len(features.readable):
-            return np.empty((0, len(self.classes)))
-        logits = features.logits
-        if self.linear_head:
-            logits = self.linear_head.logits(features.views[0].vectors)
-        assert logits is not None
-        return softmax(features.mean_by_input(logits))
+        for settings, saved, merging in zip(
+            config.views, manifest["routes"], manifest["notes"]["passes"], strict=True
+        )
+    ]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -69,6 +70,17 @@ class Cache:
                     for key, value in entries.items():
                         store.set(key, value)
                 store.cull()
+
+    def clear(self) -> None:
+        """Whether or not this run uses the cache, since an earlier one may have."""
+        try:
+            shutil.rmtree(self.folder / "entries")
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            raise NoneofError(
+                f"The cache {self.folder} cannot be emptied ({error.strerror}). Delete it, and try again."
+            ) from error
 
     def _open(self) -> diskcache.Cache:
         for folder in (self.folder, entries := self.folder / "entries"):

@@ -6,14 +6,16 @@ from itertools import count
 from pathlib import Path
 
 from noneof.inputs.folders import file_name
-from noneof.inputs.sorted_folder import LOG, ORIGINALS, REVIEW, UNREADABLE
+from noneof.inputs.sorted_folder import LOG, NO_CLASSES
 from noneof.support.cache import digest
 
 
-def folder_name(label: object) -> str:
+def folder_name(label: object, nested: bool = False) -> str:
     """A name that had to change gets a mark of the class, so that no two classes share a folder."""
+    if nested:
+        return "/".join(map(folder_name, str(label).split("/")))
     safe = file_name(str(label))
-    is_taken = safe.casefold() in (REVIEW, UNREADABLE, ORIGINALS, LOG)
+    is_taken = safe.casefold() in (*NO_CLASSES, LOG)
     return safe if safe == str(label) and not is_taken else f"{safe}-{digest(str(label))[:4]}"
 
 

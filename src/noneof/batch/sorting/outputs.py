@@ -5,18 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from noneof.batch.request import Detecting, Request
-from noneof.batch.sorting.cabinet import Output
-from noneof.batch.sorting.names import folder_name
+from noneof.batch.sorting.folder import Output
 from noneof.errors import UnreadableError
 from noneof.inputs import mail
 from noneof.inputs.example import Example
 from noneof.inputs.folders import file_name
 from noneof.inputs.loader import Loader
-from noneof.inputs.sorted_folder import ORIGINALS, REVIEW, UNREADABLE
 from noneof.verdict import Row
-
-# Where the accepted inputs of a detector without classes go.
-KNOWN = "known"
 
 
 def outputs_of(
@@ -32,7 +27,7 @@ def outputs_of(
     for file, own in zip(files, by_file, strict=True):
         outputs = [out for _ in own for out in _outputs(*next(judged), file, loader, request.split)]
         if all(output.content is not None for output in outputs):
-            outputs.append(Output(f"{ORIGINALS}/{file_name(file.name)}", {}))
+            outputs.append(Output(file_name(file.name), {}))
         yield outputs
 
 
@@ -63,15 +58,9 @@ def _outputs(
         return [_output(name.name, rows[0] | {"review": True, "last_page": None}, part.content)]
     # Pages that are judged one by one stay together, and need a person unless they agree.
     read = [row for row in rows if row["status"] != "unreadable"] or rows
-    agree = len({_folder(row) for row in read}) == 1
+    agree = len({(row["review"], row["label"]) for row in read}) == 1
     return [_output(name.name, read[0] if agree else read[0] | {"review": True}, part.content)]
 
 
 def _output(name: str, row: Row, content: bytes | None) -> Output:
-    return Output(f"{_folder(row)}/{file_name(name)}", row, content)
-
-
-def _folder(row: Row) -> str:
-    if row["status"] == "unreadable":
-        return UNREADABLE
-    return REVIEW if row["review"] else folder_name(KNOWN if row["label"] is None else row["label"])
+    return Output(file_name(name), row, content)

@@ -1,50 +1,61 @@
 """One run over an inbox, or one after another as files arrive."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from noneof.batch.request import Detecting, Request
 from noneof.batch.sorting import inbox as waits
-from noneof.batch.sorting.cabinet import Cabinet, Output
+from noneof.batch.sorting.folder import Output, SortedFolder
 from noneof.batch.sorting.inbox import Inbox, Version, is_being_written, version_of
+from noneof.batch.sorting.outputs import outputs_of
 from noneof.errors import NoneofError, log
+from noneof.inputs.loader import Loader
 from noneof.support.output import check_parent
 from noneof.verdict import Row
 
 _BATCH = 32
 
 
-def check_places(inbox: Path, into: Path, watch: bool, dry_run: bool) -> None:
-    if not inbox.is_dir():
-        raise NoneofError(f"{inbox} is not a folder. Give the folder of files to sort.")
-    if inbox.resolve().is_relative_to(into.resolve()):
-        raise NoneofError(f"The inbox {inbox} would be a class of {into}. Choose another --into.")
-    if watch and dry_run:
-        raise NoneofError("--dry-run files nothing, so there is nothing to watch. Drop one.")
-    check_parent(into / "_")
-
-
 @dataclass
 class Sorter:
     inbox: Inbox
-    cabinet: Cabinet
-    outputs_of: Callable[[Sequence[Path]], Iterator[list[Output]]]
+    into: SortedFolder
+    detector: Detecting
+    loader: Loader
+    split: bool
     move: bool
     #: Under `watch`: the version of each file that needs no more work, or that could not be read.
     _done: dict[Path, Version | None] = field(default_factory=dict)
     _unreadable: dict[Path, Version | None] = field(default_factory=dict)
 
-    def tell(self) -> list[Row]:
-        self.cabinet.read()
-        files = [path for path, *_ in self.inbox.files() if self._is_new(path)]
-        judged = zip(files, self.outputs_of(files), strict=True)
-        return [row for file, outputs in judged for row in self.cabinet.plan(file, outputs)]
-
-    def once(self) -> list[Row]:
+    def run(self, watch: bool, dry_run: bool) -> list[Row]:
+        inbox, into = self.inbox.folder, self.into.folder
+        Request(split=self.split).check(self.loader.kind)
+        if not inbox.is_dir():
+            raise NoneofError(f"{inbox} is not a folder. Give the folder of files to sort.")
+        if inbox.resolve().is_relative_to(into.resolve()):
+            raise NoneofError(
+                f"The inbox {inbox} would be a class of {into}. Choose another --into."
+            )
+        if watch and dry_run:
+            raise NoneofError("--dry-run files nothing, so there is nothing to watch. Drop one.")
+        check_parent(into / "_")
+        if dry_run:
+            return self._tell()
+        self.into.prepare()
+        if watch:
+            self._watch()
         return list(self._sorted({path: version for path, version, _ in self.inbox.files()}, {}))
 
-    def watch(self) -> None:
+    def _tell(self) -> list[Row]:
+        self.into.read()
+        files = [path for path, *_ in self.inbox.files() if self._is_new(path)]
+        judged = zip(files, self._outputs_of(files), strict=True)
+        return [row for file, outputs in judged for row in self.into.plan(file, outputs)]
+
+    def _watch(self) -> None:
         while True:
             ready, young = {}, {}
             for path, version, age in self.inbox.files():
@@ -61,19 +72,19 @@ class Sorter:
         paths = list(files)
         for start in range(0, len(paths), _BATCH):
             try:
-                with self.cabinet.locked():
+                with self.into.locked():
                     batch = [
                         p for p in paths[start : start + _BATCH] if self._is_ready(p, not young)
                     ]
                     new = list(filter(self._is_new, batch))
-                    judged = dict(zip(new, self.outputs_of(new), strict=True))
+                    judged = dict(zip(new, self._outputs_of(new), strict=True))
                     for path in batch:
                         yield from self._file(
                             path, files[path], judged.get(path), young.get(path, False)
                         )
             except OSError as error:
                 raise NoneofError(
-                    f"Sorting into {self.cabinet.folder} stopped: {error}. No file is lost. Mend that, "
+                    f"Sorting into {self.into.folder} stopped: {error}. No file is lost. Mend that, "
                     "and run the same command again."
                 ) from error
 
@@ -85,12 +96,15 @@ class Sorter:
         if outputs and is_young and outputs[0].verdict["status"] == "unreadable":
             self._unreadable[path] = version
             return []
-        rows = self.cabinet.file(path, outputs) if outputs else []
-        if self.move and self.cabinet.holds_copy(path) and version_of(path) == version:
+        rows = self.into.file(path, outputs) if outputs else []
+        if self.move and self.into.holds_copy(path) and version_of(path) == version:
             path.unlink()
         else:
             self._done[path] = version
         return rows
+
+    def _outputs_of(self, files: Sequence[Path]) -> Iterator[list[Output]]:
+        return outputs_of(files, self.detector, self.loader, Request(split=self.split))
 
     def _is_ready(self, path: Path, tells: bool) -> bool:
         try:
@@ -107,4 +121,4 @@ class Sorter:
 
     def _is_new(self, path: Path) -> bool:
         """A file that is to be moved counts as filed only while its copy is there."""
-        return not (self.cabinet.holds_copy(path) if self.move else self.cabinet.has_filed(path))
+        return not (self.into.holds_copy(path) if self.move else self.into.has_filed(path))

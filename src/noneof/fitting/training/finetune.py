@@ -20,7 +20,7 @@ from noneof.encoding.torch.network import OUT_OF_MEMORY, is_out_of_memory
 from noneof.encoding.torch.pretrained import pick_device
 from noneof.encoding.transformer_encoder import TransformerEncoder
 from noneof.errors import NoneofError, log
-from noneof.fitting.splits import Split
+from noneof.evidence.splits import Split
 from noneof.fitting.training.checkpoints import (
     Epoch,
     best_epoch,

@@ -58,6 +58,8 @@ class Columns:
     vector_width: int | None = None
     #: Whether each example carries all the cells of its row.
     keep: bool = False
+    #: Whether a folder inside a class's folder is a class of its own.
+    nested: bool = False
 
     @classmethod
     def of(cls, options: ReadOptions, labels: LabelUse) -> Self:

@@ -1,28 +1,32 @@
 """Which rows fit and which calibrate. Rows of one group never sit on both sides."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
-from noneof.calibration.conformal import cutoff, describe_rate, rows_needed
+from noneof.calibration.conformal import describe_rate, rows_needed
 from noneof.config.settings import Config
 from noneof.errors import NoneofError
-from noneof.storage.rows import OTHER, TRAINING, Rows
+from noneof.evidence.rows import OTHER, TRAINING, Rows
 from noneof.support.arrays import Array
 
-_FOLDS, _INNER_FOLDS = 5, 3
-_SMALL_ROWS, _SMALL_CLASS = 2000, 30
-_HELD_OUT_SHARE, _ENOUGH_CALIBRATION, _ENOUGH_VALIDATION = 0.2, (1000, 1500), 1000
+_FOLDS = 5
+_INNER_FOLDS = 3
+# Data is small up to so many rows, or so many for each class.
+_SMALL_ROWS = 2000
+_SMALL_CLASS = 30
+_HELD_OUT_SHARE = 0.2
+_ENOUGH_CALIBRATION = (1000, 1500)
+_ENOUGH_VALIDATION = 1000
 # Below this there is nothing to fit on, whatever the rate.
-_FEWEST_ROWS = 6
+FEWEST_ROWS = 6
 
 
 @dataclass(frozen=True)
 class Split:
     """For each row: its class, its group, and the fold that it calibrates, or `TRAINING`."""
 
-    method: Literal["split", "cv+"]
     classes: Array
     groups: Array
     folds: Array
@@ -30,9 +34,9 @@ class Split:
     #: Rows that neither fit nor calibrate here, since they cannot be scored as the others are.
     aside: Array | bool = False
 
-    @classmethod
-    def of(cls, rows: Rows, method: Literal["split", "cv+"], seed: int) -> Self:
-        return cls(method, rows.classes, rows.groups, rows.folds, seed, rows.imageless)
+    @property
+    def method(self) -> Literal["split", "cv+"]:
+        return "cv+" if self.fold_count > 1 else "split"
 
     @property
     def fold_count(self) -> int:
@@ -44,6 +48,10 @@ class Split:
     def training(self, fold: int = 0) -> Array:
         known = self.known()
         return np.asarray(known[self.folds[known] != fold])
+
+    def learned(self) -> Array:
+        """The rows that some fold trains on."""
+        return self.known() if self.method == "cv+" else self.training()
 
     def calibration(self, fold: int = 0) -> Array:
         return np.flatnonzero((self.folds == fold) & np.logical_not(self.aside))
@@ -63,14 +71,16 @@ class Split:
         return [rows[held]]
 
 
-def make_split(classes: Array, groups: Array, config: Config) -> Split:
-    """CV+ for small data, where every row counts; else a held-out split."""
+def make_split(classes: Array, groups: Array, config: Config, picked: int = 0) -> Split:
+    """CV+ for small data, where every row counts; else a held-out split.
+
+    `picked` counts further rows that only train.
+    """
     rows, rng = len(classes), np.random.default_rng(config.seed)
     needed = rows_needed(config.false_alarm, config.guarantee)
-    learns = any(v.finetune or v.passes.searches or v.passes.learns for v in config.views)
-    small = rows <= max(_SMALL_ROWS, _SMALL_CLASS * len(np.unique(classes)), 2 * needed)
-    cross = small and not learns and config.guarantee is None
-    least = max(needed if cross else 2 * needed, _FEWEST_ROWS)
+    small = _is_small(rows + picked, classes) or rows <= 2 * needed
+    cross = small and not config.learns_encoder and config.guarantee is None
+    least = max(needed if cross else 2 * needed, FEWEST_ROWS)
     rate = describe_rate(config.false_alarm, config.guarantee)
     if rows < least:
         why = "" if cross else f" ({needed:,} of them held out)"
@@ -84,34 +94,70 @@ def make_split(classes: Array, groups: Array, config: Config) -> Split:
             "Add rows from other groups, or drop the group column."
         )
     if cross:
-        return Split("cv+", classes, groups, deal(classes, groups, _FOLDS, rng), config.seed)
-    enough = float(np.clip(rows / 10, *_ENOUGH_CALIBRATION))
-    size = min(_HELD_OUT_SHARE * rows, max(enough, 10 * needed))
+        return Split(classes, groups, deal(classes, groups, _FOLDS, rng), config.seed)
+    size = min(_held_out_size(rows + picked, needed), rows / 2)
     held = hold_out(classes, groups, max(round(size), needed), rng)
     if held.sum() < needed:
         raise NoneofError(
             f"{rate} needs {needed:,} held-out rows, but only {held.sum():,} can be spared when "
             "groups stay whole and every class keeps a row. Add examples, or raise the rate."
         )
-    return Split("split", classes, groups, np.where(held, 0, TRAINING), config.seed)
+    return Split(classes, groups, np.where(held, 0, TRAINING), config.seed)
 
 
-def split_rows(rows: Rows, config: Config, calibration_set: Rows | None) -> Split:
+def split_anew(rows: Rows, config: Config) -> Rows:
     """Rows that were picked for being strange, or marked as other, never calibrate."""
-    split = Split.of(rows, "split", config.seed)
-    if calibration_set:
-        cutoff(len(calibration_set), config.false_alarm, config.guarantee)  # Refuses too few.
-        if (count := len(split.training())) < _FEWEST_ROWS:
-            raise NoneofError(
-                f"Fitting needs {_FEWEST_ROWS} distinct rows besides the calibration rows, but has "
-                f"{count}. Give separate known examples for each."
-            )
-        return split
-    fair = (rows.classes != OTHER) & ~np.isin(rows.groups, rows.groups[rows.corrected])
-    dealt = make_split(rows.classes[fair], rows.groups[fair], config)
-    folds = np.full(len(rows), TRAINING)
-    folds[fair] = dealt.folds
-    return replace(split, method=dealt.method, folds=folds)
+    known = rows.classes != OTHER
+    fair = known & ~np.isin(rows.groups, rows.groups[rows.picked])
+    picked, folds = int(np.sum(known & ~fair)), np.full(len(rows), TRAINING)
+    folds[fair] = make_split(rows.classes[fair], rows.groups[fair], config, picked).folds
+    return replace(rows, folds=folds)
+
+
+def past_cv(rows: Rows, config: Config) -> Rows:
+    """Rows that have outgrown CV+ move to a split, which costs less and promises more."""
+    known = rows.classes[rows.classes != OTHER]
+    if rows.folds.max() < 1 or _is_small(len(known), known):
+        return rows
+    try:
+        anew = split_anew(rows, config)
+    except NoneofError:  # Too few of them are a fair sample.
+        return rows
+    return anew if anew.folds.max() < 1 else rows
+
+
+def with_new_rows_dealt(rows: Rows, old_count: int, config: Config) -> Rows:
+    """Old rows keep their folds. New rows follow their group, or are split as the old ones were."""
+    old_folds = rows.folds[:old_count]
+    old_groups, groups = np.split(rows.groups, [old_count])
+    classes, picked = rows.classes[old_count:], rows.picked[old_count:]
+    settled = dict.fromkeys(groups[picked].tolist(), TRAINING)
+    settled |= dict(zip(old_groups.tolist(), old_folds.tolist(), strict=True))
+    fair, folds = (classes != OTHER) & ~picked, np.full(len(classes), TRAINING)
+    folds[fair] = [settled.get(group, TRAINING) for group in groups[fair].tolist()]
+    if (free := fair & ~np.isin(groups, list(settled))).any():
+        folds[free] = _dealt_like(old_folds, classes[free], groups[free], config)
+    return replace(rows, folds=np.r_[old_folds, folds])
+
+
+def _dealt_like(old_folds: Array, classes: Array, groups: Array, config: Config) -> Array:
+    rng = np.random.default_rng([config.seed, 5, len(old_folds), len(classes)])
+    if (count := old_folds.max() + 1) > 1:
+        return np.asarray(rng.permutation(count)[deal(classes, groups, count, rng)])
+    total = len(old_folds) + len(classes)
+    wanted = _held_out_size(total, rows_needed(config.false_alarm, config.guarantee)) / total
+    if size := round(len(classes) * min(float(np.mean(old_folds != TRAINING)), wanted)):
+        return np.where(hold_out(classes, groups, size, rng), 0, TRAINING)
+    return np.full(len(classes), TRAINING)
+
+
+def _is_small(rows: int, classes: Array) -> bool:
+    return rows <= max(_SMALL_ROWS, _SMALL_CLASS * len(np.unique(classes)))
+
+
+def _held_out_size(rows: int, needed: int) -> float:
+    enough = float(np.clip(rows / 10, *_ENOUGH_CALIBRATION))
+    return min(_HELD_OUT_SHARE * rows, max(enough, 10 * needed))
 
 
 def deal(classes: Array, groups: Array, folds: int, rng: np.random.Generator) -> Array:

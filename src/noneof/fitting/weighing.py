@@ -1,27 +1,35 @@
-"""Fits all that comes after the encoders: the views' weights, the scorers and the linear head."""
+"""Standardises and weighs the views, from a fold's training rows alone."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from noneof.calibration.fusion import Fusion
-from noneof.calibration.linear_head import LinearHead
 from noneof.config.settings import Config
+from noneof.evidence.splits import Split
 from noneof.fitting import held_out_classes
-from noneof.fitting.splits import Split
+from noneof.model.fusion import Fusion
+from noneof.model.model import Model, Weighing
 from noneof.pooling.features import LabelledFeatures
 from noneof.scorers import metrics
 from noneof.support.arrays import Array
 
-_FEWEST_CLASSES, _MOST_CLASS_WEIGHT = 3, 10
+_FEWEST_CLASSES = 3
+# The views are weighed again only after a change by this factor, since the choice is a little random.
+_CHANGE = 1.25
+_RATES = np.linspace(0, 1, 1001)
 
 
-def weigh_views(rows: LabelledFeatures, split: Split, config: Config) -> tuple[list[Fusion], Array]:
-    """For each fold, a fusion that is standardised and weighted, from its training rows alone.
+def still_holds(earlier: Model, split: Split) -> bool:
+    ratios = np.divide(_size(split), (earlier.weighing.rows, earlier.weighing.classes))
+    steady = bool(np.all((ratios > 1 / _CHANGE) & (ratios < _CHANGE)))
+    return steady and len(earlier.calibrator.fusions) == split.fold_count
 
-    Also the detection to expect, as (rounds, 2) of AUROC and share caught.
-    """
-    fusions, expected = [Fusion(config) for _ in range(split.fold_count)], []
+
+def weigh_views(
+    rows: LabelledFeatures, split: Split, config: Config
+) -> tuple[list[Fusion], Weighing]:
+    """A fusion for each fold, whose scorers are not yet fitted."""
+    fusions, aurocs, caught = [Fusion(config) for _ in range(split.fold_count)], [], []
     for fold, fusion in enumerate(fusions if len(config.views) > 1 else ()):
         training = split.training(fold)
         validation = [part for part in split.validation(fold) if 0 < len(part) < len(training)]
@@ -41,9 +49,10 @@ def weigh_views(rows: LabelledFeatures, split: Split, config: Config) -> tuple[l
         )
         fusion.weights = held_out_classes.choose_weights(rounds, config)
         for known, unknown in held_out_classes.unflattered_scores(rounds, config):
-            caught = held_out_classes.caught(known, unknown, config.false_alarm)
-            expected.append((metrics.auroc(known, unknown), caught))
-    return fusions, np.reshape(expected, (-1, 2))
+            aurocs.append(metrics.auroc(known, unknown))
+            caught.append(held_out_classes.caught(known, unknown, _RATES))
+    curve = np.mean(caught, axis=0) if caught else np.zeros(len(_RATES))
+    return fusions, Weighing(*_size(split), np.array(aurocs), _RATES, curve)
 
 
 def unseen_scores(
@@ -57,18 +66,6 @@ def unseen_scores(
     return np.vstack(scores)
 
 
-def fit_linear_head(
-    rows: LabelledFeatures, split: Split, class_count: int, first_classes: int
-) -> LinearHead:
-    # This head names the class and has no say in the score, so under CV+ it may see every row.
-    known = rows.take(split.known() if split.method == "cv+" else split.training())
-    classes, class_count = known.row_classes, max(class_count, 1)
-    weights = None
-    if 0 < first_classes < class_count:
-        # A class that is added later has few rows because it is new, not because it is rare.
-        counts = np.maximum(np.bincount(classes, minlength=class_count), 1)
-        weights = np.clip(counts[:first_classes].mean() / counts, 1, _MOST_CLASS_WEIGHT)
-        weights[:first_classes] = 1
-    return LinearHead.fit(
-        known.features.views[0].vectors, classes, class_count, weights, rows.parts.get(0)
-    )
+def _size(split: Split) -> tuple[Array, Array]:
+    known = split.classes[split.known()]
+    return np.array(len(known)), np.array(len(np.unique(known)))

@@ -3,16 +3,16 @@
 A held-out row whose copy was learned looks too familiar, and the threshold then comes out too low.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
+from noneof.evidence.rows import Rows
 from noneof.inputs.media import Kind
-from noneof.storage.rows import Rows
 from noneof.support.arrays import Array, unit_length
 
 # Rounding moves a unit vector by far less than this, and any change of a word by far more.
-_SAME_DISTANCE, _SKETCH_WIDTH = 3e-4, 8
+_SAME_DISTANCE = 3e-4
 # Near copies are this much closer than two rows of their class usually are. Pages of one template
 # differ in much of their text, so they are allowed more.
 _CLOSENESS: dict[Kind, float] = {
@@ -22,43 +22,60 @@ _CLOSENESS: dict[Kind, float] = {
     "speech": 0.15,
     "vectors": 0.15,
 }
-_BLOCK, _SMALLEST_LIMIT = 2000, 3
+_BLOCK = 2000
+_SMALLEST_LIMIT = 3
+NO_TWIN = -1
 
 
-def link(*keys: Sequence[Hashable | None]) -> Array:
+def link(*keys: Array) -> Array:
     """Number the groups of rows that share a value in any of the keys, directly or in a chain."""
-    parent = list(range(len(keys[0])))
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
 
-    def root(row: int) -> int:
-        while parent[row] != row:
-            parent[row] = parent[parent[row]]
-            row = parent[row]
-        return row
-
-    for key in keys:
-        first: dict[Hashable, int] = {}
-        for row, value in enumerate(key):
-            if value is not None:
-                parent[root(row)] = root(first.setdefault(value, row))
-    return np.unique([root(row) for row in range(len(parent))], return_inverse=True)[1]
+    count = len(keys[0])
+    edges = np.tile(np.arange(count), len(keys)), np.concatenate(list(map(first_alike, keys)))
+    graph = coo_array((np.ones(len(edges[0])), edges), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1], dtype=np.int64)
 
 
-def present(hashes: Array) -> list[int | None]:
-    """Hashes as a key for `link`."""
-    return [value or None for value in hashes.tolist()]
+def first_alike(key: Array) -> Array:
+    """For each row, the position of the first row with its value."""
+    _, first, inverse = np.unique(key, axis=0, return_index=True, return_inverse=True)
+    return np.asarray(first[inverse])
+
+
+def present(hashes: Array) -> Array:
+    """Hashes as a key for `link`, under which the rows that have none share nothing."""
+    return np.where(hashes == 0, np.arange(len(hashes)), first_alike(hashes))
 
 
 def duplicates(*tables: Rows) -> Array:
     """A number for each row of the tables in turn, which rows that read alike share."""
     contents = np.concatenate([rows.hashes.content for rows in tables])
-    sketches = np.vstack([sketch(rows.features.vectors) for rows in tables])
-    return link(contents.tolist(), _same_points(sketches).tolist())
+    return link(contents, _same_points(np.vstack([rows.sketch for rows in tables])))
 
 
-def related(*tables: Rows) -> Array:
-    """Like `duplicates`, but the rows of one of the user's groups share a number too."""
-    groups = np.concatenate([rows.hashes.group for rows in tables])
-    return link(duplicates(*tables).tolist(), present(groups))
+def twins(asked: Rows, among: Rows) -> Array:
+    """For each asked row, the position of one `among` the others that reads alike, or `NO_TWIN`."""
+    from scipy.spatial import KDTree
+
+    if not len(asked) or not len(among):
+        return np.full(len(asked), NO_TWIN)
+    contents = np.concatenate([among.hashes.content, asked.hashes.content])
+    by_content = first_alike(contents)[len(among) :]
+    _, by_vector = KDTree(among.sketch).query(asked.sketch, distance_upper_bound=_SAME_DISTANCE)
+    found = np.where(by_content < len(among), by_content, by_vector)
+    return np.where(found < len(among), found, NO_TWIN)
+
+
+def repeats(asked: Rows, among: Rows) -> Array:
+    return np.asarray(twins(asked, among) != NO_TWIN)
+
+
+def related(first: Rows, second: Rows) -> list[Array]:
+    """For each table, a number for each row, which duplicates and the user's groups share."""
+    groups = present(np.concatenate([first.hashes.group, second.hashes.group]))
+    return np.split(link(duplicates(first, second), groups), [len(first)])
 
 
 def near_copies(rows: Rows, kind: Kind) -> Array:
@@ -66,7 +83,7 @@ def near_copies(rows: Rows, kind: Kind) -> Array:
 
     No family takes more than three fifths of its class. Such a template is the class, and will come again.
     """
-    vectors, templates = rows.features.vectors, present(rows.hashes.template)
+    vectors, templates = rows.features.vectors, rows.hashes.template.copy()
     families = np.arange(len(rows))
     for number in np.unique(rows.classes):
         members = np.flatnonzero(rows.classes == number)
@@ -78,9 +95,8 @@ def near_copies(rows: Rows, kind: Kind) -> Array:
         _, shared, sizes = np.unique(
             rows.hashes.template[members], return_inverse=True, return_counts=True
         )
-        for row in members[sizes[shared] > limit]:
-            templates[row] = None
-    return link(families.tolist(), templates)
+        templates[members[sizes[shared] > limit]] = 0
+    return link(families, present(templates))
 
 
 def usual_distance(unit: Array) -> float:
@@ -88,12 +104,6 @@ def usual_distance(unit: Array) -> float:
     sample = unit[:: len(unit) // 500 + 1]
     distances = (1 - sample @ sample.T)[np.triu_indices(len(sample), 1)]
     return float(np.median(distances)) if len(distances) else 0.0
-
-
-def sketch(vectors: Array) -> Array:
-    """A few random projections of the unit vectors, which roughly keep their distances."""
-    axes = np.random.default_rng(0).standard_normal((vectors.shape[1], _SKETCH_WIDTH))
-    return np.asarray(unit_length(vectors) @ axes / np.sqrt(_SKETCH_WIDTH))
 
 
 def _same_points(points: Array) -> Array:

@@ -1,27 +1,24 @@
 """Cuts a scanner's batch into its documents, and judges each."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from noneof.calibration.verdicts import Judge, Judged
-from noneof.fitting.first_pages import FirstPages
 from noneof.inputs.documents.numbering import PageNumber, page_number
 from noneof.inputs.documents.page import BLANK, SEPARATOR
 from noneof.inputs.example import Example
 from noneof.inputs.loader import Loaded
+from noneof.model.judge import Judge, JudgedBatch
+from noneof.model.state import State
 from noneof.pooling.features import Features
-from noneof.storage.state import State
 from noneof.support.arrays import Array
 from noneof.support.records import Reading
 
 # Log odds that a page starts a document: with no model, and what each further sign adds.
 _UNTAUGHT, _CHANGE_OF_CLASS, _AMONG_SEPARATORS = 1.0, 2.0, -3.0
 _NUMBERED_FIRST, _NUMBERED_LATER, _NUMBERED_NEXT, _AFTER_THE_LAST = 3.0, -2.0, -6.0, 4.0
-# Judges features that are at hand, for these examples.
-Rejudge = Callable[[Sequence[Example], Features], Judged]
 
 
 @dataclass(frozen=True)
@@ -33,25 +30,25 @@ class _Page:
     closest: int
 
 
-def split(
-    state: State, judge: Judge, rejudge: Rejudge, examples: Iterable[Example]
-) -> Iterator[Judged]:
-    """A batch for each document, whose example has its first and last page."""
-    loader = state.extractor.loader
-    for example in loader.files(examples):
-        count = loader.page_count(example)
-        singles = (replace(example, page=number) for number in range(1, count + 1))
-        pages = [page for batch in judge(singles) for page in _pages(batch)] if count > 1 else []
-        if not any(page.features.counts.any() for page in pages):
-            yield from judge([replace(example, pages=(1, count) if count else None)])
-            continue
-        for start, end in pairwise([*_starts(state, pages), count]):
-            features, loaded = _as_one(pages[start:end], state.config.documents.page_cap)
-            judged = rejudge([replace(example, pages=(start + 1, end))], features)
-            yield replace(judged, load=[loaded].copy)
+class SplittingJudge(Judge):
+    def __call__(self, examples: Iterable[Example]) -> Iterator[JudgedBatch]:
+        """A batch for each document, whose example has its first and last page."""
+        state, judge = self.state, super().__call__
+        loader = state.extractor.loader
+        for example in loader.files(examples):
+            count = loader.page_count(example)
+            singles = (replace(example, page=number) for number in range(1, count + 1))
+            pages = [p for batch in judge(singles) for p in _pages(batch)] if count > 1 else []
+            if not any(page.features.counts.any() for page in pages):
+                yield from judge([replace(example, pages=(1, count) if count else None)])
+                continue
+            for start, end in pairwise([*_starts(state, pages), count]):
+                features, loaded = _as_one(pages[start:end], state.config.documents.page_cap)
+                document = replace(example, pages=(start + 1, end))
+                yield self.encoded([document], features, [loaded].copy)
 
 
-def _pages(batch: Judged) -> Iterator[_Page]:
+def _pages(batch: JudgedBatch) -> Iterator[_Page]:
     answers = iter(batch.probabilities)
     for position, loaded in enumerate(batch.load()):
         words = [replace(page, image=page.image.resize((1, 1))) for page in loaded.units]
@@ -78,10 +75,9 @@ def _starts(state: State, pages: list[_Page]) -> list[int]:
 
 
 def _log_odds(state: State, pages: list[_Page]) -> Array:
-    if "first pages" not in state.derived:
-        state.derived["first pages"] = FirstPages.learn(state)
-    if (model := state.derived["first pages"]) and len(pages) > 1:
-        odds = model.log_odds(state, np.vstack([page.features.views[0].vectors for page in pages]))
+    if (model := state.model.first_pages) and len(pages) > 1:
+        vectors = np.vstack([page.features.views[0].vectors for page in pages])
+        odds = model.log_odds(vectors, state.model.linear_head)
     else:
         odds = np.array(
             [_UNTAUGHT + _CHANGE_OF_CLASS * (a.closest != b.closest) for a, b in pairwise(pages)]

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from noneof.calibration.linear_head import LinearHead
-from noneof.calibration.terms import Term
 from noneof.config.settings import Config
 from noneof.errors import NoneofError
+from noneof.model.linear_head import LinearHead
+from noneof.model.terms import Term
 from noneof.pooling.features import Features, LabelledFeatures, ViewFeatures
 from noneof.scorers.base import ClassifierHead, Scorer, needs_logits
 from noneof.support.arrays import Array, unit_length
@@ -90,6 +90,9 @@ class Fusion:
         other = copy.copy(self)
         other.terms = terms
         return other
+
+    def without_term(self, name: str) -> Self:
+        return self.with_terms(**{key: term for key, term in self.terms.items() if key != name})
 
     def standardise(self, raw_scores: Array) -> None:
         """By (rows, views) of scores of known inputs that the scorers had not seen."""

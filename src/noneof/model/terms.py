@@ -13,14 +13,14 @@ from noneof.scorers.kernel import BLOCK, centred, kernel, origin_of
 from noneof.scorers.search import most_similar
 from noneof.support.arrays import Array
 
-MOST_EXAMPLES, _MOST_ANCHORS = 3000, 4000
+_MOST_ANCHORS = 4000
 _SHARPNESS, _ANCHOR_NOISE = 3.0, 0.1
 # A squared distance that only rounding can make.
 _SAME = 1e-6
 
 
 @dataclass(frozen=True)
-class Process:
+class GaussianProcess:
     """The process once it is held at zero, ready for any targets at the examples."""
 
     origin: Array
@@ -101,7 +101,9 @@ class Term:
     def refitted(self, known: LabelledFeatures) -> "Term":
         """The same examples and targets, held at zero on other known rows."""
         examples = self.centres[-len(self.targets) :]
-        process = Process.around(self.origin, self.parts, known, examples, float(self.noise))
+        process = GaussianProcess.around(
+            self.origin, self.parts, known, examples, float(self.noise)
+        )
         return process.term(self.targets, self.groups)
 
     def _values(self, rows: Array) -> Array:

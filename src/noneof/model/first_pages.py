@@ -1,13 +1,13 @@
 """Tells the first page of a document from a later one, having seen the user's own files."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
+from noneof.evidence.evidence import Evidence
+from noneof.model.linear_head import LinearHead
 from noneof.scorers.kernel import centred, kernel, origin_of
-from noneof.storage.rows import OTHER
-from noneof.storage.state import State
 from noneof.support.arrays import Array, softmax
 
 _FEWEST_LATER_PAGES, _MOST_PAGES = 5, 4000
@@ -25,33 +25,28 @@ class FirstPages:
     parts: Array
     pages: Array
     coefficients: Array
-    regression: Any
+    cue_weights: Array
+    bias: Array
 
     @classmethod
-    def learn(cls, state: State) -> Self | None:
+    def learn(cls, evidence: Evidence, head: LinearHead | None) -> Self | None:
         """None if too few of the detector's files have several pages."""
-        from sklearn.linear_model import LogisticRegression
-        from sklearn.pipeline import make_pipeline
-        from sklearn.preprocessing import StandardScaler
-
-        rng = np.random.default_rng(state.config.seed)
-        files = rng.permutation(
-            np.flatnonzero(~state.rows.imageless & (state.rows.classes != OTHER))
-        )
-        files = files[state.rows.features.counts[files].cumsum() <= _MOST_PAGES]
-        features = state.rows.features.take(files)
+        rows, rng = evidence.rows, np.random.default_rng(evidence.seed)
+        files = rng.permutation(evidence.split.known())
+        files = files[rows.features.counts[files].cumsum() <= _MOST_PAGES]
+        features = rows.features.take(files)
         vectors, firsts = features.views[0].vectors, features.starts
         later = np.setdiff1d(np.arange(len(vectors)), firsts)
         if len(later) < _FEWEST_LATER_PAGES:
             return None
-        parts = np.array(state.labelled.parts.get(0) or vectors.shape[1:])
+        parts = np.array(evidence.labelled.parts.get(0) or vectors.shape[1:])
         origin = origin_of(vectors, parts)
         pages, targets = centred(vectors, origin, parts), np.ones(len(vectors))
         targets[later] = -1
         precision = np.linalg.inv(kernel(pages, pages, _SHARPNESS) + _RIDGE * np.eye(len(pages)))
         coefficients = precision @ targets
         # Each page's look is that which it would have had, had its group not been learned.
-        looks, groups = targets.copy(), np.repeat(state.rows.groups[files], features.counts)
+        looks, groups = targets.copy(), np.repeat(rows.groups[files], features.counts)
         for own in (np.flatnonzero(groups == group) for group in np.unique(groups)):
             looks[own] -= np.linalg.solve(precision[np.ix_(own, own)], coefficients[own])
         # In a batch, a first page follows the last page of any other file.
@@ -59,24 +54,30 @@ class FirstPages:
             [np.roll(firsts + features.counts - 1, n) for n in range(1, _PAIRINGS + 1)]
         )
         now, before = np.r_[np.tile(firsts, _PAIRINGS), later], np.r_[others, later - 1]
-        cues = _cues(pages, parts, looks, _class_shares(state, vectors), now, before)
-        is_first = targets[now] > 0
-        regression = make_pipeline(StandardScaler(), LogisticRegression())
-        regression.fit(
-            cues, is_first, logisticregression__sample_weight=np.where(is_first, 1 / _PAIRINGS, 1)
-        )
-        return cls(origin, parts, pages, coefficients, regression)
+        cues = _cues(pages, parts, looks, _class_shares(head, vectors), now, before)
+        weights, bias = _regression(cues, targets[now] > 0)
+        return cls(origin, parts, pages, coefficients, weights, bias)
 
-    def log_odds(self, state: State, vectors: Array) -> Array:
+    def log_odds(self, vectors: Array, head: LinearHead | None) -> Array:
         """That each page but the first of a batch starts a document."""
         pages, now = centred(vectors, self.origin, self.parts), np.arange(1, len(vectors))
         looks = kernel(pages, self.pages, _SHARPNESS) @ self.coefficients
-        cues = _cues(pages, self.parts, looks, _class_shares(state, vectors), now, now - 1)
-        return np.asarray(self.regression.decision_function(cues))
+        cues = _cues(pages, self.parts, looks, _class_shares(head, vectors), now, now - 1)
+        return np.asarray(cues @ self.cue_weights + self.bias)
 
 
-def _class_shares(state: State, vectors: Array) -> Array:
-    head = state.linear_head
+def _regression(cues: Array, is_first: Array) -> tuple[Array, Array]:
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import StandardScaler
+
+    scaler = StandardScaler().fit(cues)
+    row_weights = np.where(is_first, 1 / _PAIRINGS, 1)
+    fitted = LogisticRegression().fit(scaler.transform(cues), is_first, row_weights)
+    weights = fitted.coef_[0] / scaler.scale_
+    return weights, fitted.intercept_ - weights @ scaler.mean_
+
+
+def _class_shares(head: LinearHead | None, vectors: Array) -> Array:
     return softmax(head.logits(vectors)) if head else np.ones((len(vectors), 1))
 
 

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from noneof.errors import NoneofError, listed, log
+from noneof.evidence.rows import NO_CLASS, OTHER, Rows
 from noneof.inputs.example import Example, Label, readable
 from noneof.inputs.labels import class_index, find_classes, is_unknown, label_key, of_classes
 from noneof.inputs.loader import Loader
 from noneof.pooling.extractor import Extractor
 from noneof.pooling.features import Features
-from noneof.storage.rows import NO_CLASS, OTHER, Rows
 from noneof.support.arrays import Array
 
 
@@ -40,6 +40,10 @@ class Dataset:
             return NO_CLASS if example.label is None else index[label_key(example.label)]
 
         return cls(examples, np.array(list(map(number, examples)), dtype=np.int64), names)
+
+    @classmethod
+    def unlabelled(cls, examples: list[Example]) -> Self:
+        return cls(examples, np.full(len(examples), NO_CLASS), [])
 
     def take(self, rows: Array) -> Self:
         examples = [self.examples[row] for row in rows.tolist()]

@@ -20,53 +20,62 @@ from filelock import FileLock
 
 from noneof.batch.sorting.names import folder_name, free_name
 from noneof.errors import log
-from noneof.inputs import sorted_folder
-from noneof.inputs.sorted_folder import CLASSES, JOURNAL, LOG, RECORDS, REVIEW
+from noneof.inputs.sorted_folder import (
+    CLASSES,
+    JOURNAL,
+    LOG,
+    ORIGINALS,
+    RECORDS,
+    REVIEW,
+    UNREADABLE,
+    Records,
+    has_lost_its_journal,
+)
 from noneof.support.cache import file_digest
 from noneof.support.output import replacing, safe_cell, sync
 from noneof.verdict import Row
 
 FIELDS = ["time", "source", "filed_as", "status", "label", "closest", "confidence", "p_value"]
 FIELDS += ["review", "first_page", "last_page", "error", "sha256"]
+# Where the accepted inputs of a detector without classes go.
+_KNOWN = "known"
 
 
 @dataclass(frozen=True)
 class Output:
     """A file to be filed: the inbox's own, unless `content` holds a part of it."""
 
-    wanted: str
+    name: str
+    #: Empty for a whole file that is kept beside its parts.
     verdict: Row
     content: bytes | None = None
 
 
-class Cabinet:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self._records = folder, folder / RECORDS
+class SortedFolder:
+    def __init__(self, folder: Path, classes: Sequence[object], nested: bool) -> None:
+        self.folder, self._records, self._nested = folder, folder / RECORDS, nested
+        self._classes = {folder_name(label, nested): str(label) for label in classes}
         self._filed: dict[tuple[str, str], list[Row]] = {}
         self._taken: set[str] = set()
+        self._successors: dict[str, str] = {}
         self._journal_size = -1
 
-    def prepare(self, classes: Sequence[object]) -> None:
+    def prepare(self) -> None:
         """Every class gets its folder at once, so that people can move files there."""
-        self._records.mkdir(parents=True, exist_ok=True)
         with self.locked():
-            names = {folder_name(label): str(label) for label in classes}
-            for name in (*names, REVIEW):
-                (self.folder / name).mkdir(exist_ok=True)
-            names = sorted_folder.class_names(self.folder) | names
+            names = Records(self.folder, self._nested).classes | self._classes
             with replacing(self._records / CLASSES) as partial:
                 partial.write_text(json.dumps(names), "utf-8")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Another run waits here, and then sees what this one has filed."""
+        self._records.mkdir(parents=True, exist_ok=True)
         with FileLock(self._records / "lock"):
-            if self._journal_size != self._size():
-                for entry in self.read()[-1:]:
-                    self._publish(entry)
-                with (self._records / JOURNAL).open("ab+") as file:
-                    file.seek(0)
-                    self._journal_size = file.truncate(file.read().rfind(b"\n") + 1)
+            if has_lost_its_journal(self.folder):
+                self._adopt_files()
+            if self._journal_size != self._size() or not all(map(Path.is_dir, self._places())):
+                self._catch_up()
             try:
                 yield
             finally:
@@ -74,11 +83,14 @@ class Cabinet:
                     for staged in self._records.glob("staged-*"):
                         staged.unlink()
 
-    def read(self) -> list[dict[str, Any]]:
-        entries = sorted_folder.entries(self.folder)
-        for entry in entries:
+    def read(self) -> tuple[Records, dict[str, str]]:
+        """The records, and the folders that people have renamed since they were written."""
+        records = Records(self.folder, self._nested)
+        records.follow(renamed := records.unnoted_renames())
+        self._successors = records.successors
+        for entry in records.entries:
             self._note(entry)
-        return entries
+        return records, renamed
 
     def has_filed(self, source: Path) -> bool:
         return self._key(source) in self._filed
@@ -90,16 +102,17 @@ class Cabinet:
             name = Path(output["filed_as"]).name
             places = (
                 self.folder / output["filed_as"],
-                *(each / name for each in self.folder.iterdir()),
+                *(each / name for each in (*self.folder.iterdir(), *self._places())),
             )
             if any(place.is_file() and file_digest(place) == key[1] for place in places):
                 return True
         return False
 
     def plan(self, source: Path, outputs: Sequence[Output]) -> list[Row]:
-        rows, time = [], datetime.now().astimezone().isoformat(timespec="seconds")
+        rows, time = [], _now()
         for output in outputs:
-            name = free_name(self.folder, output.wanted, self._taken)
+            wanted = f"{self._folder_for(output.verdict)}/{output.name}"
+            name = free_name(self.folder, wanted, self._taken)
             self._taken.add(name.casefold())
             own = {"time": time, "source": str(source), "filed_as": name}
             rows.append({field: output.verdict.get(field) for field in FIELDS} | own)
@@ -121,11 +134,54 @@ class Cabinet:
             row["sha256"] = file_digest(staged)
         entry = {"number": len(self._filed), "source": path, "sha256": content, "outputs": rows}
         self._journal_size = -1  # Until this entry is done, the next turn must look at it again.
-        _append(self._records / JOURNAL, json.dumps(entry).encode() + b"\n")
+        self._enter(entry)
         self._note(entry)
         self._publish(entry)
         self._journal_size = self._size()
         return rows
+
+    def _catch_up(self) -> None:
+        """With what other runs and people have done."""
+        with (self._records / JOURNAL).open("ab+") as file:
+            file.seek(0)
+            file.truncate(file.read().rfind(b"\n") + 1)
+        records, renamed = self.read()
+        for entry in records.entries[-1:]:
+            self._publish(entry)
+        if renamed:
+            self._enter({"renamed": renamed})
+        for old, new in renamed.items():
+            log.warning(f"The folder {old!r} is gone, and its files now go to {new!r}.")
+        for place in self._places():
+            place.mkdir(parents=True, exist_ok=True)
+        self._journal_size = self._size()
+
+    def _adopt_files(self) -> None:
+        """Nothing tells any longer which of them a person moved, so all count as the detector's."""
+        contents, time = Records(self.folder, self._nested).contents, _now()
+        rows = [{"time": time, "filed_as": name, "sha256": sha} for name, sha in contents.items()]
+        self._filed.clear()
+        self._enter({"number": 0, "source": "", "sha256": "", "outputs": rows})
+        log.warning(
+            f"{self.folder} has lost its journal, so the {len(rows):,} file(s) in it will teach "
+            "only if someone moves them from now on."
+        )
+
+    def _places(self) -> list[Path]:
+        return [self.folder / self._successors.get(name, name) for name in (*self._classes, REVIEW)]
+
+    def _folder_for(self, verdict: Row) -> str:
+        if not verdict:
+            return ORIGINALS
+        if verdict["status"] == "unreadable":
+            return UNREADABLE
+        if verdict["review"]:
+            return REVIEW
+        name = _KNOWN if verdict["label"] is None else folder_name(verdict["label"], self._nested)
+        return self._successors.get(name, name)
+
+    def _enter(self, entry: dict[str, Any]) -> None:
+        _append(self._records / JOURNAL, json.dumps(entry).encode() + b"\n")
 
     def _publish(self, entry: dict[str, Any]) -> None:
         """Does what is left to do for an entry, which may be nothing."""
@@ -137,7 +193,7 @@ class Cabinet:
             if not file.exists():
                 continue
             self._log(row)
-            target.parent.mkdir(exist_ok=True)
+            target.parent.mkdir(parents=True, exist_ok=True)
             while not (target.is_file() and file_digest(target) == row["sha256"]):
                 target = self.folder / free_name(self.folder, row["filed_as"], ())
                 _place(file, target)
@@ -178,6 +234,10 @@ class Cabinet:
     @staticmethod
     def _key(source: Path) -> tuple[str, str]:
         return str(source.parent.resolve() / source.name), file_digest(source)
+
+
+def _now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
 def _place(staged: Path, target: Path) -> None:

@@ -1,0 +1,84 @@
+"""`adapt`, `calibrate` and the cap. Each changes the evidence, and learns from it again."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from noneof.calibration.conformal import cutoff, rows_needed
+from noneof.config.settings import Config
+from noneof.errors import log
+from noneof.evidence import samples
+from noneof.evidence.evidence import Evidence
+from noneof.evidence.rows import TRAINING
+from noneof.evidence.samples import MaxError
+from noneof.evidence.splits import split_anew
+from noneof.fitting.cap import check_enough_rows
+from noneof.fitting.learn import learn
+from noneof.inputs.example import Example
+from noneof.model.state import State
+
+
+def adapt(state: State, examples: Iterable[Example]) -> State:
+    new = relearn(state, samples.with_traffic(state.evidence, examples), state.config)
+    if not new.model.figures["adapted"]:
+        had_term = state.model.figures["adapted"]
+        log.warning(
+            f"Found no more strange inputs among these {len(new.evidence.unlabelled or ()):,} than "
+            "known traffic brings, so "
+            + ("what earlier traffic taught is dropped." if had_term else "nothing has changed.")
+        )
+    return new
+
+
+def calibrate(
+    state: State, examples: Iterable[Example], false_alarm: float | None, guarantee: float | None
+) -> State:
+    config = _at_rate(state.config, false_alarm=false_alarm, guarantee=guarantee)
+    evidence = samples.with_calibration(state.evidence, examples, config.unknown_label)
+    cutoff(
+        len(evidence.calibrating or ()), config.false_alarm, config.guarantee
+    )  # Refuses too few.
+    return relearn(state, evidence, config)
+
+
+def cap(
+    state: State,
+    examples: Iterable[Example],
+    max_error: MaxError,
+    false_alarm: float | None,
+    guarantee: float | None,
+) -> State:
+    """Here `guarantee` is the cap's."""
+    state.cutoff(false_alarm)  # Refuses a rate that the rows cannot support.
+    config = _at_rate(state.config, false_alarm=false_alarm)
+    evidence = samples.with_cap(
+        state.evidence, examples, max_error, guarantee, config.unknown_label
+    )
+    new = relearn(state, evidence, config)
+    assert evidence.sample
+    check_enough_rows(new.model, new.evidence, evidence.sample, new.cutoff())
+    return new
+
+
+def relearn(state: State, evidence: Evidence, config: Config) -> State:
+    """The detector for changed evidence. If too few rows are left to calibrate, others take over."""
+    needed = rows_needed(config.false_alarm, config.guarantee)
+    if len(evidence.calibrating or ()) < needed:
+        if evidence.recalibrated or evidence.calibration is not None:
+            log.warning(
+                "Too few of the rows that calibrated this detector are left, so the threshold is "
+                "set by the fitted rows. Repeat `noneof calibrate`."
+            )
+            evidence = replace(evidence, calibration=None, recalibrated=False).pruned()
+        if evidence.split.method == "cv+":
+            config = config.model_copy(update={"guarantee": None})
+        if np.sum(evidence.rows.folds != TRAINING) < needed and not config.learns_encoder:
+            evidence = replace(evidence, rows=split_anew(evidence.rows, config))
+    return replace(state, config=config, evidence=evidence, model=learn(evidence, config, state))
+
+
+def _at_rate(config: Config, **rate: float | None) -> Config:
+    config = config.model_copy(update={k: v for k, v in rate.items() if v is not None})
+    rows_needed(config.false_alarm, config.guarantee)  # Refuses a wrong rate before any reading.
+    return config

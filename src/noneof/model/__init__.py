@@ -1,0 +1,1 @@
+"""All that judges: the classifier, the fusion of scores, learned terms and page splitting."""

@@ -1,0 +1,39 @@
+"""Inputs that a person has ruled on. They and their near copies get that ruling, whatever their score."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from noneof.model.scores import Scores
+from noneof.scorers.search import most_similar
+from noneof.support.arrays import Array, unit_length
+
+_USUAL_P_VALUE = 0.5
+
+
+@dataclass(frozen=True)
+class Memory:
+    #: At unit length.
+    vectors: Array
+    #: The cosine distance within which an input is a near copy.
+    radii: Array
+    #: Negative for none of the classes.
+    classes: Array
+
+    def overrule(self, vectors: Array, found: Scores, held_out: list[Array]) -> Scores:
+        similarities, positions = most_similar(
+            unit_length(vectors).astype(np.float32), self.vectors, 1
+        )
+        nearest = positions[:, 0]
+        classes, recalled = self.classes[nearest], 1 - similarities[:, 0] <= self.radii[nearest]
+        if not recalled.any():
+            return found
+        known, other = recalled & (classes >= 0), recalled & (classes < 0)
+        scores, p_values = found.scores.copy(), found.p_values.copy()
+        usual, probabilities = np.concatenate(held_out), found.probabilities.copy()
+        scores[known] = np.minimum(scores[known], np.median(usual))
+        p_values[known] = np.maximum(p_values[known], _USUAL_P_VALUE)
+        scores[other] = np.maximum(scores[other], usual.max())
+        p_values[other] = 1 / (1 + len(usual))
+        probabilities[known] = np.eye(probabilities.shape[1])[classes[known]]
+        return replace(found, scores=scores, p_values=p_values, probabilities=probabilities)

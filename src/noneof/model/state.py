@@ -1,0 +1,71 @@
+"""All that a fitted detector holds: its settings, its evidence, and the model that follows from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from noneof.calibration.conformal import cutoff
+from noneof.config.settings import Config
+from noneof.errors import NoneofError
+from noneof.evidence.evidence import Evidence
+from noneof.evidence.rows import NO_CLASS, OTHER
+from noneof.inputs.example import ColumnNames, Label
+from noneof.inputs.labels import NONE_OF_THESE
+from noneof.inputs.media import Kind
+from noneof.model.model import Model
+from noneof.pooling.extractor import Extractor
+from noneof.support.cache import digest
+
+
+@dataclass(frozen=True)
+class State:
+    config: Config
+    evidence: Evidence
+    model: Model
+    #: The columns that `fit` read, which later tables are read by too.
+    columns: ColumnNames
+
+    @property
+    def classes(self) -> list[Label]:
+        return self.evidence.classes
+
+    @property
+    def extractor(self) -> Extractor:
+        return self.evidence.extractor
+
+    @property
+    def kind(self) -> Kind:
+        return self.extractor.loader.kind
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells one detector from another. Whatever is learned shows in the held-out scores."""
+        model = self.model
+        learned = [*model.calibrator.held_out]
+        learned += [model.linear_head.bias] if model.linear_head else []
+        learned += [model.memory.radii, model.memory.classes] if model.memory else []
+        learned += [np.array(model.error_cap.limits)] if model.error_cap else []
+        # Whether folders nest has no bearing on a verdict.
+        settings = self.config.model_dump(mode="json", exclude={"nested"})
+        return digest(settings, self.classes, [array.tolist() for array in learned])[:16]
+
+    def label_of(self, row: int) -> Label | None:
+        number = int(self.evidence.rows.classes[row])
+        if number == OTHER:
+            return self.config.unknown_label or NONE_OF_THESE
+        return self.classes[number] if self.classes and number != NO_CLASS else None
+
+    def cutoff(self, false_alarm: float | None = None, guarantee: float | None = None) -> float:
+        """The largest p-value that is flagged. What is not given stays as it was at fit."""
+        calibrator = self.model.calibrator
+        if guarantee is not None and len(calibrator.held_out) > 1:
+            raise NoneofError(
+                "A guarantee needs a held-out split, and this detector was calibrated by CV+. "
+                "Give --guarantee to `fit`, or to `calibrate` with fresh rows."
+            )
+        return cutoff(
+            calibrator.calibration_rows,
+            self.config.false_alarm if false_alarm is None else false_alarm,
+            self.config.guarantee if guarantee is None else guarantee,
+        )
