@@ -4,7 +4,7 @@ READY := .venv/.installed
 # Installing compiles nothing, so Python must keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint bench peers learning mailroom
+.PHONY: install demo test lint floors bench peers learning mailroom
 
 install: $(READY)
 
@@ -24,6 +24,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+floors: $(READY)
+	$(BIN)/pytest benchmarks/floors.py
 
 bench: $(READY) .venv-peers/.installed .venv-fastembed/.installed .venv-sentence-transformers/.installed
 	$(BIN)/python -m benchmarks.speed results/speed

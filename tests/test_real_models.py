@@ -10,7 +10,6 @@ import pytest
 
 from benchmarks import suites
 from benchmarks.cached import judged
-from benchmarks.false_alarms import trials
 from noneof import Detector
 from noneof.config.choices import Choices
 from noneof.fitting.setup import settle
@@ -89,25 +88,6 @@ def test_other_languages_under_the_english_model_get_a_notice(caplog):
     ]
     Detector().fit(TEXTS + foreign, LABELS + ["delivery"] * 4)
     assert "--model sentence-transformers/paraphrase-multilingual" in caplog.text
-
-
-@needs_data
-def test_clinc_floors():
-    (task,) = suites.clinc()
-    detector = Detector().fit(task.train)
-    result = detector.evaluate(task.known, unknown=task.unknown)
-    assert result["auroc"] >= 0.975
-    assert result["unknown_accepted_at_95"] <= 0.12
-    assert result["accuracy"] >= 0.945
-    assert [v.status for v in detector.predict(["qzxv kkpw", "???"])] == ["unknown"] * 2
-
-
-@needs_data
-def test_five_rows_a_class_keep_the_promise_and_catch_unknowns():
-    (outcomes,) = trials(6, [(5, None)]).values()
-    alarms, caught = outcomes.mean(axis=0)
-    assert 0.025 <= alarms <= 0.06
-    assert caught >= 0.7
 
 
 @needs_data

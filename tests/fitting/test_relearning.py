@@ -75,8 +75,10 @@ def test_one_row_a_class_gives_no_figure_of_accuracy():
 
 def test_clean_traffic_drops_what_earlier_traffic_taught(plain, caplog):
     mixed, clean = traffic(900, 1)[0], traffic(900, 2, 4)[0]
-    assert (adapted := plain.adapt(mixed)).summary()["adapted"]
-    assert (again := adapted.adapt(clean)).summary() == plain.summary()
+    adapted = plain.adapt(mixed)
+    again = adapted.adapt(clean)
+    assert adapted.summary()["adapted"]
+    assert again.summary() == plain.summary()
     assert "what earlier traffic taught is dropped" in caplog.text
     same_verdicts(again.predict(mixed), plain.predict(mixed))
 

@@ -18,7 +18,9 @@ from noneof.support.progress import progress
 from noneof.verdict import Row
 
 # A task's share of the inputs, and how many tasks for each core the driver holds at a time.
-_TEXTS_A_TASK, _FILES_A_TASK, _TASKS_A_CORE = 512, 16, 16
+_TEXTS_A_TASK = 512
+_FILES_A_TASK = 16
+_TASKS_A_CORE = 16
 _WAVE_BYTES = 200_000_000
 
 

@@ -17,7 +17,9 @@ from noneof.verdict import Row, fields_of
 
 # What a table for people shows in any case, under a row, or not at all.
 _NO_EXTRAS = {*fields_of("text", explain=True, top=True), "modality"}
-_TABLE_BLOCK, _PARQUET_BLOCK, _EXCERPT = 256, 16_384, 48
+_TABLE_BLOCK = 256
+_PARQUET_BLOCK = 16_384
+_EXCERPT = 48
 
 
 class Format(StrEnum):

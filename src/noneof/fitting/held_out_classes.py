@@ -11,9 +11,13 @@ from noneof.model.fusion import Fusion, fuse, given_weights
 from noneof.pooling.features import Features, LabelledFeatures
 from noneof.support.arrays import Array, softmax
 
-_ROUNDS, _MOST_STAND_INS, _PAIRS = 4, 1000, 2000
+_ROUNDS = 4
+_MOST_STAND_INS = 1000
+_PAIRS = 2000
 # The pull towards the given weights, the softness of a comparison, and an error too small to chase.
-_PULL, _SOFTNESS, _LEAST_ERROR = 0.03, 0.2, 0.005
+_PULL = 0.03
+_SOFTNESS = 0.2
+_LEAST_ERROR = 0.005
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,10 @@ MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v
 _PROBE = "people should think about their children before they change anything"
 # Under this probability of being English, a text counts as foreign.
 _UNLIKELY = 0.006
-_TEXTS, _FILES, _LETTERS, _NOTABLE_SHARE = 1000, 12, 500, 0.03
+_TEXTS = 1000
+_FILES = 12
+_LETTERS = 500
+_NOTABLE_SHARE = 0.03
 _LARGEST_ENGLISH_VOCABULARY = 60_000
 
 

@@ -22,8 +22,10 @@ from noneof.support.progress import progress
 MERGE_CORRELATION = 0.99
 # Fewer rows than this say too little about the agreement of two scores.
 _FEWEST_TO_COMPARE = 10
-_SAMPLE_BANK, _SAMPLE_QUERIES = 48, 24
-_GATE_TEXTS, _GATE_FILES = 3000, 500
+_SAMPLE_BANK = 48
+_SAMPLE_QUERIES = 24
+_GATE_TEXTS = 3000
+_GATE_FILES = 500
 
 
 def with_passes(

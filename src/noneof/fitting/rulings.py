@@ -16,9 +16,12 @@ from noneof.support.arrays import unit_length
 
 _MOST_OTHER_ROWS = 3000
 # How many deviations of a known score the term aims for at an "other" row, and how loosely.
-_HEIGHT, _NOISE = 12.0, 0.5
+_HEIGHT = 12.0
+_NOISE = 0.5
 # A near copy is within this share of its class's usual distance, and of that to any other label.
-_OF_USUAL, _OF_NEAREST_RIVAL, _ROUNDING = 0.35, 0.3, 1e-5
+_OF_USUAL = 0.35
+_OF_NEAREST_RIVAL = 0.3
+_ROUNDING = 1e-5
 
 
 def with_other_rows(fusion: Fusion, rows: LabelledFeatures, split: Split, fold: int) -> Fusion:

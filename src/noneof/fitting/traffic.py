@@ -14,10 +14,19 @@ from noneof.pooling.features import Features
 from noneof.scorers.search import most_similar
 from noneof.support.arrays import unit_length
 
-_HEIGHT, _HEIGHT_AFTER_A_SHIFT, _NOISE = 20.0, 2.5, 1.5
-_DOUBT_ALONE, _DOUBT_IN_COMPANY, _COMPANY, _ROUNDS = 1.3, 2.3, 10.0, 2
-_STRANGE, _LEAST_EXCESS, _CLEAR = 0.1, 0.02, 2.5
-_ORDINARY, _FAMILIAR, _LEAST_FAMILIAR_SHARE = 0.2, 0.6, 0.43
+_HEIGHT = 20.0
+_HEIGHT_AFTER_A_SHIFT = 2.5
+_NOISE = 1.5
+_DOUBT_ALONE = 1.3
+_DOUBT_IN_COMPANY = 2.3
+_COMPANY = 10.0
+_ROUNDS = 2
+_STRANGE = 0.1
+_LEAST_EXCESS = 0.02
+_CLEAR = 2.5
+_ORDINARY = 0.2
+_FAMILIAR = 0.6
+_LEAST_FAMILIAR_SHARE = 0.43
 _MOST_COMPARED = 8000
 
 

@@ -13,12 +13,14 @@ from charset_normalizer import CharsetMatch, from_bytes
 from noneof.errors import NoneofError, log
 from noneof.support.batches import first_batch
 
-LONGEST_LINE, MAX_FILE_BYTES = 100_000_000, 500_000_000
+LONGEST_LINE = 100_000_000
+MAX_FILE_BYTES = 500_000_000
 # Stands in for a line that was passed over. Texts hold no NUL, so none can be taken for it.
 TOO_LONG = "\0too long\0"
 TOO_LONG_REASON = f"the line is too long (over {LONGEST_LINE:,} characters); split or shorten it"
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
-_BLOCK, _SAMPLE_LINES = 1_000_000, 5000
+_BLOCK = 1_000_000
+_SAMPLE_LINES = 5000
 # What Windows saves in each part of the world. Among all its encodings, a short file is a lottery.
 _CODE_PAGES = [
     "cp1252",

@@ -10,7 +10,8 @@ from noneof.errors import NoneofError, listed, log
 _STRAY = {"thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r", "__macosx", "@eadir"}
 _FORBIDDEN = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]|^[. ]|[. ]$')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
-_MOST_BYTES, _LONGEST_SUFFIX = 180, 12
+_MOST_BYTES = 180
+_LONGEST_SUFFIX = 12
 
 
 def is_stray(name: str) -> bool:

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 
 _PICTURE_SIDE = 1024
 _KEPT_BYTES = 600_000_000
-_TEXT_BATCH, _FILE_BATCH = 1024, 16
+_TEXT_BATCH = 1024
+_FILE_BATCH = 16
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,8 @@ from noneof.inputs.decoding import MAX_FILE_BYTES, decoded_lines
 from noneof.inputs.example import Example
 from noneof.inputs.markup import visible_text
 
-_MOST_XML_BYTES, _MOST_ROWS = 50_000_000, 2000
+_MOST_XML_BYTES = 50_000_000
+_MOST_ROWS = 2000
 
 
 def text_of(example: Example) -> str:

@@ -11,7 +11,8 @@ from noneof.support.arrays import Array, unit_length
 
 SMALLEST_GROUP = 5
 # Unflagged rows up to this p-value may join a group, which needs this share of flagged rows.
-DOUBTFUL, _FLAGGED_SHARE = 0.2, 0.25
+DOUBTFUL = 0.2
+_FLAGGED_SHARE = 0.25
 _KEY_WORDS = 5
 
 

@@ -12,9 +12,12 @@ from noneof.scorers.search import most_similar
 from noneof.support.arrays import Array, unit_length
 from noneof.verdict import Explanation, Neighbour, StrangeWords
 
-_NEIGHBOURS, _WORDS_SHOWN, _LETTERS_SHOWN = 3, 5, 2000
+_NEIGHBOURS = 3
+_WORDS_SHOWN = 5
+_LETTERS_SHOWN = 2000
 # Each span costs a forward pass, so a longer text is taken out several words at a time.
-_MOST_SPANS, _MOST_WORDS = 32, 800
+_MOST_SPANS = 32
+_MOST_WORDS = 800
 _USUAL_SAMPLE = 500
 
 

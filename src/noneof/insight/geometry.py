@@ -27,7 +27,8 @@ GEOMETRY = (
     "unknown_variance",
 )
 SHARES = ("words_share", "boxes_share", "pixels_share")
-_NEIGHBOURS, _SHARE_FILES = 10, 40
+_NEIGHBOURS = 10
+_SHARE_FILES = 40
 
 
 def geometry(state: State, known: list[Example], unknown: list[Example]) -> dict[str, float]:

@@ -21,7 +21,8 @@ from noneof.support.output import check_output
 DRIFT_LEVEL = 0.05
 # Grouping takes memory in the square of the rows.
 MOST_GROUPED = 5000
-_TYPICAL, _FILES_FOR_WORDS = 3, 10
+_TYPICAL = 3
+_FILES_FOR_WORDS = 10
 
 
 @dataclass(frozen=True)

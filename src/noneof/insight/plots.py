@@ -16,8 +16,10 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 from noneof.support.arrays import Array, unit_length
 
-KNOWN, UNKNOWN = "#2563a8", "#d9541e"
-_MAP_POINTS, _KEYED_CLASSES = 600, 10
+KNOWN = "#2563a8"
+UNKNOWN = "#d9541e"
+_MAP_POINTS = 600
+_KEYED_CLASSES = 10
 _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,

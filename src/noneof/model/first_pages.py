@@ -10,8 +10,11 @@ from noneof.model.linear_head import LinearHead
 from noneof.scorers.kernel import centred, kernel, origin_of
 from noneof.support.arrays import Array, softmax
 
-_FEWEST_LATER_PAGES, _MOST_PAGES = 5, 4000
-_SHARPNESS, _RIDGE, _PAIRINGS = 1.5, 0.3, 4
+_FEWEST_LATER_PAGES = 5
+_MOST_PAGES = 4000
+_SHARPNESS = 1.5
+_RIDGE = 0.3
+_PAIRINGS = 4
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,13 @@ from noneof.support.arrays import Array
 from noneof.support.records import Reading
 
 # Log odds that a page starts a document: with no model, and what each further sign adds.
-_UNTAUGHT, _CHANGE_OF_CLASS, _AMONG_SEPARATORS = 1.0, 2.0, -3.0
-_NUMBERED_FIRST, _NUMBERED_LATER, _NUMBERED_NEXT, _AFTER_THE_LAST = 3.0, -2.0, -6.0, 4.0
+_UNTAUGHT = 1.0
+_CHANGE_OF_CLASS = 2.0
+_AMONG_SEPARATORS = -3.0
+_NUMBERED_FIRST = 3.0
+_NUMBERED_LATER = -2.0
+_NUMBERED_NEXT = -6.0
+_AFTER_THE_LAST = 4.0
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from noneof.scorers.search import most_similar
 from noneof.support.arrays import Array
 
 _MOST_ANCHORS = 4000
-_SHARPNESS, _ANCHOR_NOISE = 3.0, 0.1
+_SHARPNESS = 3.0
+_ANCHOR_NOISE = 0.1
 # A squared distance that only rounding can make.
 _SAME = 1e-6
 

@@ -16,7 +16,8 @@ from noneof.pooling.features import TEXT_FILE
 from noneof.support.arrays import Array, unit_length
 
 MOST_INPUTS = 5000
-_CANDIDATES, _LETTERS = 5, 4000
+_CANDIDATES = 5
+_LETTERS = 4000
 # A group is labelled at once, so it is kept tighter than a class is.
 _OF_A_CLASS = 0.8
 

@@ -10,7 +10,9 @@ import numpy as np
 from noneof.scorers.search import most_similar
 from noneof.support.arrays import Array, unit_length
 
-_CELLS_SEARCHED, _ROUNDS, _SAMPLE_A_CELL = 16, 10, 128
+_CELLS_SEARCHED = 16
+_ROUNDS = 10
+_SAMPLE_A_CELL = 128
 
 
 def cells(bank: Array) -> Array:

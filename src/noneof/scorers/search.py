@@ -4,7 +4,8 @@ import numpy as np
 
 from noneof.support.arrays import Array
 
-_QUERY_BLOCK, BANK_BLOCK = 512, 4096
+_QUERY_BLOCK = 512
+BANK_BLOCK = 4096
 
 
 def most_similar(rows: Array, bank: Array, k: int) -> tuple[Array, Array]:

@@ -10,7 +10,11 @@ from noneof.scorers.gaussian import principal_axes
 from noneof.support.arrays import Array
 from noneof.support.machine import on_all_cores
 
-_AXES, _FIRST_GUESSES, _SAMPLE, _BLOCK, _GROUP = 63, 16, 4096, 128, 16
+_AXES = 63
+_FIRST_GUESSES = 16
+_SAMPLE = 4096
+_BLOCK = 128
+_GROUP = 16
 # Covers float32's rounding of the bound.
 _SLACK = 1e-3
 # About the cosine between what the axes leave of two neighbours.

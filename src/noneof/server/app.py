@@ -29,7 +29,8 @@ from noneof.verdict import Row
 
 # How many plain texts a file, or an explanation, counts as in the queue.
 _HEAVY = 32
-_TEXT_BATCH, _FILE_BATCH = 1024, 16
+_TEXT_BATCH = 1024
+_FILE_BATCH = 16
 
 
 def create_app(detector: Detector, access: Access) -> FastAPI:

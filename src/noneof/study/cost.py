@@ -15,9 +15,12 @@ from noneof.study.data import Draw
 from noneof.study.design import Cell
 from noneof.support.cache import digest
 
-_TOKENS_PER_WORD, _PAGE_TOKENS, _PATCHES = 1.35, 600, 257
+_TOKENS_PER_WORD = 1.35
+_PAGE_TOKENS = 600
+_PATCHES = 257
 # Early stopping usually ends about here, and an epoch costs about three forward passes.
-_USUAL_EPOCHS, _PASSES_PER_EPOCH = 6, 3
+_USUAL_EPOCHS = 6
+_PASSES_PER_EPOCH = 3
 # The share of the bare matrix-multiply rate that an encoder reaches.
 _EFFICIENCY = 0.6
 _BASE_SIZE = 12, 768

@@ -9,7 +9,8 @@ from contextlib import ExitStack, contextmanager
 from noneof.errors import log
 
 # In a log file every update stays, so there they are rare.
-_QUIET_SECONDS, _LOG_SECONDS = 2, 15
+_QUIET_SECONDS = 2
+_LOG_SECONDS = 15
 
 
 @contextmanager

@@ -11,7 +11,9 @@ from pathlib import Path
 from noneof.inputs.folders import walk
 
 # How long a file must stay the same under `watch`, and one that cannot be read yet.
-SETTLE_SECONDS, UNREADABLE_SECONDS, POLL_SECONDS = 3.0, 60.0, 1.0
+SETTLE_SECONDS = 3.0
+UNREADABLE_SECONDS = 60.0
+POLL_SECONDS = 1.0
 _UNFINISHED = {".part", ".partial", ".filepart", ".crdownload", ".download", ".tmp", ".temp"}
 Version = tuple[int, int, int]
 

@@ -15,7 +15,8 @@ from noneof.inputs.audio import SAMPLE_RATE, WINDOW_SECONDS
 from noneof.inputs.documents.page import Page
 from noneof.support.arrays import Array
 
-_WHISPER_SAMPLES_PER_POSITION, _WHISPER_FRAMES_PER_POSITION = 320, 2
+_WHISPER_SAMPLES_PER_POSITION = 320
+_WHISPER_FRAMES_PER_POSITION = 2
 
 
 @dataclass(frozen=True)

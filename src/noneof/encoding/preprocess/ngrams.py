@@ -8,9 +8,11 @@ from noneof.support.arrays import Array, unit_length
 
 WIDTH = 2048
 # Look-alike pages differ in their headings, so the first letters count once more.
-_HEADING_LETTERS, _HEADING_WEIGHT = 400, 0.7
+_HEADING_LETTERS = 400
+_HEADING_WEIGHT = 0.7
 _MOST_LETTERS = 50_000
-_BASE, _SCRAMBLE = np.uint64(1_000_003), np.uint64(0x9E3779B97F4A7C15)
+_BASE = np.uint64(1_000_003)
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 def ngram_vector(text: str) -> Array:

@@ -50,7 +50,10 @@ _SIGN_OFF = re.compile(
 # What follows a sign-off is a signature unless it reads like a sentence.
 _SENTENCE = re.compile(r"\?|\b(?:i|my|me|you|we|it|is|are|was|but|not|can|please)\b", re.IGNORECASE)
 _COURTESY = re.compile(rf"\b(?:(?:{THANKS}){_FOR_HELP}|{GOODBYE}|sent from my)\b", re.IGNORECASE)
-_HEAD, _TAIL, _SIGNATURE_WORDS, _FEWEST_WORDS = 200, 300, 20, 3
+_HEAD = 200
+_TAIL = 300
+_SIGNATURE_WORDS = 20
+_FEWEST_WORDS = 3
 _MARKS = " \t\r\n.,;:!?…–—-"
 _UNPUNCTUATED = re.compile(r"[^\s!-&(-/:-@\[-`{-~¡¿«»“”„…–—]+")
 _PLAIN_WORD = re.compile(r"(?<![\w@./'’-])[A-Za-z]{4,20}(?![\w@/'’-])")

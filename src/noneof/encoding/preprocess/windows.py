@@ -9,9 +9,12 @@ import numpy as np
 
 from noneof.support.arrays import Array
 
-BATCH_TOKENS, _FEWEST_TOKENS = 1024, 56
+BATCH_TOKENS = 1024
+_FEWEST_TOKENS = 56
 _MEDIA_BATCH = 2
-_PATCH_PIXELS, _PATCH_SAMPLES, _PATCH_FRAMES = 16, 320, 2
+_PATCH_PIXELS = 16
+_PATCH_SAMPLES = 320
+_PATCH_FRAMES = 2
 
 
 @dataclass(frozen=True, slots=True)

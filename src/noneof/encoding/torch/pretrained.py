@@ -23,7 +23,8 @@ _CLASSIFIERS = {
 _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 # Weights that a checkpoint may lack, because they play no part in the vectors.
 _UNUSED = ("pooler", "masked_spec_embed", "decoder", "mask_token")
-_LONGEST_WINDOW, _LONGEST_CLASSIFIER_WINDOW = 512, 4096
+_LONGEST_WINDOW = 512
+_LONGEST_CLASSIFIER_WINDOW = 4096
 # These count positions from after the padding token.
 _OFFSET_POSITIONS = {"roberta", "xlm-roberta", "camembert", "mpnet", "layoutlmv3", "lilt"}
 

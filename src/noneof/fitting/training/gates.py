@@ -23,7 +23,10 @@ from noneof.pooling.view import OpenView
 from noneof.support.arrays import Array, unit_length
 from noneof.support.progress import progress
 
-_ANCHORS, _RATE, _SOFTNESS, _PULL = 16, 0.03, 0.25, 0.5
+_ANCHORS = 16
+_RATE = 0.03
+_SOFTNESS = 0.25
+_PULL = 0.5
 
 
 def learn_gates(

@@ -15,7 +15,8 @@ import onnxruntime
 from noneof.support.arrays import Array
 
 # In pixels: a line's height, and its length for each height of the original.
-_HEIGHT, _LENGTH = 24, 38
+_HEIGHT = 24
+_LENGTH = 38
 # The model gives a row of features for so many of pixels.
 _STRIDE = 16
 

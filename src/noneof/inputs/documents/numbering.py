@@ -13,7 +13,8 @@ _STATED = re.compile(
 )
 _BARE = re.compile(rf"[-–—( ]*(\d{{1,2}})(?: ?{_OF} ?(\d{{1,2}}))?[-–—). ]*")
 # In thousandths of the page, from its top and from its bottom.
-_HEADER, _FOOTER = 200, 880
+_HEADER = 200
+_FOOTER = 880
 
 
 class PageNumber(NamedTuple):

@@ -14,7 +14,8 @@ MAX_PIXELS = 100_000_000
 # Boxes are [left, top, right, bottom] in thousandths of the upright page.
 SCALE = 1000
 # Why a page is left out.
-BLANK, SEPARATOR = "blank", "a separator sheet"
+BLANK = "blank"
+SEPARATOR = "a separator sheet"
 
 TextSource = Literal["text layer", "ocr", "supplied", "text file", "none"]
 

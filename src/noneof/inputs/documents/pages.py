@@ -23,8 +23,10 @@ from noneof.support.cache import Cache
 # Blank pages do not count towards the page cap, up to this many.
 _MAX_BLANK_PAGES = 50
 # Shares of ink: under the first nothing is worth OCR; under the second, wordless marks are dirt.
-_NO_INK, _SPECKS = 1e-5, 0.005
-_PICTURE_SIDE, _FEW_WORDS = 1300, 40
+_NO_INK = 1e-5
+_SPECKS = 0.005
+_PICTURE_SIDE = 1300
+_FEW_WORDS = 40
 
 File = PdfFile | ImageFile | TextFile
 

@@ -9,11 +9,14 @@ from PIL import Image
 from noneof.inputs.documents.page import SCALE, Words
 from noneof.support.arrays import Array
 
-_SIDE, _MARGIN = 700, 0.045
+_SIDE = 700
+_MARGIN = 0.045
 # Contrasts against the paper: under the first a mark is noise, and over the second it is ink.
-_FAINT, _INK = 0.1, 0.3
+_FAINT = 0.1
+_INK = 0.3
 # Shares of the page: what a letter or two covers, and what dirt, folds and staples do.
-_A_MARK, _DIRT = 5e-5, 0.005
+_A_MARK = 5e-5
+_DIRT = 0.005
 _SEPARATOR_WORDS = 30
 _SEPARATOR = re.compile(
     r"separat(?:or|ion) ?(?:sheet|page|-?\d|$)|(?:document|batch|job|page) ?(?:separat|break|divider)"

@@ -20,7 +20,8 @@ from noneof.inputs.documents.page import Words
 # A scan may carry a typed stamp or page number, which is no text layer.
 _STAMP_WORDS = 12
 _LINE_END_HYPHENS = "\x02\ufffe"
-_GRID, _LONGEST_VALUE = 100_000, 20_000
+_GRID = 100_000
+_LONGEST_VALUE = 20_000
 _TEXT_FIELDS = raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX
 
 

@@ -17,11 +17,14 @@ from noneof.support.arrays import Array
 
 _SURE = 0.5
 # When only a page's start is wanted, lines are found on a smaller picture.
-_FULL_SIDE, _QUICK_SIDE = 1440, 864
+_FULL_SIDE = 1440
+_QUICK_SIDE = 864
 # In line heights: the least that a letter takes, and what a page number or a trial reading does.
-_LETTER_LENGTH, _SHORT_LINE = 0.5, 12
+_LETTER_LENGTH = 0.5
+_SHORT_LINE = 12
 # Short lines below this share of the page are read too, since they may number it.
-_FOOTER, _FOOTER_LINES = 0.88, 3
+_FOOTER = 0.88
+_FOOTER_LINES = 3
 
 
 class _Line(NamedTuple):

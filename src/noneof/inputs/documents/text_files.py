@@ -6,7 +6,8 @@ from noneof.inputs.documents.page import MAX_PAGES, Words
 from noneof.inputs.example import Example
 from noneof.inputs.office import text_of
 
-_LINES, _WORDS_A_LINE = 40, 10
+_LINES = 40
+_WORDS_A_LINE = 10
 _WORDS_A_PAGE = _LINES * _WORDS_A_LINE
 
 

@@ -13,7 +13,9 @@ from noneof.support.arrays import unit_length
 _LETTERS = unit_length(
     np.array([9, 1, 3, 4, 13, 1, 2, 2, 8, 1, 1, 5, 3, 7, 7, 2, 0, 7, 7, 7, 4, 1, 1, 0, 1, 1])
 )
-_FEWEST_LETTERS, _LEAST_LIKENESS, _FEWEST_WORDS = 80, 0.8, 20
+_FEWEST_LETTERS = 80
+_LEAST_LIKENESS = 0.8
+_FEWEST_WORDS = 20
 
 
 def looks_wrong(words: Words) -> bool:

@@ -15,7 +15,8 @@ LabelUse = Literal["expected", "optional", "ignored"]
 Sample = Mapping[str, Sequence[object]]
 _INPUTS = ("text", "path", "vector")
 # Mean words in a cell: under the first a column holds codes or numbers, and over the second prose.
-_CODES, _PROSE = 1.2, 2.5
+_CODES = 1.2
+_PROSE = 2.5
 
 
 class ReadOptions(TypedDict, total=False):

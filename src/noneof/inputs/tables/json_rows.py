@@ -11,7 +11,8 @@ from noneof.inputs.tables.grid import Record, Table
 from noneof.inputs.tables.names import plain_name, rank, wordiness
 from noneof.support.batches import batched, first_batch
 
-_HEADER_ROWS, _STATUS_WORDS = 200, 2
+_HEADER_ROWS = 200
+_STATUS_WORDS = 2
 _ROW_LISTS = {"data", "items", "results", "rows", "records", "texts", "messages", "tickets"}
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False

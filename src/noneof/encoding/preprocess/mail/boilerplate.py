@@ -7,9 +7,13 @@ from hashlib import blake2b
 
 from noneof.encoding.preprocess.mail.footers import SENTENCE_END
 
-_FEWEST_ROWS, _LEAST_SHARE, _MOST_OF_ONE_CLASS, _MOST_SENTENCES = 5, 0.01, 0.75, 2000
+_FEWEST_ROWS = 5
+_LEAST_SHARE = 0.01
+_MOST_OF_ONE_CLASS = 0.75
+_MOST_SENTENCES = 2000
 # People repeat short sentences of their own accord, so those must be far commoner.
-_SHORT_LETTERS, _LEAST_SHARE_IF_SHORT = 20, 0.1
+_SHORT_LETTERS = 20
+_LEAST_SHARE_IF_SHORT = 0.1
 
 
 def find_boilerplate(rows: Iterable[tuple[str, Hashable]]) -> list[str]:

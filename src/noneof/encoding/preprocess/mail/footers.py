@@ -47,8 +47,10 @@ _CONTACT = re.compile(
     re.IGNORECASE,
 )
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|not|can|cannot|please|need|want)\b|n't")
-_FEWEST_LEGAL_WORDS, _LONGEST_FOOTER = 3, 6000
-_SIGNATURE_LINES, _SIGNATURE_LINE_WORDS = 16, 14
+_FEWEST_LEGAL_WORDS = 3
+_LONGEST_FOOTER = 6000
+_SIGNATURE_LINES = 16
+_SIGNATURE_LINE_WORDS = 14
 
 
 def without_footers(text: str) -> str:
