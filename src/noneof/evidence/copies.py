@@ -14,7 +14,7 @@ from noneof.support.arrays import Array, unit_length
 # Rounding moves a unit vector by far less than this, and any change of a word by far more.
 _SAME_DISTANCE = 3e-4
 # Near copies are this much closer than two rows of their class usually are. Pages of one template
-# differ in much of their text, so they are allowed more.
+# differ in much of their text, so they are allowed more. `benchmarks.false_alarms` chose these.
 _CLOSENESS: dict[Kind, float] = {
     "text": 0.275,
     "documents": 0.8,

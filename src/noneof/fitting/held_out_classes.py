@@ -14,7 +14,7 @@ from noneof.support.arrays import Array, softmax
 _ROUNDS = 4
 _MOST_STAND_INS = 1000
 _PAIRS = 2000
-# The pull towards the given weights, the softness of a comparison, and an error too small to chase.
+# The loss's pull towards the given weights, and its other two terms, are from `benchmarks.quality`.
 _PULL = 0.03
 _SOFTNESS = 0.2
 _LEAST_ERROR = 0.005

@@ -15,7 +15,8 @@ from noneof.scorers.search import most_similar
 from noneof.support.arrays import unit_length
 
 _MOST_OTHER_ROWS = 3000
-# How many deviations of a known score the term aims for at an "other" row, and how loosely.
+# The next four were chosen by `benchmarks.learning`.
+# The term's aim at an "other" row, in deviations of a known score.
 _HEIGHT = 12.0
 _NOISE = 0.5
 # A near copy is within this share of its class's usual distance, and of that to any other label.

@@ -12,6 +12,7 @@ from noneof.support.arrays import Array, softmax
 
 _FEWEST_LATER_PAGES = 5
 _MOST_PAGES = 4000
+# These were chosen by `benchmarks.mailroom`.
 _SHARPNESS = 1.5
 _RIDGE = 0.3
 _PAIRINGS = 4

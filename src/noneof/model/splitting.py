@@ -17,6 +17,7 @@ from noneof.support.arrays import Array
 from noneof.support.records import Reading
 
 # Log odds that a page starts a document: with no model, and what each further sign adds.
+# They were chosen by `benchmarks.mailroom`.
 _UNTAUGHT = 1.0
 _CHANGE_OF_CLASS = 2.0
 _AMONG_SEPARATORS = -3.0

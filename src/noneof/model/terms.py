@@ -14,6 +14,7 @@ from noneof.scorers.search import most_similar
 from noneof.support.arrays import Array
 
 _MOST_ANCHORS = 4000
+# These two were chosen by `benchmarks.learning`.
 _SHARPNESS = 3.0
 _ANCHOR_NOISE = 0.1
 # A squared distance that only rounding can make.

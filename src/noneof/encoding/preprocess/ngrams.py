@@ -8,6 +8,7 @@ from noneof.support.arrays import Array, unit_length
 
 WIDTH = 2048
 # Look-alike pages differ in their headings, so the first letters count once more.
+# `benchmarks.quality pdfs-validation` chose these.
 _HEADING_LETTERS = 400
 _HEADING_WEIGHT = 0.7
 _MOST_LETTERS = 50_000
