@@ -40,6 +40,13 @@ def rows(name: str) -> list[Example]:
     return list(read_data(path if path.is_dir() else path.with_suffix(".jsonl.gz"), Columns()))
 
 
+@cache
+def bugs() -> list[Example]:
+    """By date. A ticket's text is its title and its body."""
+    path, columns = DATA / "bugs/xamarin.jsonl.gz", Columns("title", "label", more_text=("body",))
+    return list(read_data(path, columns))
+
+
 def held_out(
     name: str, train: list[Example], test: list[Example], out: set, *, whole: bool
 ) -> Task:

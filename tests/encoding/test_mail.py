@@ -4,12 +4,15 @@ import json
 
 import pytest
 
-from benchmarks.suites import DATA
+from benchmarks.suites import DATA, bugs, rows
+from noneof import Detector
 from noneof.config.presets import MAIL
 from noneof.encoding.preprocess.mail import as_written
 from noneof.encoding.preprocess.mail.boilerplate import find_boilerplate
 from noneof.encoding.preprocess.tidy import without_courtesy
 from tests.samples import needs_data
+from tests.tiny import LABELS
+from tests.tiny import TEXTS as SHOP
 
 TEXTS = ["Why was I charged twice for one coffee?", "the transfer never arrived."]
 OLD = "Your new card was posted today and should come soon."
@@ -72,6 +75,44 @@ def test_the_reported_wrappers():
 )
 def test_the_senders_own_words_stay(text):
     assert as_written(text, MAIL) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("I get this error:\n> Disk quota exceeded", "quota"),
+        ("The build fails\n\n> System.IO.IOException at Main()", "IOException"),
+        ("It says\n> no licence found\nand then closes", "licence"),
+        ("It fails:\n> no licence\n\nOn 3/3/25 9:12, Sam wrote:\n> OLD", "licence"),
+        (
+            "The upload stops halfway.\n\nerror E41: see https://example.com/e41\nat Upload.Run",
+            "E41",
+        ),
+        ("The upload stops with this:\n\nUpload Failed\nhttps://example.com/e41", "Failed"),
+        ("A <script> in the <p> of the page stops the editor", "<script> in the"),
+        ("<p>A <script> here stops the editor</p>", "stops the editor"),
+        ("List<string> and <br> break the preview", "List<string>"),
+    ],
+)
+def test_what_a_writer_pasted_or_mentioned_stays(text, kept):
+    assert kept in as_written(text, MAIL)
+    assert kept not in as_written(text, MAIL, cautious=False)
+    assert "OLD" not in as_written(text, MAIL)
+
+
+@needs_data
+def test_real_tickets_keep_their_errors_steps_and_quoted_laws():
+    tickets = {row.id: row.text for row in bugs() + rows("complaints/cfpb")}
+    for id in ("27816", "29559", "29627", "29521", "26122", "8884289", "8836638"):
+        assert len(as_written(tickets[id], MAIL)) > 0.85 * len(tickets[id])
+
+
+def test_a_word_that_the_rows_use_is_no_typo():
+    texts = [*SHOP, "grep and LINQ lost my parcel", "the qmake refund, by grep or linq or qmake"]
+    detector = Detector().fit(texts, [*LABELS, "delivery", "refund"])
+    (read,) = detector.explain("LINQ or grep lost the pacrel")
+    assert read.read_text == "LINQ or grep lost the parcel"
+    assert "grep" not in detector.to_toml()
 
 
 def test_styled_letters_become_plain_and_each_step_can_be_left_out():

@@ -174,6 +174,10 @@ class Text(Settings):
     ] = ()
     #: Hashes of the sentences to leave out. `fit` finds them, if it is to ignore "boilerplate".
     boilerplate: tuple[str, ...] = ()
+    #: Hashes of the words that are no typos, since the user's rows use them. `fit` finds them.
+    own_words: tuple[str, ...] = ()
+    #: Whether cleaning spares pasted errors, links and tags that a writer mentions.
+    cautious: bool = True
     #: Whether an .eml file is judged with its headers and encodings, as it is stored.
     raw_mail: bool = False
 

@@ -23,9 +23,12 @@ class CachedEncoder:
     def key(self) -> str:
         return self.encoder.key
 
+    def content_keys(self, batch: Batch) -> list[str]:
+        return self.encoder.content_keys(batch)
+
     def encode(self, batch: Batch, passes: Sequence[Pass]) -> list[Encoding]:
         prefixes = [digest(batch.loader.key, self.key, each.key)[:32] for each in passes]
-        contents = batch.content_keys
+        contents = self.content_keys(batch)
         found = self.cache.get([prefix + content for prefix in prefixes for content in contents])
         held = [all(prefix + content in found for prefix in prefixes) for content in contents]
         hits, missing = np.flatnonzero(held), np.flatnonzero(np.logical_not(held))

@@ -36,5 +36,8 @@ class Encoder(Protocol):
     def key(self) -> str:
         """A hash of all that decides the encodings."""
 
+    def content_keys(self, batch: Batch) -> list[str]:
+        """For each input, a hash of what else does."""
+
     def encode(self, batch: Batch, passes: Sequence[Pass]) -> list[Encoding]:
         """An encoding for each pass. Several passes may differ in their gates only."""

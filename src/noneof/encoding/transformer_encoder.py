@@ -16,6 +16,7 @@ from noneof.encoding.model_files import ModelFiles, TransformerSpec, find_model
 from noneof.encoding.passes import Pass
 from noneof.encoding.preprocess import ngrams
 from noneof.encoding.preprocess.text import TextPreprocessor
+from noneof.encoding.preprocess.tidy import plain_words, word_hash
 from noneof.encoding.preprocess.windows import ModelInput
 from noneof.encoding.transformer import Transformer
 from noneof.errors import NoneofError
@@ -103,7 +104,7 @@ class TransformerEncoder:
         layout = self.config.documents.model_dump(include={"layout", "layout_grid", "boxes"})
         key = digest(_VERSION, models, self.parts, layout, self.config.text.max_windows)
         if ignored := self.config.text.ignore:
-            key = digest(key, sorted(ignored))
+            key = digest(key, sorted(ignored), *["cautious"] * self.config.text.cautious)
         if boilerplate := self.config.text.boilerplate:
             key = digest(key, boilerplate)
         if prompts := [spec.prompt for spec in specs if spec.prompt]:
@@ -116,6 +117,17 @@ class TransformerEncoder:
         in_int8 = any(self.config.is_int8(part) and each.runtime == "onnx" for part, each in parts)
         rounded = precision == "half" or in_int8
         return digest(key, precision) if rounded else key
+
+    def content_keys(self, batch: Batch) -> list[str]:
+        """Only a text's own share of the user's words counts, so that other data reuses the cache."""
+        if not (own := set(self.config.text.own_words)):
+            return batch.content_keys
+        shares = (
+            own & set(map(word_hash, plain_words(example.text))) if example.text else own
+            for example in batch.examples
+        )
+        pairs = zip(batch.content_keys, shares, strict=True)
+        return [digest(content, sorted(share)) if share else content for content, share in pairs]
 
     @property
     def runtime(self) -> str:

@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
+
+from tokenizers import Tokenizer
 
 from noneof.config.choices import Choices
 from noneof.config.models import VISION_MODEL
@@ -10,6 +13,7 @@ from noneof.config.settings import Config, Documents
 from noneof.encoding.model_files import find_model
 from noneof.encoding.preprocess.mail import as_written
 from noneof.encoding.preprocess.mail.boilerplate import find_boilerplate
+from noneof.encoding.preprocess.tidy import find_own_words
 from noneof.encoding.transformer_encoder import TransformerEncoder, own_labels
 from noneof.encoding.vectors import VectorEncoder
 from noneof.errors import NoneofError, log
@@ -61,7 +65,8 @@ def settle(
         )
         pages = config.documents.model_copy(update={"vision_model": "none", "layout": "none"})
         config = config.model_copy(update={"documents": pages})
-    return kind, _with_precision(_with_boilerplate(config, known), kind, device), inputs
+    config = _with_own_words(_with_boilerplate(config, known), known)
+    return kind, _with_precision(config, kind, device), inputs
 
 
 def open_views(config: Config, kind: Kind, device: str) -> list[OpenView]:
@@ -119,6 +124,25 @@ def _with_boilerplate(config: Config, known: Sequence[Example]) -> Config:
     text = config.text
     if "boilerplate" not in text.ignore:
         return config
-    rows = ((as_written(e.text, text.ignore), label_key(e.label or "")) for e in known if e.text)
+    rows = (
+        (as_written(e.text, text.ignore, cautious=text.cautious), label_key(e.label or ""))
+        for e in known
+        if e.text
+    )
     found = tuple(sorted({*text.boilerplate, *find_boilerplate(rows)}))
     return config.model_copy(update={"text": text.model_copy(update={"boilerplate": found})})
+
+
+def _with_own_words(config: Config, known: Sequence[Example]) -> Config:
+    text, files = (
+        config.text,
+        [find_model(view.model).folder / "tokenizer.json" for view in config.views],
+    )
+    if "typos" not in text.ignore or not text.cautious:
+        return config
+    found = set(text.own_words)
+    for file in filter(Path.exists, set(files)):
+        texts = (example.text for example in known if example.text)
+        found |= find_own_words(texts, Tokenizer.from_file(str(file)))
+    text = text.model_copy(update={"own_words": tuple(sorted(found))})
+    return config.model_copy(update={"text": text})

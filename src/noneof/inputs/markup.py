@@ -21,6 +21,25 @@ _BLOCKS = "p, div, tr, li, table, hr, pre, h1, h2, h3, h4, h5, h6, section, arti
 # Where mail programs put a signature, and the message that is answered.
 _SIGNATURES = ".gmail_signature, .moz-signature, #Signature, #AppleMailSignature"
 _QUOTES = "blockquote[type=cite], blockquote.gmail_quote, .gmail_quote blockquote, .yahoo_quoted"
+# HTML starts with a tag, at most under a subject line, or ends with a closing one.
+_PAGE_START = re.compile(r"(?:[^\n<]{0,300}\n)?\s*<[!?a-z]", re.IGNORECASE)
+_PAGE_END = re.compile(r"</(?:div|p|body|html|table|blockquote|span|font)>\Z", re.IGNORECASE)
+# A parser would take all that follows one of these for its content.
+_ENCLOSING = re.compile(
+    r"<(script|style|title|textarea|template|noscript|iframe|xmp|plaintext|select)\b", re.IGNORECASE
+)
+
+
+def with_mentioned_tags_escaped(text: str) -> str:
+    """A plain text may speak of tags or show code. Only what merely formats it stays markup."""
+    if "<" not in text:
+        return text
+    if _PAGE_START.match(text) or _PAGE_END.search(text.rstrip()[-20:]):
+        closed = set(re.findall(r"</(\w+)", text.lower()))
+        return _ENCLOSING.sub(
+            lambda tag: tag[0] if tag[1].lower() in closed else html.escape(tag[0]), text
+        )
+    return re.sub("<", lambda at: "<" if _TAG.match(text, at.start()) else "&lt;", text)
 
 
 def without_markup(text: str) -> str:

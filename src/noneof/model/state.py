@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -46,8 +47,9 @@ class State:
         learned += [model.linear_head.bias] if model.linear_head else []
         learned += [model.memory.radii, model.memory.classes] if model.memory else []
         learned += [np.array(model.error_cap.limits)] if model.error_cap else []
-        # Whether folders nest has no bearing on a verdict.
-        settings = self.config.model_dump(mode="json", exclude={"nested"})
+        # An older detector keeps its fingerprint, so the settings that it lacked are left out.
+        later: Any = {"nested": True, "text": {"own_words", "cautious"}}
+        settings = self.config.model_dump(mode="json", exclude=later)
         return digest(settings, self.classes, [array.tolist() for array in learned])[:16]
 
     def label_of(self, row: int) -> Label | None:

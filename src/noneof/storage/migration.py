@@ -27,6 +27,7 @@ def migrate(saved: Saved) -> None:
     if saved.manifest["format"] < 2:
         _from_format_1(saved)
     if saved.manifest["format"] < 3:
+        saved.manifest["config"]["text"]["cautious"] = False
         _rows_from_format_2(saved)
         _notes_from_format_2(saved)
 

@@ -32,9 +32,9 @@ class TextPreprocessor:
         self._tokenizer, self._max_windows, self._pad_id = tokenizer, max_windows, pad_id
         tokenizer.no_padding()
         tokenizer.no_truncation()
-        self._ignore = settings.ignore if settings else ()
-        self._boilerplate = frozenset(settings.boilerplate if settings else ())
-        self._tidy = Tidier(self._ignore, tokenizer)
+        self._settings = settings = settings or Text()
+        self._boilerplate = frozenset(settings.boilerplate)
+        self._tidy = Tidier(settings.ignore, tokenizer, settings.own_words)
         probe = tokenizer.encode("a")
         body = [at for at, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self._opening, self._closing = probe.ids[: body[0]], probe.ids[body[-1] + 1 :]
@@ -69,7 +69,9 @@ class TextPreprocessor:
 
     def _written(self, unit: Any) -> str:
         if isinstance(unit, str):
-            return as_written(unit, self._ignore, self._boilerplate)
+            return as_written(
+                unit, self._settings.ignore, self._boilerplate, self._settings.cautious
+            )
         return str(unit.text)
 
     def _windows(self, tokens: int) -> tuple[list[slice], bool]:

@@ -4,7 +4,9 @@ Saved detectors were calibrated under these rules. To change one, add it under a
 """
 
 import re
-from collections.abc import Collection
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from string import ascii_lowercase
 
@@ -77,11 +79,30 @@ def without_courtesy(text: str) -> str:
     return (body if enough else text.strip()).rstrip(_MARKS) or text
 
 
+def plain_words(text: str) -> set[str]:
+    """Those that might be taken for typos."""
+    return {word.lower() for word in _PLAIN_WORD.findall(text)}
+
+
+def word_hash(word: str) -> str:
+    return f"{zlib.crc32(word.encode()):08x}"
+
+
+def find_own_words(texts: Iterable[str], tokenizer: Tokenizer) -> set[str]:
+    """Hashes of the words that would be mended, though more than one of the texts has them."""
+    counts = Counter(word for text in texts for word in plain_words(text))
+    tokenizer.no_padding()
+    mended = Tidier(["typos"], tokenizer)
+    return {word_hash(word) for word, count in counts.items() if count > 1 and mended(word) != word}
+
+
 class Tidier:
     """Makes texts that differ only in the ignored habits the same."""
 
-    def __init__(self, ignore: Collection[str], tokenizer: Tokenizer) -> None:
-        self._ignore, self._rank = ignore, tokenizer.token_to_id
+    def __init__(
+        self, ignore: Collection[str], tokenizer: Tokenizer, own_words: Collection[str] = ()
+    ) -> None:
+        self._ignore, self._rank, self._own_words = ignore, tokenizer.token_to_id, set(own_words)
         self._mended = lru_cache(50_000)(self._mend)
         # Some vocabularies mark the start of a word, as in "▁a".
         last = tokenizer.encode("a a", add_special_tokens=False).tokens[-1:]
@@ -101,6 +122,8 @@ class Tidier:
         """A word that the model lacks becomes one that it has, if that is one slip away."""
         word = written.lower()
         if any(self._rank(self._start + form) is not None for form in (word, written)):
+            return written
+        if word_hash(word) in self._own_words:
             return written
         cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
         # The likeliest slips first: swapped letters, a doubled one, a missing one, a wrong one.

@@ -1,16 +1,17 @@
 """A mail or a ticket to what its sender wrote.
 
-Saved detectors were calibrated under these rules. To change one, add it under a new name.
+Saved detectors were calibrated under these rules. To change one, add it under a new setting.
 """
 
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 
 from noneof.encoding.preprocess.mail.boilerplate import without_boilerplate
 from noneof.encoding.preprocess.mail.footers import without_footers, without_signature
-from noneof.encoding.preprocess.mail.history import without_history
+from noneof.encoding.preprocess.mail.history import with_pasted_lines_unquoted, without_history
 from noneof.encoding.preprocess.mail.references import without_references
-from noneof.inputs.markup import without_markup
+from noneof.inputs.markup import with_mentioned_tags_escaped, without_markup
 
 # What is longer is cut before it is cleaned.
 MOST_LETTERS = 1_000_000
@@ -22,7 +23,7 @@ def plain_letters(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_PLAIN)
 
 
-_STEPS = {
+_STEPS: dict[str, Callable[[str], str]] = {
     "markup": without_markup,
     "unicode": plain_letters,
     "history": without_history,
@@ -30,11 +31,19 @@ _STEPS = {
     "signatures": without_signature,
     "references": without_references,
 }
+_CAUTIOUS_STEPS = _STEPS | {
+    "markup": lambda text: without_markup(with_mentioned_tags_escaped(text)),
+    "history": lambda text: without_history(with_pasted_lines_unquoted(text)),
+    "footers": partial(without_footers, cautious=True),
+    "signatures": partial(without_signature, cautious=True),
+}
 
 
-def as_written(text: str, ignore: Collection[str], boilerplate: Collection[str] = ()) -> str:
+def as_written(
+    text: str, ignore: Collection[str], boilerplate: Collection[str] = (), cautious: bool = True
+) -> str:
     """A step that would leave nothing is passed over."""
-    for name, step in _STEPS.items():
+    for name, step in (_CAUTIOUS_STEPS if cautious else _STEPS).items():
         if name in ignore:
             text = step(text[:MOST_LETTERS]).strip() or text
     return without_boilerplate(text, boilerplate) if boilerplate else text

@@ -34,6 +34,13 @@ _NOTICE = re.compile(
     r"|regulated by|rights reserved|nachricht|handelsregister|amtsgericht|courriel|mensa[jg]e|correo|bericht",
     re.IGNORECASE,
 )
+# Quoted laws and version lists are in legal words too, but do not open by speaking of the mail.
+_OF_THIS_MAIL = re.compile(
+    r"\b(?:this|diese\w?|ce|cet|este|questo|questa|dit|deze) (?:\w+ )?(?:e-?mail|messag|communicat|transmi"
+    r"|nachricht|courriel|mensa[jg]e|correo|bericht)|intended (?:recipient|solely|only)|addressee"
+    r"|registered (?:in|office|no|number|under)|regulated by|handelsregister|amtsgericht|disclaimer",
+    re.IGNORECASE,
+)
 _PERSONAL = re.compile(r"\?|\b(?:I|[Mm][ye]|[Ii]ch|[Mm]ein\w*|[Jj]e|[Mm]on)\b")
 _DELIMITER = re.compile(r"\n *(?:--|__|—) *\n")
 _SIGN_OFF = re.compile(
@@ -47,13 +54,18 @@ _CONTACT = re.compile(
     re.IGNORECASE,
 )
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|not|can|cannot|please|need|want)\b|n't")
+_NAME = re.compile(
+    r"(?:[^\W\d_a-z][\w.'’&-]* ?(?:(?:and|de|der|of|van|von|team) ?)*){1,5}(?:[,|–-]|\n)"
+)
 _FEWEST_LEGAL_WORDS = 3
+_FOOTER_OPENING = 300
+_MOST_LETTERS_A_LEGAL_WORD = 120
 _LONGEST_FOOTER = 6000
 _SIGNATURE_LINES = 16
 _SIGNATURE_LINE_WORDS = 14
 
 
-def without_footers(text: str) -> str:
+def without_footers(text: str, cautious: bool = False) -> str:
     text = _BANNER.sub("", text).strip()
     tail = max(len(text) - _LONGEST_FOOTER, 0)
     # A footer starts after the last thing that its sender asked, or said in the first person.
@@ -67,12 +79,12 @@ def without_footers(text: str) -> str:
         if len(legal_words) < _FEWEST_LEGAL_WORDS or not _NOTICE.search(rest):
             break
         enough = 2 if "\n\n" in gap[0] and len(sentence) > 100 else 1
-        if len(_LEGAL.findall(sentence)) >= enough:
+        if len(_LEGAL.findall(sentence)) >= enough and (not cautious or _is_notice(rest)):
             return text[: gap.start()].rstrip("\n -_*=")
     return text
 
 
-def without_signature(text: str) -> str:
+def without_signature(text: str, cautious: bool = False) -> str:
     """Also a greeting on a line of its own, which may stand under a subject."""
     if "\n" not in text:
         return text
@@ -85,15 +97,21 @@ def without_signature(text: str) -> str:
             text = text[: sign_off.start()]
             break
     body, _, last = text.strip().rpartition("\n\n")
-    if (
-        len(body.split()) > 2
-        and _CONTACT.search(last)
-        and _is_signature(last)
-        and not _VERB.search(last)
-    ):
+    is_contact = _CONTACT.search(last) and _is_signature(last) and not _VERB.search(last)
+    if len(body.split()) > 2 and is_contact and (not cautious or _is_signed(body, last)):
         text = body
     lines = text.split("\n", 4)
     return "\n".join(line for line in lines if not _is_greeting(line.strip()))
+
+
+def _is_notice(block: str) -> bool:
+    is_dense = len(block) <= _MOST_LETTERS_A_LEGAL_WORD * len(_LEGAL.findall(block))
+    return is_dense and bool(_OF_THIS_MAIL.search(block, 0, _FOOTER_OPENING))
+
+
+def _is_signed(body: str, last: str) -> bool:
+    """A signature starts with a name, and no colon announces it."""
+    return bool(_NAME.match(last)) and not body.rstrip().endswith(":")
 
 
 def _is_greeting(line: str) -> bool:

@@ -51,6 +51,24 @@ _POINTING = re.compile(
     re.IGNORECASE,
 )
 _MOST_FORWARDS = 5
+_QUOTED_BLOCK = re.compile(r"(?:^ {0,3}>(?![=\d]).*\n?)+", re.MULTILINE)
+_TECHNICAL = re.compile(r"[{}=\\]|\w\(|\w_\w|[a-z]\.[A-Z]\w|Exception|\b(?i:error)[: ]+[A-Z\d]")
+
+
+def with_pasted_lines_unquoted(text: str) -> str:
+    """People also put > before an error or code. No line says who wrote that, and it is their point."""
+    if ">" not in text:
+        return text
+    end = start.start() if (start := _START.search(text)) else len(text)
+
+    def unquoted(block: re.Match[str]) -> str:
+        lines = re.sub(r"(?m)^[> ]+", "", block[0])
+        before, after = text[max(block.start() - 200, 0) : block.start()], text[block.end() : end]
+        is_inside = bool(before.strip()) and bool(after[:200].strip())
+        pasted = before.rstrip().endswith(":") or is_inside or _TECHNICAL.search(lines)
+        return lines if pasted and not _HEADERS.match(lines) else block[0]
+
+    return _QUOTED_BLOCK.sub(unquoted, text[:end]) + text[end:]
 
 
 def without_history(text: str) -> str:
