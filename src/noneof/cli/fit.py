@@ -1,3 +1,4 @@
+import inspect
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -6,10 +7,72 @@ from typer import Option
 from noneof.cli import options as o
 from noneof.cli.summary import print_summary
 
-_PANEL: dict[str, Any] = {"rich_help_panel": "Documents"}
+
+def _documents(help: str, *names: str) -> Any:
+    return Option(*names, help=help, rich_help_panel="Documents")
 
 
-@o.shares(*o.LABELLED, "group_column", "no_labels")
+def _settings(
+    false_alarm: o.FalseAlarm = None,
+    guarantee: o.Guarantee = None,
+    unknown_label: o.UnknownLabel = None,
+    seed: Annotated[int | None, Option(help="Decides splits, masks and training.")] = None,
+    examples: Annotated[bool | None, Option(help="Keep excerpts, for explanations.")] = None,
+    nested: Annotated[
+        bool | None,
+        Option("--nested", help="A folder inside a class's folder is a class of its own."),
+    ] = None,
+    model: Annotated[str | None, o.method("A Hugging Face model's name, or a folder.")] = None,
+    finetune: Annotated[bool | None, o.method("Train the model on DATA.")] = None,
+    own_head: Annotated[bool | None, o.method("Keep the model's own classifier, if any.")] = None,
+    passes: Annotated[
+        str | None,
+        o.method("plain, ahm, random-ahm, learned-gates, dropout, dropout-ahm, input-mask."),
+    ] = None,
+    fold: Annotated[
+        bool | None, o.method("Run the masks as one pass. Default: if it agrees.")
+    ] = None,
+    pooling: Annotated[
+        str | None, o.method("cls, mean, avg-avg, layer-mean, last-k, weighted.")
+    ] = None,
+    scorer: Annotated[
+        str | None,
+        o.method(
+            "msp, max-logit, energy, kl-matching, gradnorm, knn, knn-ratio, class-knn, kernel-ridge, "
+            "mahalanobis, class-mahalanobis, relative-mahalanobis, residual, vim, "
+            "neco, irw, mask-variance, or module:Class."
+        ),
+    ] = None,
+    preset: o.Preset = None,
+    config: Annotated[Path | None, o.method("A TOML file, as `noneof config` prints it.")] = None,
+    precision: Annotated[
+        str | None, o.method("auto, float32, int8 or int8-text (CPU), or half (GPU).")
+    ] = None,
+    assignments: o.Assignments = None,
+    per_page: Annotated[bool | None, _documents("Judge each page alone.", "--per-page")] = None,
+    max_pages: Annotated[int | None, _documents("Pages read of a file; 5 unless set.")] = None,
+    ocr: Annotated[str | None, _documents("rapidocr, tesseract or none.")] = None,
+    language: Annotated[
+        str | None, _documents("Read scans with Tesseract, such as rus or eng+ara.")
+    ] = None,
+    vision_model: Annotated[str | None, _documents("The page image's encoder, or none.")] = None,
+) -> None:
+    """Never called: its parameters are the flags of `fit` that stand for a setting."""
+
+
+_FLAGS = inspect.signature(_settings).parameters
+# The flags whose setting has another name.
+_KEYS = {
+    "fold": "passes.fold",
+    "per_page": "documents.per_page",
+    "max_pages": "documents.max_pages",
+    "ocr": "documents.ocr",
+    "language": "documents.language",
+    "vision_model": "documents.vision_model",
+}
+
+
+@o.shares(*o.LABELLED, "group_column", "no_labels", flags=_FLAGS.values())
 def fit(
     data: o.Data,
     out: o.Out,
@@ -20,68 +83,13 @@ def fit(
         Path | None,
         Option(metavar="TABLE", help="List the rows whose label seems wrong, for `review`."),
     ] = None,
-    false_alarm: o.FalseAlarm = None,
-    guarantee: o.Guarantee = None,
-    unknown_label: o.UnknownLabel = None,
-    seed: Annotated[int | None, Option(help="Decides splits, masks and training.")] = None,
-    examples: Annotated[
-        bool | None, Option("--examples/--no-examples", help="Keep excerpts, for explanations.")
-    ] = None,
-    nested: Annotated[
-        bool, Option("--nested", help="A folder inside a class's folder is a class of its own.")
-    ] = False,
-    model: o.Model = None,
-    finetune: o.Finetune = None,
-    own_head: o.OwnHead = None,
-    passes: o.Passes = None,
-    fold: o.Fold = None,
-    pooling: o.Pooling = None,
-    scorer: o.Scorer = None,
-    preset: o.Preset = None,
-    config: o.ConfigFile = None,
-    precision: o.Precision = None,
-    assignments: o.Assignments = None,
-    per_page: Annotated[
-        bool, Option("--per-page", help="Judge each page alone.", **_PANEL)
-    ] = False,
-    max_pages: Annotated[
-        int | None, Option(help="Pages read of a file; 5 unless set.", **_PANEL)
-    ] = None,
-    ocr: Annotated[str | None, Option(help="rapidocr, tesseract or none.", **_PANEL)] = None,
-    language: Annotated[
-        str | None, Option(help="Read scans with Tesseract, such as rus or eng+ara.", **_PANEL)
-    ] = None,
-    vision_model: Annotated[
-        str | None, Option(help="The page image's encoder, or none.", **_PANEL)
-    ] = None,
     **shared: Any,
 ) -> None:
     """Fit a detector on labelled examples."""
     from noneof import Detector
 
-    flags: dict[str, object] = {
-        "false_alarm": false_alarm,
-        "guarantee": guarantee,
-        "unknown_label": unknown_label,
-        "seed": seed,
-        "examples": examples,
-        "nested": nested or None,
-        "model": model,
-        "finetune": finetune,
-        "own_head": own_head,
-        "passes": passes,
-        "passes.fold": fold,
-        "pooling": pooling,
-        "scorer": scorer,
-        "precision": precision,
-        "preset": preset,
-        "config": config,
-        "documents.per_page": per_page or None,
-        "documents.max_pages": max_pages,
-        "documents.ocr": ocr,
-        "documents.language": language,
-        "documents.vision_model": vision_model,
-    }
+    flags = {_KEYS.get(name, name): shared.pop(name, None) for name in _FLAGS}
+    assignments = flags.pop("assignments")
     settings = o.settings_from(flags, assignments)
     detector = Detector(**settings, **o.running(shared))
     detector.fit(data, calibration=calibration, doubts=doubts, out=out, **o.reading(shared))

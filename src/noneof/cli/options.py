@@ -2,7 +2,7 @@
 
 import inspect
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
 
@@ -21,7 +21,7 @@ def _column(help: str, *names: str) -> Any:
     return Option(*names, help=help, rich_help_panel="Tables")
 
 
-def _method(*names: str, help: str) -> Any:
+def method(help: str, *names: str) -> Any:
     return Option(*names, help=help, rich_help_panel="Method")
 
 
@@ -33,37 +33,39 @@ Data = Annotated[
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to save the detector in.")]
 
-_SHARED: dict[str, tuple[Any, Any, object]] = {
-    "text_column": (
-        list[str] | None,
-        _column("The column that holds the text. Repeat it to join several."),
-        None,
-    ),
-    "path_column": (str | None, _column("The column that names each row's file."), None),
-    "vector_column": (str | None, _column("The column that holds ready-made embeddings."), None),
-    "sheet": (
-        str | None,
-        _column("The sheet of a workbook. Default: the one with the data."),
-        None,
-    ),
-    "label_column": (str | None, _column("The column that holds the class."), None),
-    "id_column": (str | None, _column("The column that identifies a row."), None),
-    "group_column": (
-        str | None,
-        _column("Rows with one value here stay on one side of a split."),
-        None,
-    ),
-    "no_labels": (bool, _column("Ignore any labels.", "--no-labels"), False),
-    "whole_file": (
-        bool,
-        _column("A .txt file is one text, not one a line.", "--whole-file"),
-        False,
-    ),
-    "encoding": (str | None, _column("Of text files, such as cp1251. Default: detect it."), None),
-    "password": (str | None, Option(envvar="NONEOF_PASSWORD", help="Opens locked PDFs."), None),
-    "device": (str, Option(help="auto, cpu, cuda or mps."), "auto"),
-    "cache": (bool, Option("--cache/--no-cache", help="Keep features and OCR on disk."), True),
-}
+
+def _shared(
+    text_column: Annotated[
+        list[str] | None, _column("The column that holds the text. Repeat it to join several.")
+    ] = None,
+    path_column: Annotated[str | None, _column("The column that names each row's file.")] = None,
+    vector_column: Annotated[
+        str | None, _column("The column that holds ready-made embeddings.")
+    ] = None,
+    sheet: Annotated[
+        str | None, _column("The sheet of a workbook. Default: the one with the data.")
+    ] = None,
+    label_column: Annotated[str | None, _column("The column that holds the class.")] = None,
+    id_column: Annotated[str | None, _column("The column that identifies a row.")] = None,
+    group_column: Annotated[
+        str | None, _column("Rows with one value here stay on one side of a split.")
+    ] = None,
+    no_labels: Annotated[bool, _column("Ignore any labels.", "--no-labels")] = False,
+    whole_file: Annotated[
+        bool, _column("A .txt file is one text, not one a line.", "--whole-file")
+    ] = False,
+    encoding: Annotated[
+        str | None, _column("Of text files, such as cp1251. Default: detect it.")
+    ] = None,
+    password: Annotated[
+        str | None, Option(envvar="NONEOF_PASSWORD", help="Opens locked PDFs.")
+    ] = None,
+    device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
+    cache: Annotated[bool, Option(help="Keep features and OCR on disk.")] = True,
+) -> None:
+    """Never called: `shares` lends these parameters to the commands."""
+
+
 RUNNING = ("password", "device", "cache")
 READING = ("text_column", "path_column", "vector_column", "sheet", "encoding", *RUNNING)
 LABELLED = (*READING, "label_column", "id_column")
@@ -85,54 +87,19 @@ Inputs = Annotated[
     list[Path] | None,
     Argument(metavar="INPUT...", help="Tables, files, folders, or - for standard input."),
 ]
-
-Model = Annotated[str | None, _method(help="A Hugging Face model's name, or a folder.")]
-Finetune = Annotated[
-    bool | None, _method("--finetune/--no-finetune", help="Train the model on DATA.")
-]
-OwnHead = Annotated[
-    bool | None,
-    _method("--own-head/--no-own-head", help="Keep the model's own classifier, if any."),
-]
-Passes = Annotated[
-    str | None,
-    _method(help="plain, ahm, random-ahm, learned-gates, dropout, dropout-ahm, input-mask."),
-]
-Fold = Annotated[
-    bool | None,
-    _method("--fold/--no-fold", help="Run the masks as one pass. Default: if it agrees."),
-]
-Pooling = Annotated[str | None, _method(help="cls, mean, avg-avg, layer-mean, last-k, weighted.")]
-Scorer = Annotated[
-    str | None,
-    _method(
-        help="msp, max-logit, energy, kl-matching, gradnorm, knn, knn-ratio, class-knn, kernel-ridge, "
-        "mahalanobis, class-mahalanobis, relative-mahalanobis, residual, vim, "
-        "neco, irw, mask-variance, or module:Class."
-    ),
-]
-Preset = Annotated[str | None, _method(help="default, best, topic, ahm, trusted, gnome.")]
-Precision = Annotated[
-    str | None, _method(help="auto, float32, int8 or int8-text (CPU), or half (GPU).")
-]
-ConfigFile = Annotated[Path | None, _method(help="A TOML file, as `noneof config` prints it.")]
+Preset = Annotated[str | None, method("default, best, topic, ahm, trusted, gnome.")]
 Assignments = Annotated[
-    list[str] | None, _method("--set", help="Any setting as KEY=VALUE, such as scorer.k=5.")
+    list[str] | None, method("Any setting as KEY=VALUE, such as scorer.k=5.", "--set")
 ]
 
 
-def shares(*names: str) -> Callable[[Command], Command]:
-    """Gives a command these options too. They arrive in its `**shared`."""
+def shares(*names: str, flags: Iterable[inspect.Parameter] = ()) -> Callable[[Command], Command]:
+    """Gives a command these options too, after any `flags`. They arrive in its `**shared`."""
 
     def add_options(command: Command) -> Command:
         *own, _ = inspect.signature(command).parameters.values()
-        keyword = inspect.Parameter.KEYWORD_ONLY
-        added = [
-            inspect.Parameter(name, keyword, default=default, annotation=Annotated[kind, option])
-            for name, (kind, option, default) in _SHARED.items()
-            if name in names
-        ]
-        vars(command)["__signature__"] = inspect.Signature([*own, *added])
+        added = [p for p in inspect.signature(_shared).parameters.values() if p.name in names]
+        vars(command)["__signature__"] = inspect.Signature([*own, *flags, *added])
         return command
 
     return add_options
@@ -169,7 +136,7 @@ def settings_from(flags: dict[str, object], assignments: list[str] | None) -> di
     settings: dict[str, Any] = {}
     for key, value in pairs:
         *parents, last = key.split(".")
-        if (parents or [last])[0] in ("device", "cache", "password"):
+        if (parents or [last])[0] in RUNNING:
             raise NoneofError(f"`{key}` is not saved with a detector. Use its own flag, not --set.")
         table = settings
         for parent in parents:
