@@ -6,12 +6,7 @@ from noneof.support.output import percent, printable
 
 
 @o.shares(*o.UNLABELLED)
-def adapt(
-    folder: o.DetectorFolder,
-    out: o.Out,
-    inputs: o.Inputs = None,
-    **shared: Any,
-) -> None:
+def adapt(folder: o.DetectorFolder, out: o.Out, inputs: o.Inputs = None, **shared: Any) -> None:
     """Learn from unlabelled traffic which unknown inputs recur in it."""
     if not inputs:
         raise NoneofError("There is nothing to adapt to. Give a file or folder, or -.")

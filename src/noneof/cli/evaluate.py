@@ -61,27 +61,18 @@ def _print(result: dict[str, Any]) -> None:
             f"\n{percent(filing['filed'])} would be filed without review, "
             f"and {percent(filing['misfiled'])} of those wrongly."
         )
-        print_table(
-            ["surest share filed", "errors"],
-            [list(map(percent, row)) for row in filing["curve"][3::4]],
-        )
+        curve = [list(map(percent, row)) for row in filing["curve"][3::4]]
+        print_table(["surest share filed", "errors"], curve)
     classes = sorted(result["per_class"].items(), key=lambda item: -item[1]["false_alarms"])
+    if not classes:
+        return
+    print()
     if len(classes) > _CLASSES_SHOWN:
         print(
-            f"\nThe {_CLASSES_SHOWN} classes with most false alarms; --json has all {len(classes)}.",
-            end="",
+            f"The {_CLASSES_SHOWN} classes with most false alarms; --json has all {len(classes)}."
         )
-    if classes:
-        print()
-        print_table(
-            ["class", "rows", "accuracy", "false alarms"],
-            [
-                [
-                    name,
-                    str(found["rows"]),
-                    percent(found["accuracy"]),
-                    percent(found["false_alarms"]),
-                ]
-                for name, found in classes[:_CLASSES_SHOWN]
-            ],
-        )
+    rows = [
+        [name, str(found["rows"]), percent(found["accuracy"]), percent(found["false_alarms"])]
+        for name, found in classes[:_CLASSES_SHOWN]
+    ]
+    print_table(["class", "rows", "accuracy", "false alarms"], rows)

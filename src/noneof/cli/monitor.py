@@ -52,16 +52,10 @@ def _print(result: dict[str, Any]) -> None:
             f"{result['flagged']:,} inputs are flagged at a false-discovery rate of {percent(rate)}."
         )
     if candidates := result["candidates"]:
-        print_table(
-            ["candidate", "rows", "key words", "typical member"],
-            [
-                [str(n), str(c["rows"]), ", ".join(c["key_words"]), c["typical"][0]]
-                for n, c in enumerate(candidates, 1)
-            ],
-        )
-    if result["out"]:
-        print(
-            printable(
-                f"Fill in the label column of {result['out']}, and pass it to `noneof update`."
-            )
-        )
+        rows = [
+            [str(n), str(c["rows"]), ", ".join(c["key_words"]), c["typical"][0]]
+            for n, c in enumerate(candidates, 1)
+        ]
+        print_table(["candidate", "rows", "key words", "typical member"], rows)
+    if table := result["out"]:
+        print(printable(f"Fill in the label column of {table}, and pass it to `noneof update`."))

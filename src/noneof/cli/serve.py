@@ -8,7 +8,7 @@ from typer import Option
 
 from noneof.cli import options as o
 from noneof.errors import NoneofError, log, require
-from noneof.support.web import is_loopback
+from noneof.support.web import address, is_loopback
 
 
 @o.shares("password", "device")
@@ -40,18 +40,15 @@ def serve(
     # Without the cache, nothing of what clients send stays on disk.
     load = partial(o.load, folder, shared | {"cache": False})
     app = create_app(load(), Access(key, not no_auth, max_bytes, max_batch, max_queue))
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         raise NoneofError(
             f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port."
         ) from None
     # Small answers would otherwise wait for the client's delayed acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    log.info(
-        f"Serving on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-    )
+    log.info(f"Serving on {address(host, listener.getsockname()[1])}")
     log.setLevel(logging.ERROR)
     Server(app, load).run([listener])

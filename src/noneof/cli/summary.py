@@ -57,13 +57,11 @@ def _methods(summary: dict[str, Any]) -> list[str]:
     models = dict.fromkeys(view["model"] for view in summary["views"])
     lines = [f"Model: {', '.join(summary['models']) or 'none'}."]
     for number, view in enumerate(summary["views"], start=1):
-        stages = ", ".join(
-            f"{stage} {view[stage]['name']}" for stage in ("passes", "pooling", "scorer")
-        )
+        stages = [f"{stage} {view[stage]['name']}" for stage in ("passes", "pooling", "scorer")]
         own = [view["model"]] * (len(models) > 1) + (view["modalities"] or [])
         seen = f" ({', '.join(own)})" if own else ""
         weight = f", weight {view['weight']:.0%}" if len(summary["views"]) > 1 else ""
-        lines.append(f"View {number}{seen}: {stages}{weight}.")
+        lines.append(f"View {number}{seen}: {', '.join(stages)}{weight}.")
         lines += [f"  {line}" for line in _choices(view)]
     if summary["ignore"]:
         lines.append(f"It ignores: {', '.join(summary['ignore'])}.")
@@ -87,11 +85,7 @@ def _choices(view: dict[str, Any]) -> list[str]:
         )
     if "folded" in view:
         done = "Folded the masks into one pass" if view["folded"] else "Kept a pass for each mask"
-        agreement = view["correlation"]
-        why = (
-            ""
-            if agreement is None
-            else f": folded and unfolded scores correlate at {agreement:.4f}"
-        )
-        lines.append(f"{done}{why}.")
+        if (agreement := view["correlation"]) is not None:
+            done += f": folded and unfolded scores correlate at {agreement:.4f}"
+        lines.append(f"{done}.")
     return lines

@@ -59,10 +59,8 @@ def _invoice(sheet: _Sheet) -> None:
     sheet.line(f"INVOICE {rng.randint(1000, 9999)}", size=rng.randint(18, 26))
     sheet.line(f"From: {sheet.firm}, {rng.randint(1, 90)} {rng.choice(_PLACES)} Road", gap=25)
     sheet.line("Item", "Quantity", "Unit price", "Amount", rule=True)
-    items = [
-        (good, rng.randint(1, 9), rng.randint(4, 90))
-        for good in rng.sample(_GOODS, rng.randint(3, 8))
-    ]
+    goods = rng.sample(_GOODS, rng.randint(3, 8))
+    items = [(good, rng.randint(1, 9), rng.randint(4, 90)) for good in goods]
     for good, count, price in items:
         sheet.line(good, count, f"{price}.00", f"{count * price}.00", rule=True)
     sheet.line("", "", "Total due", f"{sum(count * price for _, count, price in items)}.00", gap=25)

@@ -46,6 +46,7 @@ def queue(judge: Judge, examples: Iterable[Example]) -> list[list[Item]]:
             own, text = batch.features.take([number]), example.text
             if verdict.text_source == TEXT_FILE:
                 text = state.extractor.views[0].encoder.read_text(batch.load()[number].units)
+            nearest = neighbours(state, unit_length(own.views[0].vectors[:1]))
             shown = {
                 "id": example.id,
                 "text": text and text[:_LETTERS],
@@ -53,9 +54,7 @@ def queue(judge: Judge, examples: Iterable[Example]) -> list[list[Item]]:
                 "unknown": verdict.status == "unknown",
                 "label": example.label if example.picked else None,
                 "top": [{"label": str(c.label), "probability": c.probability} for c in verdict.top],
-                "neighbours": list(
-                    map(asdict, neighbours(state, unit_length(own.views[0].vectors[:1])))
-                ),
+                "neighbours": list(map(asdict, nearest)),
                 "p_value": verdict.p_value,
             }
             items.setdefault(example.fingerprint(), Item(example, shown, own.vectors[0]))
@@ -68,9 +67,8 @@ def queue(judge: Judge, examples: Iterable[Example]) -> list[list[Item]]:
             f"Only {MOST_INPUTS:,} inputs are shown. Run `update`, and then review the other {left_out:,}."
         )
     doubted = [[item] for item in items.values() if item.shown["label"] is not None]
-    return doubted + _grouped(
-        state, [item for item in items.values() if item.shown["label"] is None]
-    )
+    unlabelled = [item for item in items.values() if item.shown["label"] is None]
+    return doubted + _grouped(state, unlabelled)
 
 
 def _grouped(state: State, items: list[Item]) -> list[list[Item]]:

@@ -21,7 +21,7 @@ from noneof.model.judge import Judge
 from noneof.model.state import State
 from noneof.review.queue import Item, queue
 from noneof.review.table import Answers
-from noneof.support.web import POLICY, is_loopback, styled
+from noneof.support.web import POLICY, address, is_loopback, styled
 
 _MOST_BYTES = 200_000
 Response = tuple[int, str, bytes]
@@ -45,7 +45,7 @@ class ReviewServer(ThreadingHTTPServer):
                 f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port."
             ) from None
         self.root = "/" if is_loopback(host) else f"/{secrets.token_urlsafe()}/"
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server_port}{self.root}"
+        self.url = address(host, self.server_port) + self.root
         self._state, self._answers, self._lock = state, answers, threading.Lock()
         self._items = [item for group in groups for item in group]
         self._groups = [number for number, group in enumerate(groups) for _ in group]
@@ -82,9 +82,8 @@ class ReviewServer(ThreadingHTTPServer):
         except (ValueError, LookupError, TypeError):
             return _fault(400, "This is not an answer. Load the page again.")
         except OSError as error:
-            return _fault(
-                507, f"The answer was not saved ({error.strerror}). Is the table open elsewhere?"
-            )
+            detail = f"The answer was not saved ({error.strerror}). Is the table open elsewhere?"
+            return _fault(507, detail)
         return 200, "application/json", b"{}"
 
     def _queue(self) -> dict[str, Any]:
@@ -95,13 +94,9 @@ class ReviewServer(ThreadingHTTPServer):
             for item, group, key in zip(self._items, self._groups, self._keys, strict=True)
         ]
         none = state.config.unknown_label or NONE_OF_THESE
-        classes = dict.fromkeys([*map(str, state.classes), *filter(None, labels.values())])
-        return {
-            "kind": state.kind,
-            "classes": [c for c in classes if c != none],
-            "none": none,
-            "inputs": inputs,
-        }
+        names = dict.fromkeys([*map(str, state.classes), *filter(None, labels.values())])
+        classes = [name for name in names if name != none]
+        return {"kind": state.kind, "classes": classes, "none": none, "inputs": inputs}
 
     def _media(self, item: Item, page: int) -> Response:
         if page not in item.shown["pages"] or item.example.path is None:
@@ -126,11 +121,8 @@ class _Handler(BaseHTTPRequestHandler):
         length = self.headers.get("Content-Length", "")
         is_answer = self.path == f"{self.server.root}answers" and length.isdecimal()
         # No other site can send JSON without asking first, and nothing here answers that question.
-        if (
-            not is_answer
-            or int(length) > _MOST_BYTES
-            or self.headers.get_content_type() != "application/json"
-        ):
+        is_json = self.headers.get_content_type() == "application/json"
+        if not is_answer or int(length) > _MOST_BYTES or not is_json:
             self._send(self._refusal() or _fault(400, "This is not an answer."))
         else:
             self._send(self._refusal() or self.server.answer(self.rfile.read(int(length))))
@@ -141,9 +133,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _refusal(self) -> Response | None:
         host, root = self.headers.get("Host", ""), self.server.root
         if root == "/":
-            is_ours = bool(re.fullmatch(r"[\w.]+(:\d+)?|\[::1\](:\d+)?", host)) and is_loopback(
-                urlsplit(f"//{host}").hostname or ""
-            )
+            is_plain = bool(re.fullmatch(r"[\w.]+(:\d+)?|\[::1\](:\d+)?", host))
+            is_ours = is_plain and is_loopback(urlsplit(f"//{host}").hostname or "")
         else:
             is_ours = secrets.compare_digest(self.path[: len(root)].encode(), root.encode())
         is_foreign = self.headers.get("Origin", f"http://{host}") != f"http://{host}"

@@ -40,13 +40,11 @@ def cells_of(example: Example, table: Path) -> Cells:
 def write_doubts(state: State, examples: Sequence[Example], path: Path) -> None:
     """`examples` are those behind the state's rows."""
     doubted = doubted_rows(state.evidence)
-    write_table(
-        path,
-        (
-            {**cells_of(examples[row], path), "seems": state.classes[likeliest], "probability": own}
-            for row, likeliest, own in doubted
-        ),
+    rows = (
+        {**cells_of(examples[row], path), "seems": state.classes[likeliest], "probability": own}
+        for row, likeliest, own in doubted
     )
+    write_table(path, rows)
     log.warning(
         f"{len(doubted):,} label(s) may be wrong. Check them with `noneof review DIR {path}`."
     )
@@ -65,9 +63,8 @@ class Answers:
         reading = Columns(
             prefer_files=columns.prefer_files, vector_width=columns.vector_width, keep=True
         )
-        earlier = (
-            list(read_table(path, reading)) if os.path.exists(path) and path.stat().st_size else []
-        )
+        has_rows = os.path.exists(path) and path.stat().st_size
+        earlier = list(read_table(path, reading)) if has_rows else []
         if not all(example.picked for example in earlier):
             raise NoneofError(
                 f"{path} is no table of answers, or has a damaged row. Choose another --out."
@@ -83,12 +80,10 @@ class Answers:
             }
 
     def give(self, examples: Mapping[str, Example], label: str | None) -> None:
-        rows = {
-            key: cells_of(replace(each, label=label), self._path) for key, each in examples.items()
-        }
-        self._save(
-            self._rows | {key: {**self._rows.get(key, {}), **row} for key, row in rows.items()}
-        )
+        rows = dict(self._rows)
+        for key, example in examples.items():
+            rows[key] = {**rows.get(key, {}), **cells_of(replace(example, label=label), self._path)}
+        self._save(rows)
         self.labels |= dict.fromkeys(examples, label)
 
     def take_back(self, keys: Iterable[str]) -> None:

@@ -77,18 +77,16 @@ class Admission:
 
         async def timed(message: Message) -> None:
             if message["type"] == "http.response.start" and scope["path"] in _TIMED:
-                self._metrics.latency.labels(scope["path"], message["status"]).observe(
-                    time.perf_counter() - start
-                )
+                seconds = time.perf_counter() - start
+                self._metrics.latency.labels(scope["path"], message["status"]).observe(seconds)
             await send(message)
 
         try:
             self._admit(scope["path"], Headers(scope=scope))
             await self._app(scope, bounded, timed)
         except HTTPException as fault:
-            await JSONResponse({"detail": fault.detail}, fault.status_code, fault.headers)(
-                scope, receive, timed
-            )
+            answer = JSONResponse({"detail": fault.detail}, fault.status_code, fault.headers)
+            await answer(scope, receive, timed)
         finally:
             self._held -= size
 
@@ -98,13 +96,10 @@ class Admission:
             if path not in _OPEN and not hmac.compare_digest(given.encode("latin-1"), key.encode()):
                 fault = "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`."
                 raise HTTPException(401, fault, {"WWW-Authenticate": "Bearer"})
-        elif self._access.local and not all(
-            map(_names_loopback, (headers.get("host"), headers.get("origin")))
-        ):
+        elif self._access.local and not _names_loopback(headers):
             # Or any web page could reach a keyless service on its visitor's machine.
-            raise HTTPException(
-                403, "With no API key only localhost is served. Set NONEOF_API_KEY."
-            )
+            fault = "With no API key only localhost is served. Set NONEOF_API_KEY."
+            raise HTTPException(403, fault)
         if (length := headers.get("content-length", "")).isdecimal():
             self._check_size(int(length))
 
@@ -120,10 +115,11 @@ def overloaded() -> HTTPException:
     return HTTPException(429, "The queue is full. Try again shortly.", {"Retry-After": "1"})
 
 
-def _names_loopback(value: str | None) -> bool:
+def _names_loopback(headers: Headers) -> bool:
+    places = filter(None, (headers.get("host"), headers.get("origin")))
     try:
-        return not value or is_loopback(
-            urlsplit(value if "//" in value else f"//{value}").hostname or ""
+        return all(
+            is_loopback(urlsplit(p if "//" in p else f"//{p}").hostname or "") for p in places
         )
     except ValueError:
         return False

@@ -68,10 +68,8 @@ class _Service:
     def take(self, detector: Detector) -> None:
         """A batch that is being judged ends with the detector that it began with."""
         summary = detector.summary()
-        if summary["kind"] != self._summary["kind"]:
-            raise NoneofError(
-                f"It reads {summary['kind']}, and this service {self._summary['kind']}."
-            )
+        if (kind := summary["kind"]) != self._summary["kind"]:
+            raise NoneofError(f"It reads {kind}, and this service {self._summary['kind']}.")
         self._detector, self._summary = detector, summary
         self.metrics.follow(summary)
 
@@ -80,7 +78,7 @@ class _Service:
         self._check_count(len(body.texts))
         examples = [text_example(str(n), text) for n, text in enumerate(body.texts, start=1)]
         options = Options(body.false_alarm, explain=body.explain, top=body.top)
-        return _answer(await self._rows(examples, options, 1))
+        return JSONResponse({"verdicts": await self._rows(examples, options, 1)})
 
     async def predict_files(
         self,
@@ -93,20 +91,17 @@ class _Service:
         self._check_count(len(files))
         with tempfile.TemporaryDirectory(prefix="noneof-") as folder:
             examples = await run_in_threadpool(self._stored, files, Path(folder))
-            rows = await self._rows(
-                examples, Options(false_alarm, explain=explain, top=top), _HEAVY
-            )
+            options = Options(false_alarm, explain=explain, top=top)
+            rows = await self._rows(examples, options, _HEAVY)
         for row in rows:
             row["error"] = row["error"] and row["error"].replace(f"{folder}/", "upload ")
-        return _answer(rows)
+        return JSONResponse({"verdicts": rows})
 
     async def describe(self) -> dict[str, Any]:
         """What the detector reads, its classes and its rate. `fingerprint` tells it from any other."""
         keys = "kind", "classes", "false_alarm", "guarantee", "calibration_rows", "fingerprint"
-        uploads = {
-            "suffixes": sorted(SUFFIXES[self._summary["kind"]]),
-            "max_bytes": self._access.max_bytes,
-        }
+        suffixes = sorted(SUFFIXES[self._summary["kind"]])
+        uploads = {"suffixes": suffixes, "max_bytes": self._access.max_bytes}
         return {key: self._summary[key] for key in keys} | uploads
 
     async def show_metrics(self) -> Response:
@@ -114,9 +109,8 @@ class _Service:
 
     def _check_count(self, count: int) -> None:
         if count > (most := self._access.max_batch):
-            raise HTTPException(
-                413, f"The request has {count:,} inputs. Send at most {most:,} at a time."
-            )
+            fault = f"The request has {count:,} inputs. Send at most {most:,} at a time."
+            raise HTTPException(413, fault)
 
     def _stored(self, uploads: list[UploadFile], folder: Path) -> list[Example]:
         """A client's file name is only ever a label. Files are stored under numbers."""
@@ -130,10 +124,9 @@ class _Service:
         return examples
 
     async def _rows(self, examples: list[Example], options: Options, cost: int) -> list[Row]:
+        cost = _HEAVY if options.explain else cost
         try:
-            rows = await self._batcher.submit(
-                examples, options, _HEAVY if options.explain else cost
-            )
+            rows = await self._batcher.submit(examples, options, cost)
         except OverloadedError:
             raise overloaded() from None
         except NoneofError as error:
@@ -151,10 +144,6 @@ class _Service:
             own_id = examples[int(position)].id + mark + inside
             rows[int(position)].append({name: row[name] for name in names} | {"id": own_id})
         return rows
-
-
-def _answer(rows: list[Row]) -> Response:
-    return JSONResponse({"verdicts": rows})
 
 
 async def _health() -> dict[str, str]:

@@ -75,11 +75,9 @@ class Batcher:
 
     async def _answer(self, batch: list[_Waiting]) -> None:
         examples = [example for request in batch for example in request.examples]
-        loop = asyncio.get_running_loop()
         try:
-            rows = iter(
-                await loop.run_in_executor(self._thread, self._judge, examples, batch[0].options)
-            )
+            judging = self._thread.submit(self._judge, examples, batch[0].options)
+            rows = iter(await asyncio.wrap_future(judging))
         except Exception as error:
             if len(batch) > 1:  # One request's fault must not fail its neighbours.
                 for request in batch:

@@ -49,6 +49,5 @@ class Metrics:
         return float(np.mean(self._recent)) if self._recent else 0.0
 
     def _drift(self) -> float:
-        return drift_p_value(
-            sum(self._recent), len(self._recent), self._cutoff, self._calibration_rows
-        )
+        flagged, rows = sum(self._recent), len(self._recent)
+        return drift_p_value(flagged, rows, self._cutoff, self._calibration_rows)

@@ -18,11 +18,10 @@ _STOP_SECONDS = 600
 
 class Server(uvicorn.Server):
     def __init__(self, app: FastAPI, load: Callable[[], Detector]) -> None:
-        super().__init__(
-            uvicorn.Config(
-                app, log_level="warning", ws="none", timeout_graceful_shutdown=_STOP_SECONDS
-            )
+        config = uvicorn.Config(
+            app, log_level="warning", ws="none", timeout_graceful_shutdown=_STOP_SECONDS
         )
+        super().__init__(config)
         self._uploads, self._take, self._load = app.state.uploads, app.state.take, load
         # One at a time, so that the last signal's detector is the one that stays.
         self._loading = ThreadPoolExecutor(1)

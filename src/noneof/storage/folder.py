@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from noneof.errors import NoneofError, listed
 from noneof.inputs.folders import is_stray
 from noneof.support.cache import digest, file_digest
-from noneof.support.output import check_parent
+from noneof.support.output import check_parent, sync
 
 FORMAT = 3
 MANIFEST = "detector.json"
@@ -67,8 +67,7 @@ def write(folder: Path, fill: Callable[[Path], dict[str, Any]]) -> None:
         for name in _files(fresh):
             # safetensors makes private files, which another account could not serve.
             shutil.copymode(fresh / MANIFEST, fresh / name)
-            with (fresh / name).open("rb+") as file:
-                os.fsync(file.fileno())
+            sync(fresh / name)
         _swap(fresh, folder)
     except OSError as error:
         raise NoneofError(
@@ -102,11 +101,8 @@ def read(folder: Path) -> tuple[Path, dict[str, Any]]:
     present = set(_files(folder))
     for name, expected in manifest["files"].items():
         _check_inside(folder, name)
-        if (
-            name not in present
-            or not (folder / name).is_file()
-            or file_digest(folder / name) != expected
-        ):
+        is_there = name in present and (folder / name).is_file()
+        if not is_there or file_digest(folder / name) != expected:
             raise _damaged(folder, name)
     # transformers would pick up any further file beside a model's.
     for name in present - manifest["files"].keys():

@@ -16,9 +16,8 @@ def beta_binomial(trials: int, alpha: int, beta: int) -> Array:
     """The same, when the chance is itself drawn from Beta(alpha, beta)."""
     successes = np.arange(trials + 1)
     failures = trials - successes
-    ways = _log_choose(successes + alpha - 1, successes) + _log_choose(
-        failures + beta - 1, failures
-    )
+    ways = _log_choose(successes + alpha - 1, successes)
+    ways += _log_choose(failures + beta - 1, failures)
     return np.asarray(np.exp(ways - _log_choose(trials + alpha + beta - 1, trials)))
 
 

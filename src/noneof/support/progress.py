@@ -18,19 +18,16 @@ def progress(
     description: str, total: int | None, unit: str = "inputs"
 ) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with each amount done. Short work never pays for a bar."""
-    start, done, bar = time.monotonic(), 0, None
+    done, bar = 0, None
     live = sys.stderr is not None and sys.stderr.isatty()
+    due = time.monotonic() + (_QUIET_SECONDS if live else _LOG_SECONDS)
 
     def advance(amount: int) -> None:
         nonlocal done, bar
         done += amount
         if bar is not None:
             bar.update(amount)
-        elif (
-            time.monotonic() - start > (_QUIET_SECONDS if live else _LOG_SECONDS)
-            and done != total
-            and log.isEnabledFor(logging.WARNING)
-        ):
+        elif time.monotonic() > due and done != total and log.isEnabledFor(logging.WARNING):
             from tqdm import tqdm
 
             shown = tqdm(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, is_dataclass
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -81,10 +81,10 @@ def combine(function: Callable[[list[Array]], Array], records: Sequence[Record])
     """A record like these, in which each array is `function` of the arrays that they have there."""
     alike: Sequence[Any] = records
     first = alike[0]
-    if first is None:
-        return records[0]
     combined: Any
-    if isinstance(first, dict):
+    if first is None:
+        combined = None
+    elif isinstance(first, dict):
         combined = {key: combine(function, [record[key] for record in alike]) for key in first}
     elif isinstance(first, tuple):
         combined = tuple(combine(function, same) for same in zip(*alike, strict=True))
@@ -92,8 +92,7 @@ def combine(function: Callable[[list[Array]], Array], records: Sequence[Record])
         combined = type(alike[0])(*combine(function, [_values(record) for record in alike]))
     else:
         combined = function(list(alike))
-    result: Record = combined
-    return result
+    return cast(Record, combined)
 
 
 def _values(record: Any) -> tuple[Any, ...]:

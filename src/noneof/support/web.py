@@ -18,6 +18,10 @@ def styled(page: Traversable) -> bytes:
     return page.read_text("utf-8").replace("/* shared style */", style()).encode()
 
 
+def address(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 def is_loopback(host: str) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
