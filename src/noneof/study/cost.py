@@ -1,14 +1,13 @@
 """A rough cost of a study, from the passes that its cells need and this machine's speed."""
 
 import json
-import time
+import timeit
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from noneof.config.choices import Choices
 from noneof.config.settings import Config, View
 from noneof.inputs.example import Example
 from noneof.study.data import Draw
@@ -37,11 +36,8 @@ class Cost:
     cache_bytes: float
 
     def __str__(self) -> str:
-        length = (
-            f"{self.seconds / 3600:.1f} hours"
-            if self.seconds > 5400
-            else f"{max(self.seconds / 60, 1):.0f} min"
-        )
+        hours, minutes = self.seconds / 3600, max(self.seconds / 60, 1)
+        length = f"{hours:.1f} hours" if self.seconds > 5400 else f"{minutes:.0f} min"
         return (
             f"{self.cells:,} cells to run: {self.finetunes:,} fine-tuning run(s) and {self.passes:,} "
             f"passes over the data. Roughly {length} on this CPU, less what is cached and without "
@@ -53,7 +49,7 @@ def estimate(cells: list[Cell], draws: dict[tuple[str, int], Draw]) -> Cost:
     work: dict[tuple[object, ...], tuple[float, float]] = {}
     kept: dict[tuple[str, int], dict[object, float]] = {}
     for cell in cells:
-        config, rows = Choices(None, cell.settings).config(), draws[cell.task, cell.seed]
+        config, rows = cell.config, draws[cell.task, cell.seed]
         training = digest([row.id for row in rows.train], rows.train[0].source, cell.seed)
         for view in config.views:
             model = view.model, view.finetune and (training, config.training)
@@ -89,9 +85,8 @@ def _flops(rows: list[Example], view: View, config: Config) -> float:
         return 24 * layers * width**2 * tokens
 
     if rows[0].path is None:
-        lengths = [
-            min(_TOKENS_PER_WORD * len((row.text or "").split()) + 2, most) for row in rows[:300]
-        ]
+        words = (len((row.text or "").split()) for row in rows[:300])
+        lengths = [min(_TOKENS_PER_WORD * count + 2, most) for count in words]
         return len(rows) * through(view.model, float(np.mean(lengths)))
     vision = view.model if "layoutlm" in view.model.lower() else config.documents.vision_model
     pixels = 0 if vision == "none" else through(vision, _PATCHES)
@@ -104,12 +99,9 @@ def _size(model: str) -> tuple[int, int]:
     from huggingface_hub import hf_hub_download
 
     try:
-        path = (
-            Path(model, "config.json")
-            if Path(model).is_dir()
-            else Path(hf_hub_download(model, "config.json"))
-        )
-        config = json.loads(path.read_bytes())
+        is_local = Path(model).is_dir()
+        path = Path(model, "config.json") if is_local else hf_hub_download(model, "config.json")
+        config = json.loads(Path(path).read_bytes())
         return int(config["num_hidden_layers"]), int(config["hidden_size"])
     except (OSError, ValueError, KeyError):
         return _BASE_SIZE
@@ -117,9 +109,5 @@ def _size(model: str) -> tuple[int, int]:
 
 @cache
 def _flop_rate() -> float:
-    square, fastest = np.ones((768, 768), dtype=np.float32), np.inf
-    for _ in range(8):
-        start = time.perf_counter()
-        square @ square
-        fastest = min(fastest, time.perf_counter() - start)
-    return 2 * 768**3 / fastest
+    square = np.ones((768, 768), dtype=np.float32)
+    return 2 * 768**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=8))

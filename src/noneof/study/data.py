@@ -15,6 +15,7 @@ from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.grid import Table
 from noneof.inputs.tables.records import examples_of
 from noneof.study.design import Data, Study
+from noneof.support.cache import digest
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Draw:
     train: list[Example]
     known: list[Example]
     unknown: list[Example]
+
+    def content_key(self) -> str:
+        parts = self.train, self.known, self.unknown
+        return digest([[(row.content_key(), row.label) for row in part] for part in parts])
 
 
 def load_corpora(study: Study) -> dict[str, Corpus]:
@@ -61,10 +66,8 @@ def draw(study: Study, corpora: dict[str, Corpus], name: str, seed: int) -> Draw
         return random.Random(seed).sample(rows, most) if most and most < len(rows) else rows
 
     known = sample(corpus.test, caps.known)
-    if task.known_share:
-        unknown = sample(corpus.test, caps.unknown, held=True)
-    else:
-        unknown = sample(corpus.train + corpus.test, caps.unknown, held=True)
+    pool = corpus.test if task.known_share else corpus.train + corpus.test
+    unknown = sample(pool, caps.unknown, held=True)
     if task.unknown:
         each = caps.unknown and max(caps.unknown // len(task.unknown), 1)
         unknown += [row for other in task.unknown for row in sample(corpora[other].test, each)]
@@ -85,11 +88,8 @@ def _load(name: str, data: Data, root: Path) -> Corpus:
     columns = Columns(data.text_column, data.label_column, labels="expected")
 
     def read(part: str) -> list[Example]:
-        rows = (
-            _from_hub(data, part, columns)
-            if data.dataset
-            else list(read_data(root / part, columns))
-        )
+        source = _from_hub(data, part, columns) if data.dataset else read_data(root / part, columns)
+        rows = list(source)
         kind = main_kind(rows)
         rows = [part for row in rows for part in screened(row, kind)]
         if gone := [row for row in rows if row.path and not row.content and not row.path.exists()]:
@@ -121,9 +121,7 @@ def _from_hub(data: Data, split: str, columns: Columns) -> list[Example]:
     named = {key: kind.names for key, kind in table.features.items() if hasattr(kind, "names")}
 
     def with_names(row: dict[str, Any]) -> dict[str, Any]:
-        return row | {
-            key: names[row[key]] if row[key] >= 0 else None for key, names in named.items()
-        }
+        return row | {key: named[key][row[key]] if row[key] >= 0 else None for key in named}
 
     records = Table(table.column_names, map(with_names, table))
     return list(examples_of(records, columns, str(data.dataset), None))

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
 from noneof.config.choices import Choices, check_config, explain, merged, plain, read_toml
-from noneof.config.settings import Passes, Settings, Share, View
+from noneof.config.settings import Config, Passes, Settings, Share, View
 from noneof.errors import NoneofError, listed
 
 Measure = Literal[
@@ -107,6 +107,7 @@ class Cell:
     seed: int
     method: Method
     settings: dict[str, Any]
+    config: Config
 
 
 def read_study(path: Path, profile: str | None) -> Study:
@@ -114,12 +115,12 @@ def read_study(path: Path, profile: str | None) -> Study:
     profiles = content.pop("profiles", {})
     if not isinstance(profiles, dict) or not all(isinstance(p, dict) for p in profiles.values()):
         raise NoneofError(f"{path}: each profile must be a table. Write [profiles.NAME].")
-    if profile is not None:
-        if profile not in profiles:
-            raise NoneofError(
-                f"{path} has no profile {profile!r}. It has {listed(profiles) or 'none'}."
-            )
+    if profile in profiles:
         content = merged(content, profiles[profile])
+    elif profile is not None:
+        raise NoneofError(
+            f"{path} has no profile {profile!r}. It has {listed(profiles) or 'none'}."
+        )
     try:
         study = Study.model_validate(content)
     except ValidationError as error:
@@ -153,10 +154,10 @@ def cells_of(study: Study) -> list[Cell]:
             options = Passes.OPTIONS.get(passes.get("name", "plain"), set())
             settings["passes"] = {k: v for k, v in study.passes.items() if k in options} | passes
         try:
-            check_config(Choices(None, settings).config())
+            check_config(config := Choices(None, settings).config())
         except NoneofError as error:
             raise NoneofError(f"Method {method.name!r}: {error}") from None
-        cells.append(Cell(name, seed, method, settings))
+        cells.append(Cell(name, seed, method, settings, config))
     return cells
 
 

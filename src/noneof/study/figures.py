@@ -47,9 +47,8 @@ def _dots(panel: Any, points: Points) -> None:
 
 def _lines(panel: Any, points: Points) -> None:
     for number, series in enumerate(dict.fromkeys(method.series for method, *_ in points)):
-        xs, means, spreads = zip(
-            *((m.x, *rest) for m, *rest in points if m.series == series), strict=True
-        )
+        own = [(method.x, *rest) for method, *rest in points if method.series == series]
+        xs, means, spreads = zip(*own, strict=True)
         style = {"label": series, "color": f"C{number}"}
         if xs[0] is None:
             panel.axhline(means[0], linestyle="--", **style)

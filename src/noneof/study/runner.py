@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from noneof.config.choices import Choices
 from noneof.detector import Detector
 from noneof.encoding.model_files import find_model
 from noneof.errors import NoneofError, log
@@ -33,17 +32,9 @@ class Runner:
         self._draws = {
             (t, seed): draw(study, corpora, t, seed) for t in study.tasks for seed in study.seeds
         }
-        self._contents = {
-            key: digest(
-                [[(row.content_key(), row.label) for row in part] for part in vars(rows).values()]
-            )
-            for key, rows in self._draws.items()
-        }
-        self._extras = [
-            extra
-            for extra in (geometry.GEOMETRY, geometry.SHARES)
-            if set(extra) & set(study.measures)
-        ]
+        self._contents = {key: rows.content_key() for key, rows in self._draws.items()}
+        groups = geometry.GEOMETRY, geometry.SHARES
+        self._extras = [group for group in groups if set(group) & set(study.measures)]
         check_parent(out / "cells")
         if out.exists() and not (out / "cells").is_dir() and (out.is_file() or any(out.iterdir())):
             raise NoneofError(f"{out} holds files that are not a study's. Choose a new folder.")
@@ -57,15 +48,12 @@ class Runner:
 
     def run(self, device: str) -> None:
         remaining, room = self.remaining, 1.5 * self.cost().cache_bytes
-        for name in {
-            view.model for c in remaining for view in Choices(None, c.settings).config().views
-        }:
+        for name in {view.model for cell in remaining for view in cell.config.views}:
             find_model(name)
         (self._out / "cells").mkdir(parents=True, exist_ok=True)
         for number, cell in enumerate(remaining, start=1):
-            log.info(
-                f"[{number}/{len(remaining)}] {cell.task}, seed {cell.seed}: {cell.method.name}"
-            )
+            title = f"{cell.task}, seed {cell.seed}: {cell.method.name}"
+            log.info(f"[{number}/{len(remaining)}] {title}")
             detector = Detector(**cell.settings, device=device, cache=Cache(at_least=room))
             measured = self._measure(detector, self._draws[cell.task, cell.seed])
             (partial := self._file(cell).with_suffix(".partial")).write_text(json.dumps(measured))
@@ -87,12 +75,10 @@ class Runner:
             saved = json.loads(self._file(cell).read_text())
             results.append(Result(cell.task, cell.method, cell.seed, saved["values"]))
             lengths.setdefault((cell.task, cell.seed), saved["length"])
-        return results + [
-            Result(task, LENGTH, seed, values) for (task, seed), values in lengths.items()
-        ]
+        return results + [Result(task, LENGTH, seed, own) for (task, seed), own in lengths.items()]
 
     def _file(self, cell: Cell) -> Path:
         """Named by all that decides the result, so a changed config reruns only what changed."""
-        settings = Choices(None, cell.settings).config().model_dump(mode="json")
+        settings = cell.config.model_dump(mode="json")
         key = digest(settings, self._contents[cell.task, cell.seed], self._extras)
         return self._out / "cells" / f"{key[:24]}.json"

@@ -18,9 +18,8 @@ _TITLES = {
     "unknown_accepted_at_95": "FPR95",
     "known_flagged_at_95": "FPR95 (known flagged)",
 }
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}", "±": r"$\pm$"} | {
-    c: f"\\{c}" for c in "&%$#_{}"
-}
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}", "±": r"$\pm$"}
+_LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
 
 
 @dataclass(frozen=True)
@@ -56,9 +55,8 @@ def write_tables(study: Study, results: list[Result], out: Path) -> None:
     columns = [(task, measure) for task in study.tasks for measure in study.measures]
     rows = [["Method", *(f"{task}: {title_of(measure)}" for task, measure in columns)]]
     for method in dict.fromkeys(result.method.name for result in results):
-        rows.append(
-            [method, *(_shown(over_seeds(results, task, method, m)) for task, m in columns)]
-        )
+        summaries = (over_seeds(results, task, method, measure) for task, measure in columns)
+        rows.append([method, *map(_shown, summaries)])
     caption = f"{study.title}. Values times 100; mean ± deviation over {len(study.seeds)} seed(s)."
     (out / "table.md").write_text(_markdown(caption, rows), "utf-8")
     (out / "table.tex").write_text(_latex(caption, rows), "utf-8")
