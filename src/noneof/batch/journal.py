@@ -52,9 +52,8 @@ class Journal:
             remaining, unjudged, kept, size = iter(examples), [], 0, 0
             for line in file:
                 unjudged = list(islice(remaining, 1))
-                if not (
-                    unjudged and line.endswith(b"\n") and line.startswith(self._mark(unjudged[0]))
-                ):
+                is_whole = line.endswith(b"\n")
+                if not (unjudged and is_whole and line.startswith(self._mark(unjudged[0]))):
                     break
                 unjudged, kept, size = [], kept + 1, size + len(line)
             if kept:
@@ -80,8 +79,5 @@ class Journal:
         on_disk = example.content is None and not example.error
         stat = example.path.stat() if example.path and on_disk else None
         version = stat and (stat.st_size, stat.st_mtime_ns)
-        return (
-            hashlib.sha256(ascii((self._job, example, version)).encode())
-            .hexdigest()[:_MARK_LENGTH]
-            .encode()
-        )
+        mark = hashlib.sha256(ascii((self._job, example, version)).encode()).hexdigest()
+        return mark[:_MARK_LENGTH].encode()

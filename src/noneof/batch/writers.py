@@ -3,7 +3,7 @@
 import csv
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
@@ -48,41 +48,33 @@ def choose_format(name: str | None, out: Path | None, inputs: Sequence[Path]) ->
 
 
 def write_verdicts(
-    verdicts: Iterable[Row],
+    verdicts: Iterator[Row],
     names: Sequence[str],
     out: Path | None,
     format: Format,
     texts: Iterator[str] | None = None,
 ) -> None:
+    def write_text(file: TextIO) -> None:
+        if format is Format.table:
+            _write_table(verdicts, [name for name in names if name not in _NO_EXTRAS], file, texts)
+        elif format is Format.jsonl:
+            for verdict in verdicts:
+                file.write(json.dumps({name: verdict[name] for name in names}) + "\n")
+        else:
+            writer = csv.writer(file)
+            writer.writerow(map(safe_cell, names))
+            writer.writerows([safe_cell(_flat(v[name])) for name in names] for v in verdicts)
+
     if out is None:
         if format is not Format.table and hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(encoding="utf-8")
-        _write_text(iter(verdicts), names, sys.stdout, format, texts)
-        return
-    with replacing(out) as path:
-        if format is Format.parquet:
-            _write_parquet(iter(verdicts), names, path)
-        else:
-            with path.open("w", encoding="utf-8", newline="") as file:
-                _write_text(iter(verdicts), names, file, format, texts)
-
-
-def _write_text(
-    verdicts: Iterator[Row],
-    names: Sequence[str],
-    file: TextIO,
-    format: Format,
-    texts: Iterator[str] | None,
-) -> None:
-    if format is Format.table:
-        _write_table(verdicts, [name for name in names if name not in _NO_EXTRAS], file, texts)
-    elif format is Format.jsonl:
-        for verdict in verdicts:
-            file.write(json.dumps({name: verdict[name] for name in names}) + "\n")
+        write_text(sys.stdout)
+    elif format is Format.parquet:
+        with replacing(out) as path:
+            _write_parquet(verdicts, names, path)
     else:
-        writer = csv.writer(file)
-        writer.writerow(map(safe_cell, names))
-        writer.writerows([safe_cell(_flat(v[name])) for name in names] for v in verdicts)
+        with replacing(out) as path, path.open("w", encoding="utf-8", newline="") as file:
+            write_text(file)
 
 
 def _write_parquet(verdicts: Iterator[Row], names: Sequence[str], path: Path) -> None:
@@ -100,9 +92,8 @@ def _write_parquet(verdicts: Iterator[Row], names: Sequence[str], path: Path) ->
 
     with ParquetWriter(path, schema) as writer:
         while block := list(islice(verdicts, _PARQUET_BLOCK)):
-            writer.write_table(
-                pyarrow.table({n: [cell(v, n) for v in block] for n in names}, schema)
-            )
+            columns = {name: [cell(verdict, name) for verdict in block] for name in names}
+            writer.write_table(pyarrow.table(columns, schema))
 
 
 def _flat(value: object) -> object:
@@ -113,35 +104,26 @@ def _write_table(
     verdicts: Iterator[Row], extras: list[str], file: TextIO, texts: Iterator[str] | None
 ) -> None:
     """Written in blocks, so that a long run shows rows as it goes."""
-    header = [
-        "id",
-        "status",
-        "closest",
-        "confidence",
-        "p_value",
-        *map(printable, extras),
-        "text" if texts else "note",
-    ]
-    rows = ((_cells(v, extras, next(texts) if texts else ""), _reasons(v)) for v in verdicts)
+    names = ["id", "status", "closest", "confidence", "p_value", *extras]
+    header = [*map(printable, names), "text" if texts else "note"]
+    rows = ((_cells(v, names, next(texts) if texts else ""), _reasons(v)) for v in verdicts)
     block, widths = [(header, []), *islice(rows, _TABLE_BLOCK)], [0] * len(header)
     while block:
-        widths = [
-            max(width, *(cell_len(row[n]) for row, _ in block)) for n, width in enumerate(widths)
-        ]
+        for row, _ in block:
+            widths = list(map(max, widths, map(cell_len, row)))
         for row, reasons in block:
-            cells = (
-                cell + " " * (width - cell_len(cell))
-                for cell, width in zip(row, widths, strict=True)
-            )
-            file.write("  ".join(cells).rstrip() + "\n")
+            file.write("  ".join(map(_padded, row, widths)).rstrip() + "\n")
             file.writelines(f"    {printable(reason)}\n" for reason in reasons)
         block = list(islice(rows, _TABLE_BLOCK))
 
 
-def _cells(verdict: Row, extras: list[str], text: str) -> list[str]:
+def _padded(cell: str, width: int) -> str:
+    return cell + " " * (width - cell_len(cell))
+
+
+def _cells(verdict: Row, names: list[str], text: str) -> list[str]:
     note = text if len(text) <= _EXCERPT else text[: _EXCERPT - 1] + "…"
     formats = {"confidence": ".2f", "p_value": ".4f"}
-    names = ("id", "status", "closest", *formats, *extras)
     cells = ["-" if verdict[n] is None else format(verdict[n], formats.get(n, "")) for n in names]
     cells.append(verdict["error"] or (note + " (read in part)" * verdict["truncated"]).strip())
     return [printable(cell) for cell in cells]
@@ -153,9 +135,8 @@ def _reasons(row: Row) -> list[str]:
         for near in row.get("neighbours", ())
     ]
     if words := row.get("strange_words"):
-        reasons.append(
-            "strangest words: " + ", ".join(f"{w['words']} ({w['effect']:.2f})" for w in words)
-        )
+        effects = (f"{each['words']} ({each['effect']:.2f})" for each in words)
+        reasons.append(f"strangest words: {', '.join(effects)}")
     if row.get("read_text"):
         reasons.append(f"read: {row['read_text'][:200]}")
     if row["top"]:

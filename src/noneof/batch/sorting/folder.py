@@ -100,10 +100,8 @@ class SortedFolder:
         key = self._key(source)
         for output in self._filed.get(key, ()):
             name = Path(output["filed_as"]).name
-            places = (
-                self.folder / output["filed_as"],
-                *(each / name for each in (*self.folder.iterdir(), *self._places())),
-            )
+            folders = *self.folder.iterdir(), *self._places()
+            places = self.folder / output["filed_as"], *(each / name for each in folders)
             if any(place.is_file() and file_digest(place) == key[1] for place in places):
                 return True
         return False
@@ -185,10 +183,8 @@ class SortedFolder:
 
     def _publish(self, entry: dict[str, Any]) -> None:
         """Does what is left to do for an entry, which may be nothing."""
-        staged = [
-            self._staged(entry["number"], entry["sha256"], n) for n in range(len(entry["outputs"]))
-        ]
-        for file, row in zip(staged, entry["outputs"], strict=True):
+        for number, row in enumerate(entry["outputs"]):
+            file = self._staged(entry["number"], entry["sha256"], number)
             target = self.folder / row["filed_as"]
             if not file.exists():
                 continue

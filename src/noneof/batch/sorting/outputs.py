@@ -45,15 +45,13 @@ def _parts(file: Example, loader: Loader) -> list[Example]:
 def _outputs(
     part: Example, rows: list[Row], file: Path, loader: Loader, split: bool
 ) -> list[Output]:
-    name = Path(
-        file.name if part.content is None else f"{file.stem} - {Path(part.path or '').name}"
-    )
+    inner = Path(part.path or "").name
+    name = Path(file.name if part.content is None else f"{file.stem} - {inner}")
     if len(rows) > 1 and split:
-        pieces = [
-            loader.excerpt(replace(part, pages=(r["first_page"], r["last_page"]))) for r in rows
-        ]
+        spans = [(row["first_page"], row["last_page"]) for row in rows]
+        pieces = [loader.excerpt(replace(part, pages=span)) for span in spans]
         if len(cut := [piece for piece in pieces if isinstance(piece, bytes)]) == len(rows):
-            names = (f"{name.stem} p{r['first_page']}-{r['last_page']}{name.suffix}" for r in rows)
+            names = (f"{name.stem} p{first}-{last}{name.suffix}" for first, last in spans)
             return list(map(_output, names, rows, cut))
         return [_output(name.name, rows[0] | {"review": True, "last_page": None}, part.content)]
     # Pages that are judged one by one stay together, and need a person unless they agree.

@@ -71,17 +71,15 @@ class Sorter:
         """A `young` file that cannot be read may be waiting for the rest of itself."""
         paths = list(files)
         for start in range(0, len(paths), _BATCH):
+            candidates = paths[start : start + _BATCH]
             try:
                 with self.into.locked():
-                    batch = [
-                        p for p in paths[start : start + _BATCH] if self._is_ready(p, not young)
-                    ]
+                    batch = [path for path in candidates if self._is_ready(path, not young)]
                     new = list(filter(self._is_new, batch))
                     judged = dict(zip(new, self._outputs_of(new), strict=True))
                     for path in batch:
-                        yield from self._file(
-                            path, files[path], judged.get(path), young.get(path, False)
-                        )
+                        is_young = young.get(path, False)
+                        yield from self._file(path, files[path], judged.get(path), is_young)
             except OSError as error:
                 raise NoneofError(
                     f"Sorting into {self.into.folder} stopped: {error}. No file is lost. Mend that, "
