@@ -79,9 +79,7 @@ class Loader:
         if self.kind == "vectors":
             return (of_width(example, self._config.vector_width or 0) for example in examples)
         raw_mail = self._config.text.raw_mail
-        checked: Iterator[Example] = (
-            part for example in examples for part in screened(example, self.kind, raw_mail)
-        )
+        checked = (part for each in examples for part in screened(each, self.kind, raw_mail))
         if self.kind == "documents" and self.needs_images:
             return map(_with_an_image, checked)
         return checked
@@ -149,9 +147,8 @@ class Loader:
 
         try:
             if self.kind == "speech":
-                samples, cut = read_sound(
-                    Path(example.path or ""), WINDOW_SECONDS * self._config.text.max_windows
-                )
+                seconds = WINDOW_SECONDS * self._config.text.max_windows
+                samples, cut = read_sound(Path(example.path or ""), seconds)
                 return Loaded([samples], Reading(len(samples), cut), samples.nbytes)
             with closing(ImageFile(example.open())) as file:
                 picture = file.render(0, _PICTURE_SIDE)
@@ -195,8 +192,7 @@ def _pages(example: Example, document: "Document | UnreadableError") -> Loaded:
     words = sum(len(page.words.texts) for page in pages)
     sources = {page.text_source for page in pages} - {"none"} or {"none"}
     source = sources.pop() if len(sources) == 1 else "mixed"
-    reading = Reading(
-        words, document.truncated or unread, None, tuple(p.number for p in pages), source
-    )
+    numbers = tuple(page.number for page in pages)
+    reading = Reading(words, document.truncated or unread, None, numbers, source)
     pixels = sum(page.image.width * page.image.height for page in pages)
     return Loaded(pages, reading, 4 * pixels + 250 * words)

@@ -60,8 +60,7 @@ def _mime(content: bytes) -> Mail:
     text = _text(body) if body else ""
     if not text.strip() and (body := message.get_body(("html",))):
         text = _text(body)
-    attachments = list(_attachments(message, body))
-    return _mail(str(message["subject"] or ""), text, attachments)
+    return _mail(str(message["subject"] or ""), text, list(_attachments(message, body)))
 
 
 def _text(part: MIMEPart) -> str:
@@ -95,9 +94,7 @@ def _outlook(content: bytes) -> Mail:
 
     message = Message.load(content)
     text = message.body or visible_text(message.html_body or "")
-    files = [
-        (each.file_name or "attachment", each.file_bytes or b"") for each in message.attachments
-    ]
+    files = [(a.file_name or "attachment", a.file_bytes or b"") for a in message.attachments]
     return _mail(message.subject or "", text, files)
 
 

@@ -19,9 +19,8 @@ def text_of(example: Example) -> str:
                 return _word_text(stream)
             if example.suffix == ".xlsx":
                 return _workbook_text(stream)
-            text = "".join(
-                decoded_lines(stream, str(example.path), example.encoding, MAX_FILE_BYTES)
-            )
+            lines = decoded_lines(stream, str(example.path), example.encoding, MAX_FILE_BYTES)
+            text = "".join(lines)
     except (NoneofError, OSError):
         raise
     except Exception as error:  # zipfile, XML parsers and gzip each have their own.

@@ -25,8 +25,7 @@ class ImageFile:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
                 self._image = Image.open(stream, formats=FORMATS)
         except UnidentifiedImageError:
             stream.close()
@@ -100,9 +99,8 @@ def _eight_bit(image: Image.Image) -> Image.Image:
         ink = image.convert("RGBA")
         # White paper would hide white lettering.
         light = np.asarray(ink.convert("L"))[np.asarray(ink.getchannel("A")) > 127]
-        paper = Image.new(
-            "RGB", image.size, "black" if light.size and light.min() > 230 else "white"
-        )
+        colour = "black" if light.size and light.min() > 230 else "white"
+        paper = Image.new("RGB", image.size, colour)
         paper.paste(ink, mask=ink)
         return paper
     return image.convert("L" if image.mode in ("1", "L") else "RGB")

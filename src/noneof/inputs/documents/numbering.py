@@ -12,6 +12,7 @@ _STATED = re.compile(
     rf"\b{_PAGE}:? ?-?(\d{{1,3}}|{'|'.join(_WORDS)})\b(?: ?{_OF} ?(\d{{1,3}})\b)?", re.IGNORECASE
 )
 _BARE = re.compile(rf"[-–—( ]*(\d{{1,2}})(?: ?{_OF} ?(\d{{1,2}}))?[-–—). ]*")
+_REFERENCE = re.compile(r"\b(?:see|on|to) page")
 # In thousandths of the page, from its top and from its bottom.
 _HEADER = 200
 _FOOTER = 880
@@ -29,9 +30,7 @@ def page_number(words: Words) -> PageNumber | None:
             lines.setdefault(box, []).append(text)
     texts = [" ".join(line) for line in lines.values()]
     # A sentence that refers to another page is no page number.
-    stated = (
-        _STATED.search(text) for text in texts if not re.search(r"\b(?:see|on|to) page", text)
-    )
+    stated = (_STATED.search(text) for text in texts if not _REFERENCE.search(text))
     for found in filter(None, (*stated, *map(_BARE.fullmatch, texts))):
         number = int(found[1]) if found[1].isdecimal() else _WORDS.index(found[1].lower()) + 1
         total = int(found[2]) if found[2] else None

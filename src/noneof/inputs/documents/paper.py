@@ -123,9 +123,8 @@ def flattened(image: Image.Image) -> Image.Image:
 def _paper_level(pixels: Array) -> Array:
     """The page with all its thin marks wiped off."""
     size = max(pixels.shape) // 20 | 1
-    return cv2.morphologyEx(
-        cv2.blur(pixels, (3, 3)), cv2.MORPH_CLOSE, np.ones((size, size), np.uint8)
-    )
+    brush = np.ones((size, size), np.uint8)
+    return cv2.morphologyEx(cv2.blur(pixels, (3, 3)), cv2.MORPH_CLOSE, brush)
 
 
 def _inner(pixels: Array) -> Array:
@@ -150,11 +149,8 @@ def _corners(image: Image.Image) -> Array | None:
     outline = cv2.convexHull(max(outlines, key=cv2.contourArea))
     corners = cv2.approxPolyDP(outline, 0.02 * cv2.arcLength(outline, True), True)[:, 0]
     rim = np.r_[bright[0], bright[-1], bright[:, 0], bright[:, -1]]
-    if (
-        len(corners) != 4
-        or not 0.2 < cv2.contourArea(corners) / grey.size < 0.95
-        or rim.mean() > 0.25
-    ):
+    is_sheet = len(corners) == 4 and 0.2 < cv2.contourArea(corners) / grey.size < 0.95
+    if not is_sheet or rim.mean() > 0.25:
         return None
     clockwise = corners[np.argsort(np.arctan2(*(corners - corners.mean(axis=0)).T[::-1]))]
     return np.asarray((clockwise + 0.5) * step, dtype=np.float32)

@@ -20,6 +20,7 @@ from noneof.inputs.documents.page import Words
 # A scan may carry a typed stamp or page number, which is no text layer.
 _STAMP_WORDS = 12
 _LINE_END_HYPHENS = "\x02\ufffe"
+_CODE_POINTS = 0x110000
 _GRID = 100_000
 _LONGEST_VALUE = 20_000
 _TEXT_FIELDS = raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX
@@ -110,7 +111,7 @@ def _upright_rotation(text: pdfium.PdfTextPage, stated: int) -> int:
     count = text.count_chars()
     turns: Counter[int] = Counter()
     for index in range(0, count, max(count // 200, 1)):
-        if chr(raw.FPDFText_GetUnicode(text, index) % 0x110000).isalnum():
+        if chr(raw.FPDFText_GetUnicode(text, index) % _CODE_POINTS).isalnum():
             turns[round(raw.FPDFText_GetCharAngle(text, index) / (math.pi / 2)) % 4] += 1
     for turn, letters in turns.most_common(1):
         if letters >= 10 and letters > 0.6 * turns.total():
@@ -121,9 +122,8 @@ def _upright_rotation(text: pdfium.PdfTextPage, stated: int) -> int:
 def _words(page: pdfium.PdfPage, text: pdfium.PdfTextPage) -> tuple[Words, int]:
     """The words inside the crop box, and how many of their letters have no Unicode map."""
     handle, words, unmapped = text.raw, Words(), 0
-    letters = [
-        chr(raw.FPDFText_GetUnicode(handle, i) % 0x110000) for i in range(text.count_chars())
-    ]
+    codes = (raw.FPDFText_GetUnicode(handle, index) for index in range(text.count_chars()))
+    letters = [chr(code % _CODE_POINTS) for code in codes]
     to_page = _page_transform(page)
     first, last = raw.FS_RECTF(), raw.FS_RECTF()
     start = 0
@@ -139,9 +139,8 @@ def _words(page: pdfium.PdfPage, text: pdfium.PdfTextPage) -> tuple[Words, int]:
                 # PDFium gives letters outside the basic plane as surrogate pairs.
                 word = "".join(letters[start:end]).encode("utf-16", "surrogatepass")
                 words.add(word.decode("utf-16", "replace"), x0, y0, x1, y1)
-                unmapped += sum(
-                    raw.FPDFText_HasUnicodeMapError(handle, i) == 1 for i in range(start, end)
-                )
+                for index in range(start, end):
+                    unmapped += raw.FPDFText_HasUnicodeMapError(handle, index) == 1
         start = end + 1
     return words, unmapped
 

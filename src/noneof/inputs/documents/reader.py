@@ -110,9 +110,7 @@ class _Worker:
 
     def _start(self) -> subprocess.Popen[bytes]:
         self.stop()
-        threads = dict.fromkeys(
-            ("OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "OPENBLAS_NUM_THREADS"), "1"
-        )
+        threads = {"OMP_NUM_THREADS": "1", "OMP_THREAD_LIMIT": "1", "OPENBLAS_NUM_THREADS": "1"}
         # Tesseract gets each page as a file, which must not outlive a worker that is killed.
         self._scratch = tempfile.mkdtemp(prefix="noneof-")
         places = {"TMPDIR": self._scratch, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}

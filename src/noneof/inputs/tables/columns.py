@@ -113,9 +113,7 @@ class Columns:
         """
         columns = self._as_at_fit(header)._with_all_texts(header, sample or {})
         found = columns._find(header, table, sample or {})
-        more = (
-            replace(columns, text=name)._match("text", header, table) for name in columns.more_text
-        )
+        more = (replace(columns, text=n)._match("text", header, table) for n in columns.more_text)
         usual, read = self.remembered, found.get("text")
         if read and not self.text and len(header) > 1 and "picked" not in found:
             for name in filter(None, (usual.text, *usual.more_text)):
@@ -129,21 +127,17 @@ class Columns:
         """The roles that the user left open go to the columns that `fit` read, where they are there."""
         free = set(map(plain_name, header)) - set(map(plain_name, self.named))
         usual = self.remembered
-        same: dict[str, Any] = {}
+        chosen: dict[str, Any] = {}
+        roles = ["label", "id", "group"]
         if not (self.text or self.path or self.vector):
-            texts = [t for t in (usual.text, *usual.more_text) if t and plain_name(t) in free]
-            same = {"text": texts[0], "more_text": tuple(texts[1:])} if texts else {}
-            open_roles = ["path", "vector", "label", "id", "group"]
-        else:
-            open_roles = ["label", "id", "group"]
-        chosen: dict[str, Any] = {
-            role: name
-            for role in open_roles
-            if (name := getattr(usual, role))
-            and plain_name(name) in free
-            and not getattr(self, role)
-        }
-        return replace(self, **chosen | same)
+            roles += ["path", "vector"]
+            if texts := [t for t in (usual.text, *usual.more_text) if t and plain_name(t) in free]:
+                chosen = {"text": texts[0], "more_text": tuple(texts[1:])}
+        for role in roles:
+            name = getattr(usual, role)
+            if name and plain_name(name) in free and not getattr(self, role):
+                chosen[role] = name
+        return replace(self, **chosen)
 
     def _with_all_texts(self, header: Sequence[str], sample: Sample) -> Self:
         """A data frame that holds nothing but texts is read whole."""
@@ -207,11 +201,8 @@ class Columns:
         """By its name, but a column of codes or stars gives way to one of prose."""
         others = [*self._names("id"), *self._names("path")]
         words = {column: wordiness(sample.get(column, ())) for column in spare}
-        prose = [
-            c
-            for c in spare
-            if words[c] >= _PROSE and not rank(c, "label") and plain_name(c) not in others
-        ]
+        unclaimed = [c for c in spare if not rank(c, "label") and plain_name(c) not in others]
+        prose = [column for column in unclaimed if words[column] >= _PROSE]
         named = [column for column in spare if rank(column, "text")]
         fitting = [c for c in named if words[c] >= _CODES or rank(c, "text") == 5 or not prose]
         if fitting or not named:
@@ -259,11 +250,8 @@ class Columns:
     def _match(self, role: str, header: Sequence[str], table: str) -> str | None:
         names, given = self._names(role), getattr(self, role, None)
         matches = [column for column in header if plain_name(column) in names]
-        matches = (
-            [column for column in matches if column == given]
-            or [column for column in matches if plain_name(column) == names[0]]
-            or matches
-        )
+        exact = [column for column in matches if column == given]
+        matches = exact or [c for c in matches if plain_name(c) == names[0]] or matches
         if len(matches) > 1:
             self._refuse_tie(role, matches, table)
         if given and not matches:

@@ -8,15 +8,9 @@ from itertools import chain, dropwhile
 
 from noneof.errors import log
 from noneof.inputs.decoding import LONGEST_LINE
+from noneof.inputs.tables import grid
 from noneof.inputs.tables.columns import Columns
-from noneof.inputs.tables.grid import (
-    HEADER_SEARCH_ROWS,
-    Cells,
-    Table,
-    filled,
-    find_header,
-    from_grid,
-)
+from noneof.inputs.tables.grid import Cells, Table, filled
 from noneof.inputs.tables.names import is_name
 from noneof.support.batches import first_batch
 
@@ -34,16 +28,13 @@ def read_delimited(lines: Iterator[str], columns: Columns, name: str) -> Table:
     if _evidence(sample, separator, columns)[1] < 2:
         # A single column needs no quotes, so its texts may hold any separator.
         rows = (_rejoined(cells, separator) for cells in rows)
-    return from_grid(rows, columns, name)
+    return grid.from_grid(rows, columns, name)
 
 
 def starts_with_header(line: str, columns: Columns) -> bool:
     """Whether a stream of unknown format is a table rather than one text a line."""
-    for separator in _SEPARATORS:
-        cells = next(split_rows([line], separator))
-        if columns.recognised(cells) >= min(len(cells), 2) > 0:
-            return True
-    return False
+    readings = (next(split_rows([line], separator)) for separator in _SEPARATORS)
+    return any(columns.recognised(cells) >= min(len(cells), 2) > 0 for cells in readings)
 
 
 def split_rows(lines: Iterable[str], separator: str, name: str | None = None) -> Iterator[Cells]:
@@ -59,13 +50,12 @@ def split_rows(lines: Iterable[str], separator: str, name: str | None = None) ->
             used.append(line)
             yield line
 
+    is_tsv = separator == "\t"
     while True:
+        reader = csv.reader(feed(), delimiter=separator, strict=True, skipinitialspace=not is_tsv)
         try:
-            blank_padded = separator != "\t"
-            for cells in csv.reader(
-                feed(), delimiter=separator, strict=True, skipinitialspace=blank_padded
-            ):
-                if separator == "\t" and _are_whole_rows(used, width):
+            for cells in reader:
+                if is_tsv and _are_whole_rows(used, width):
                     if name:
                         log.warning(
                             f"{name}: the quote that opens {used[0][:40]!r} is read as a letter."
@@ -104,7 +94,7 @@ def _rejoined(cells: Cells, separator: str) -> Cells:
 def _evidence(sample: list[str], separator: str, columns: Columns) -> tuple[int, int, int]:
     """Roles in the header, the table's width, and the rows that agree with it."""
     rows = list(dropwhile(lambda cells: not filled(cells), split_rows(sample, separator)))
-    roles, position = find_header(rows[:HEADER_SEARCH_ROWS], columns)
+    roles, position = grid.find_header(rows[: grid.HEADER_SEARCH_ROWS], columns)
     widths = Counter(map(len, filter(filled, rows[position:])))
     width = len(rows[position]) if rows else 1
     # Above a header that nothing marks, the lines may as well be texts without a separator.

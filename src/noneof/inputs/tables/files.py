@@ -66,8 +66,7 @@ def _parse(stream: IO[bytes], suffix: str, columns: Columns, name: str) -> Table
     lines = chain(top, lines)
     if top and re.match(r'\s*(\{\s*("|$)|\[\s*([{"]|$))', top[0]):
         return read_json(lines, name, by_line=True)
-    if top and starts_with_header(top[0], columns):
+    # Where a named column is missing, the error can then name the columns that are there.
+    if (top and starts_with_header(top[0], columns)) or columns.named:
         return read_delimited(lines, columns, name)
-    if columns.named:
-        return read_delimited(lines, columns, name)  # To name the columns that are there.
     return single_column(line.strip() for line in lines if line.strip())

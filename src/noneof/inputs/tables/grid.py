@@ -46,12 +46,10 @@ def find_header(rows: Sequence[Cells], columns: Columns) -> tuple[int, int]:
             roles = 0
         # One usual name may be a cell of data, unless all above it looks like a title.
         under_a_title = widest_above < max(width, 2)
-        after_a_gap = widest_since_a_gap < 2 <= width and all(map(is_name, filter(None, cells)))
+        after_a_gap = widest_since_a_gap < 2 <= width and _are_names(cells)
         stands_out = roles > 1 or under_a_title or after_a_gap or bool(columns.named)
         displaces = roles > 0 and width > 1 and best_roles > 0 and _is_title(rows, best, position)
-        if (roles > best_roles and stands_out) or (
-            displaces and all(map(is_name, filter(None, cells)))
-        ):
+        if (roles > best_roles and stands_out) or (displaces and _are_names(cells)):
             best_roles, best = roles, position
         widest_above = max(widest_above, width)
         widest_since_a_gap = max(widest_since_a_gap, width) if width else 0
@@ -79,11 +77,14 @@ def from_grid(rows: Iterator[Cells], columns: Columns, name: str, is_sheet: bool
     return Table(header, _records(header, chain(top[position + 1 :], rows), name, is_sheet))
 
 
+def _are_names(cells: Cells) -> bool:
+    return all(map(is_name, filter(None, cells)))
+
+
 def _is_caption(cells: Cells) -> bool:
     """Such as "Description:, March export"."""
-    return next(filter(None, map(str.strip, cells)), "").endswith(":") and not all(
-        cell.strip().endswith(":") for cell in cells if cell.strip()
-    )
+    colons = [cell.strip().endswith(":") for cell in cells if cell.strip()]
+    return not all(colons) and colons[0]
 
 
 def _is_title(rows: Sequence[Cells], position: int, rival: int) -> bool:

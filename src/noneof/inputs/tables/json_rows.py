@@ -73,9 +73,8 @@ def _tables_in(value: dict[str, Any]) -> dict[str, list[Any]]:
         if isinstance(rows[0], dict) and any(rank(key, "text") for key in rows[0])
     }
     own_texts = [item for key, item in value.items() if rank(key, "text")]
-    is_a_row = wordiness(own_texts) > _STATUS_WORDS and not any(
-        len(r) > 1 for r in with_text.values()
-    )
+    has_several = any(len(rows) > 1 for rows in with_text.values())
+    is_a_row = wordiness(own_texts) > _STATUS_WORDS and not has_several
     return {} if is_a_row and not tables.keys() & _ROW_LISTS else with_text or tables
 
 
@@ -96,9 +95,8 @@ def _record(line: str) -> Record:
     try:
         return _as_record(_DECODER.decode(line.lstrip("\ufeff")))
     except (ValueError, RecursionError) as error:
-        return UnreadableError(
-            f"the line is not valid JSON ({str(error).split(':')[0]}); correct it"
-        )
+        reason = str(error).split(":")[0]
+        return UnreadableError(f"the line is not valid JSON ({reason}); correct it")
 
 
 def _as_record(value: object) -> Record:

@@ -41,6 +41,7 @@ def examples_of(table: Table, columns: Columns, name: str, path: Path | None) ->
         if picked := "picked" in cells:
             cells = {role: unescaped(c) if isinstance(c, str) else c for role, c in cells.items()}
         given_id = as_text(cells.get("id"))
+        row_id = given_id or str(number)
         row: dict[str, Any] = {
             "label": as_text(cells.get("label")),
             "group": as_text(cells.get("group")),
@@ -50,11 +51,11 @@ def examples_of(table: Table, columns: Columns, name: str, path: Path | None) ->
         if columns.keep:
             row["cells"] = tuple((c, _kept(record.get(c))) for c in table.header if c)
         if "vector" in cells:
-            yield vector_example(given_id or str(number), cells["vector"], source=source, **row)
+            yield vector_example(row_id, cells["vector"], source=source, **row)
         elif "text" in cells:
             texts = filter(None, map(as_text, [cells["text"], *map(record.get, more_text)]))
             text = "\n\n".join(texts) if more_text else cells["text"]
-            yield text_example(given_id or str(number), text, source=source, **row)
+            yield text_example(row_id, text, source=source, **row)
         elif written := as_text(cells["path"]):
             file = _locate(folder, written)
             page = as_text(cells.get("page")) or ""
@@ -68,9 +69,7 @@ def examples_of(table: Table, columns: Columns, name: str, path: Path | None) ->
             )
             yield _with_words(example, cells.get("words"), cells.get("boxes"))
         else:
-            yield Example(
-                given_id or str(number), source=source, error="the row names no file", **row
-            )
+            yield Example(row_id, source=source, error="the row names no file", **row)
 
 
 def _say_what_is_read(names: ColumnNames, table: str) -> None:
@@ -93,17 +92,14 @@ def _locate(folder: Path, written: str) -> Path:
 
 
 def _with_words(example: Example, words: Any, boxes: Any) -> Example:
-    if (is_missing(words) or _is_blank(words)) and (is_missing(boxes) or _is_blank(boxes)):
+    if _is_blank(words) and _is_blank(boxes):
         return example
     try:
         words, boxes = _as_list(words, "words"), _as_list(boxes, "boxes")
         if len(words) != len(boxes):
             raise UnreadableError(f"{len(words)} words have {len(boxes)} boxes; give one for each")
-        pairs = [
-            (text, _box(box, text))
-            for word, box in zip(words, boxes, strict=True)
-            if (text := as_text(word))
-        ]
+        texts = map(as_text, words)
+        pairs = [(text, _box(box, text)) for text, box in zip(texts, boxes, strict=True) if text]
         if len(pairs) > 1 and max(max(box) for _, box in pairs) <= 1:
             raise UnreadableError("the boxes lie within 0 to 1; scale them to 0-1000")
     except UnreadableError as error:
@@ -112,7 +108,7 @@ def _with_words(example: Example, words: Any, boxes: Any) -> Example:
 
 
 def _is_blank(value: object) -> bool:
-    return isinstance(value, str) and not value.strip()
+    return is_missing(value) or (isinstance(value, str) and not value.strip())
 
 
 def _as_list(value: Any, column: str) -> list[Any]:
@@ -126,20 +122,17 @@ def _as_list(value: Any, column: str) -> list[Any]:
 
 
 def _box(box: Any, word: str) -> Box:
+    def unusable(shown: object, fault: str) -> UnreadableError:
+        return UnreadableError(f"the box {shown} of {word[:40]!r} {fault}")
+
     try:
         x0, y0, x1, y1 = (round(float(value)) for value in box)
     except (TypeError, ValueError, OverflowError):
-        raise UnreadableError(
-            f"the box {str(box)[:60]} of {word[:40]!r} is not four numbers"
-        ) from None
+        raise unusable(str(box)[:60], "is not four numbers") from None
     corners = [x0, y0, x1, y1]
     if min(corners) < -_OVERSHOOT or max(corners) > 1000 + _OVERSHOOT:
-        raise UnreadableError(
-            f"the box {corners} of {word[:40]!r} lies off the page; scale boxes to 0-1000"
-        )
+        raise unusable(corners, "lies off the page; scale boxes to 0-1000")
     if x1 < x0 or y1 < y0:
-        raise UnreadableError(
-            f"the box {corners} of {word[:40]!r} is inside out; give [left, top, right, bottom]"
-        )
+        raise unusable(corners, "is inside out; give [left, top, right, bottom]")
     x0, y0, x1, y1 = (min(max(value, 0), 1000) for value in corners)
     return x0, y0, x1, y1

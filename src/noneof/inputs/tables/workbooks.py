@@ -9,15 +9,9 @@ from itertools import islice
 from typing import IO, Any
 
 from noneof.errors import NoneofError, listed, log
+from noneof.inputs.tables import grid
 from noneof.inputs.tables.columns import Columns
-from noneof.inputs.tables.grid import (
-    HEADER_SEARCH_ROWS,
-    Cells,
-    Table,
-    filled,
-    find_header,
-    from_grid,
-)
+from noneof.inputs.tables.grid import Cells, Table, filled
 
 SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _ABOUT_THE_DATA = re.compile(
@@ -43,7 +37,7 @@ class Sheet:
 def read_workbook(stream: IO[bytes], suffix: str, columns: Columns, name: str) -> Table:
     sheet = _chosen(sheets_of(stream, suffix), columns, name)
     rows = _filled_down(sheet.rows(), sheet.merged())
-    return replace(from_grid(rows, columns, name, is_sheet=True), sheet=sheet.name)
+    return replace(grid.from_grid(rows, columns, name, is_sheet=True), sheet=sheet.name)
 
 
 def sheets_of(stream: IO[bytes], suffix: str) -> list[Sheet]:
@@ -58,13 +52,13 @@ def _chosen(sheets: list[Sheet], columns: Columns, name: str) -> Sheet:
             names = listed(sheet.name for sheet in sheets)
             raise NoneofError(f"{name} has no sheet {columns.sheet!r}. Choose from {names}.")
         return named[0]
-    tops = {sheet: sheet.top(HEADER_SEARCH_ROWS) for sheet in sheets if sheet.visible}
+    tops = {sheet: sheet.top(grid.HEADER_SEARCH_ROWS) for sheet in sheets if sheet.visible}
     sizes = {sheet: sum(map(any, top)) for sheet, top in tops.items()}
     if not (used := [sheet for sheet in tops if sizes[sheet]]):
         return sheets[0]
 
     def likelihood(sheet: Sheet) -> tuple[bool, bool, bool, int]:
-        has_header = find_header(tops[sheet], columns)[0] > 0
+        has_header = grid.find_header(tops[sheet], columns)[0] > 0
         is_long = 2 * sizes[sheet] >= max(sizes.values())
         is_open = sheet.active and has_header and sizes[sheet] > 1
         return not _ABOUT_THE_DATA.search(sheet.name), is_long or is_open, has_header, sheet.active
@@ -111,19 +105,13 @@ def _by_openpyxl(stream: IO[bytes]) -> list[Sheet]:
         corners = (range_boundaries(area.decode()) for area in areas)
         return [((top - 1, left - 1), (end - 1, right - 1)) for left, top, right, end in corners]
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    def as_sheet(sheet: Any) -> Sheet:
+        visible, active = sheet.sheet_state == "visible", sheet is book.active
+        return Sheet(sheet.title, partial(rows, sheet), partial(merged, sheet), visible, active)
+
+    with warnings.catch_warnings(action="ignore"):
         book = load_workbook(stream, read_only=True, data_only=True)
-    return [
-        Sheet(
-            s.title,
-            partial(rows, s),
-            partial(merged, s),
-            s.sheet_state == "visible",
-            s is book.active,
-        )
-        for s in book.worksheets
-    ]
+    return list(map(as_sheet, book.worksheets))
 
 
 def _by_calamine(stream: IO[bytes]) -> list[Sheet]:
@@ -139,15 +127,11 @@ def _by_calamine(stream: IO[bytes]) -> list[Sheet]:
     def merged(name: str) -> Sequence[Merged]:
         return book.get_sheet_by_name(name).merged_cell_ranges or []
 
-    return [
-        Sheet(
-            s.name,
-            partial(rows, s.name),
-            partial(merged, s.name),
-            s.visible == SheetVisibleEnum.Visible,
-        )
-        for s in book.sheets_metadata
-    ]
+    def as_sheet(sheet: Any) -> Sheet:
+        visible = sheet.visible == SheetVisibleEnum.Visible
+        return Sheet(sheet.name, partial(rows, sheet.name), partial(merged, sheet.name), visible)
+
+    return list(map(as_sheet, book.sheets_metadata))
 
 
 def _as_shown(value: object, number_format: str | None = None) -> str:
