@@ -60,7 +60,6 @@ def _class_breadth(training: Rows) -> float:
     breadths = []
     for number in np.setdiff1d(training.classes, [OTHER]):
         if (count := len(members := rows[training.classes == number])) > 1:
-            breadths.append(
-                1 - (np.square(members.sum(axis=0)).sum() - count) / (count * (count - 1))
-            )
+            similarities = np.square(members.sum(axis=0)).sum() - count
+            breadths.append(1 - similarities / (count * (count - 1)))
     return float(np.median(breadths)) if breadths else 0.5

@@ -34,11 +34,8 @@ _SHARE_FILES = 40
 def geometry(state: State, known: list[Example], unknown: list[Example]) -> dict[str, float]:
     """On unit-length vectors, so that a change of scale under masks does not count as a margin."""
     view = state.extractor.views[0]
-    by_pass = replace(
-        view,
-        settings=view.settings.model_copy(update={"scorer": ScorerChoice(name="mask-variance")}),
-    )
-    extractor = Extractor([by_pass], state.extractor.loader)
+    by_pass = view.settings.model_copy(update={"scorer": ScorerChoice(name="mask-variance")})
+    extractor = Extractor([replace(view, settings=by_pass)], state.extractor.loader)
     training = state.evidence.rows.features.take(state.evidence.split.training())
     bank = unit_length(training.views[0].vectors)
     result, centres = {}, []
@@ -47,12 +44,10 @@ def geometry(state: State, known: list[Example], unknown: list[Example]) -> dict
         assert features.passes is not None
         vectors = unit_length(features.vectors)
         centres.append(vectors.mean(axis=0))
-        result[f"{side}_similarity"] = most_similar(vectors, bank, min(_NEIGHBOURS, len(bank)))[
-            0
-        ].mean()
-        result[f"{side}_variance"] = (
-            MaskVariance().score_samples(unit_length(features.passes)).mean()
-        )
+        similarities, _ = most_similar(vectors, bank, min(_NEIGHBOURS, len(bank)))
+        variances = MaskVariance().score_samples(unit_length(features.passes))
+        result[f"{side}_similarity"] = similarities.mean()
+        result[f"{side}_variance"] = variances.mean()
     result["margin"] = np.linalg.norm(centres[0] - centres[1])
     return {name: float(value) for name, value in result.items()}
 
@@ -64,12 +59,10 @@ def modality_shares(state: State, known: list[Example]) -> dict[str, float]:
     loader, view = state.extractor.loader, state.extractor.views[0]
     files = list(loader.prepare(known[:: max(len(known) // _SHARE_FILES, 1)]))
     pages: list[Page] = [loaded.units[0] for loaded in loader.load(files) if loaded.units]
+    nowhere = 0, 0, 0, 0
     blanked = (
         [replace(p, words=Words(["the"] * len(p.words.texts), p.words.boxes)) for p in pages],
-        [
-            replace(p, words=Words(p.words.texts, [(0, 0, 0, 0)] * len(p.words.texts)))
-            for p in pages
-        ],
+        [replace(p, words=Words(p.words.texts, [nowhere] * len(p.words.texts))) for p in pages],
         [replace(p, image=Image.new("RGB", p.image.size, "white")) for p in pages],
     )
     whole = _vectors(view, pages)

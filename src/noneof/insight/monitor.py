@@ -82,9 +82,7 @@ def monitor(judge: Judge, examples: Iterable[Example], false_discovery: float | 
         {
             "rows": len(group),
             "key_words": own,
-            "typical": [
-                suspect.example.excerpt() or suspect.example.id for suspect in group[:_TYPICAL]
-            ],
+            "typical": [each.example.excerpt() or each.example.id for each in group[:_TYPICAL]],
             "ids": [suspect.example.id for suspect in group],
         }
         for group, own in zip(groups, words, strict=True)
@@ -102,10 +100,8 @@ def monitor(judge: Judge, examples: Iterable[Example], false_discovery: float | 
         "flagged": total,
         "candidates": candidates,
     }
-    picked: list[tuple[Suspect, int | None]] = [
-        (s, n) for n, group in enumerate(groups, 1) for s in group
-    ]
-    return Monitoring(result, p_values, picked + [(suspect, None) for suspect in loose])
+    members = [(suspect, n) for n, group in enumerate(groups, 1) for suspect in group]
+    return Monitoring(result, p_values, [*members, *((suspect, None) for suspect in loose)])
 
 
 def _suspects(batches: Iterable[JudgedBatch], doubt: float) -> tuple[Array, list[Suspect], int]:
@@ -117,15 +113,9 @@ def _suspects(batches: Iterable[JudgedBatch], doubt: float) -> tuple[Array, list
             continue
         vectors = batch.features.vectors
         p_values.append(batch.p_values)
-        suspects += [
-            Suspect(
-                batch.examples[readable[n]],
-                float(batch.p_values[n]),
-                batch.scores[n],
-                vectors[n].copy(),
-            )
-            for n in np.flatnonzero(batch.p_values <= doubt)
-        ]
+        for n in np.flatnonzero(batch.p_values <= doubt):
+            example, p_value = batch.examples[readable[n]], float(batch.p_values[n])
+            suspects.append(Suspect(example, p_value, batch.scores[n], vectors[n].copy()))
         suspects = sorted(suspects, key=lambda s: (s.p_value, -s.score))[:MOST_GROUPED]
     if not p_values:
         raise NoneofError(f"None of the {rows:,} inputs can be read. `noneof predict` says why.")

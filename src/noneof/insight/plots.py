@@ -32,12 +32,11 @@ class Plots(dict[str, str]):
     """Pictures by their titles."""
 
     def scores(self, known: Array, unknown: Array | None, threshold: float) -> None:
-        with self._panel(
-            "Scores and the threshold", "score (higher is stranger)", "density"
-        ) as panel:
-            sides = [("known", known, KNOWN)] + (
-                [] if unknown is None else [("unknown", unknown, UNKNOWN)]
-            )
+        sides = [("known", known, KNOWN)]
+        if unknown is not None:
+            sides.append(("unknown", unknown, UNKNOWN))
+        title = "Scores and the threshold"
+        with self._panel(title, "score (higher is stranger)", "density") as panel:
             bins = np.histogram_bin_edges(np.concatenate([scores for _, scores, _ in sides]), 40)
             for name, scores, colour in sides:
                 panel.hist(scores, bins, density=True, alpha=0.6, color=colour, label=name)
@@ -56,19 +55,13 @@ class Plots(dict[str, str]):
     def rates(self, known: Array, unknown: Array | None) -> None:
         """From p-values."""
         rates = np.linspace(0, 0.25, 101)
-        with self._panel(
-            "What each false-alarm rate gives", "rate asked for", "share flagged"
-        ) as panel:
-            panel.plot(
-                rates, (known[:, None] <= rates).mean(axis=0), color=KNOWN, label="false alarms"
-            )
+        title = "What each false-alarm rate gives"
+        with self._panel(title, "rate asked for", "share flagged") as panel:
+            flagged = (known[:, None] <= rates).mean(axis=0)
+            panel.plot(rates, flagged, color=KNOWN, label="false alarms")
             if unknown is not None:
-                panel.plot(
-                    rates,
-                    (unknown[:, None] <= rates).mean(axis=0),
-                    color=UNKNOWN,
-                    label="unknowns caught",
-                )
+                caught = (unknown[:, None] <= rates).mean(axis=0)
+                panel.plot(rates, caught, color=UNKNOWN, label="unknowns caught")
             panel.plot(rates, rates, color="grey", linestyle=":", label="promised")
             panel.legend(frameon=False)
 
@@ -80,39 +73,27 @@ class Plots(dict[str, str]):
         others = known[:0] if unknown is None else rng.permutation(unknown)[: _MAP_POINTS // 3]
         if len(rows := unit_length(np.vstack([known[shown], others]))) < 5:
             return
-        points = TSNE(
-            perplexity=min(30, len(rows) / 4), init="random", random_state=0
-        ).fit_transform(rows)
+        tsne = TSNE(perplexity=min(30, len(rows) / 4), init="random", random_state=0)
+        own, strange = np.split(tsne.fit_transform(rows), [len(shown)])
         with self._panel("Map (t-SNE), coloured by class", "", "") as panel:
-            own, counts = points[: len(shown)], Counter(classes[shown].tolist())
+            counts = Counter(classes[shown].tolist())
             keyed = [number for number, _ in counts.most_common(_KEYED_CLASSES) if number >= 0]
             if len(rest := own[~np.isin(classes[shown], keyed)]):
-                panel.scatter(
-                    *rest.T, color="#c9d0d9", s=9, label="other classes" if keyed else "known"
-                )
+                label = "other classes" if keyed else "known"
+                panel.scatter(*rest.T, color="#c9d0d9", s=9, label=label)
             for number in keyed:
                 # A label that starts with an underscore would be left out of the key.
-                panel.scatter(
-                    *own[classes[shown] == number].T, s=9, label=f" {str(names[number])[:22]}"
-                )
-            if len(others):
-                panel.scatter(
-                    *points[len(shown) :].T,
-                    color="black",
-                    marker="x",
-                    s=12,
-                    linewidths=0.8,
-                    label="unknown",
-                )
+                label = f" {str(names[number])[:22]}"
+                panel.scatter(*own[classes[shown] == number].T, s=9, label=label)
+            if len(strange):
+                crosses = {"color": "black", "marker": "x", "s": 12, "linewidths": 0.8}
+                panel.scatter(*strange.T, label="unknown", **crosses)
             panel.legend(frameon=False, fontsize=7, loc="center left", bbox_to_anchor=(1, 0.5))
             panel.set(xticks=[], yticks=[])
 
     def filing(self, curve: list[list[float]], filed: float, misfiled: float | None) -> None:
-        with self._panel(
-            "Errors against the share filed",
-            "share filed without review",
-            "share of those that is wrong",
-        ) as panel:
+        across, up = "share filed without review", "share of those that is wrong"
+        with self._panel("Errors against the share filed", across, up) as panel:
             panel.plot(*np.transpose(curve), color=KNOWN, label="surest inputs first")
             panel.scatter([filed], [misfiled or 0], color=UNKNOWN, zorder=3, label="this detector")
             panel.legend(frameon=False)
@@ -120,13 +101,9 @@ class Plots(dict[str, str]):
     def gates(self, title: str, gates: Array) -> None:
         with self._panel(title, "head", "layer") as panel:
             layers, heads = gates.shape
-            image = panel.imshow(
-                gates,
-                vmin=0,
-                vmax=max(gates.max(), 1),
-                cmap="Blues",
-                extent=(0.5, heads + 0.5, layers + 0.5, 0.5),
-            )
+            extent = 0.5, heads + 0.5, layers + 0.5, 0.5
+            top = max(gates.max(), 1)
+            image = panel.imshow(gates, vmin=0, vmax=top, cmap="Blues", extent=extent)
             panel.figure.colorbar(image, label="mean gate (1 is unmasked)")
 
     def p_values(self, p_values: Array) -> None:

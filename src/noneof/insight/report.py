@@ -34,12 +34,8 @@ def write_evaluation(state: State, evaluation: Evaluation, notices: list[str], p
     plots.rates(known.p_values, unknown.p_values if unknown else None)
     if unknown:
         plots.curves(known.scores, unknown.scores)
-    plots.map(
-        known.features.vectors,
-        evaluation.classes,
-        state.classes,
-        unknown.features.vectors if unknown else None,
-    )
+    strange = unknown.features.vectors if unknown else None
+    plots.map(known.features.vectors, evaluation.classes, state.classes, strange)
     if filing := evaluation.result["filing"]:
         plots.filing(filing["curve"], filing["filed"], filing["misfiled"])
     views = state.extractor.views
@@ -51,26 +47,16 @@ def write_evaluation(state: State, evaluation: Evaluation, notices: list[str], p
     probabilities = known.probabilities
     wrong = (evaluation.classes >= 0) & (probabilities.argmax(axis=1) != evaluation.classes)
     accepted = known.p_values > cutoff
+    sureness = probabilities.max(axis=1)
     mistakes = {
         "Known inputs that were flagged": _worst(state, known, ~accepted, known.scores),
-        "Known inputs given the wrong class": _worst(
-            state, known, wrong & accepted, probabilities.max(axis=1)
-        ),
+        "Known inputs given the wrong class": _worst(state, known, wrong & accepted, sureness),
     }
     if unknown:
-        missed = unknown.p_values > cutoff
-        mistakes["Unknown inputs that were accepted"] = _worst(
-            state, unknown, missed, -unknown.scores
-        )
-    _write(
-        "evaluation.html",
-        path,
-        result=evaluation.result,
-        plots=plots,
-        mistakes=mistakes,
-        notices=notices,
-        measures=MEASURES,
-    )
+        missed = _worst(state, unknown, unknown.p_values > cutoff, -unknown.scores)
+        mistakes["Unknown inputs that were accepted"] = missed
+    content = {"result": evaluation.result, "plots": plots, "notices": notices}
+    _write("evaluation.html", path, **content, mistakes=mistakes, measures=MEASURES)
 
 
 def write_monitoring(monitoring: Monitoring, notices: list[str], path: Path) -> None:
@@ -97,10 +83,9 @@ def _worst(
 def _picture(state: State, example: Example, page: int | None) -> str | None:
     if state.kind not in ("documents", "pictures"):
         return None
-    units = state.extractor.loader.load([example])[0].units
-    images = (
-        units if state.kind == "pictures" else [unit.image for unit in units if unit.number == page]
-    )
+    images = state.extractor.loader.load([example])[0].units
+    if state.kind == "documents":
+        images = [unit.image for unit in images if unit.number == page]
     return thumbnail(images[0]) if images else None
 
 
