@@ -78,14 +78,11 @@ class KernelRidge(Scorer):
     def score_samples(self, X: ArrayLike) -> Array:
         rows = centred(self._query_rows(X), self.origin_, self.parts_)
         blocks = np.split(rows, range(BLOCK, len(rows), BLOCK))
-        outputs = (
-            kernel(block, self.landmarks_, self.sharpness) @ self.coefficients_ for block in blocks
-        )
-        return np.concatenate([-output.max(axis=1) for output in outputs])
+        kernels = (kernel(block, self.landmarks_, self.sharpness) for block in blocks)
+        return np.concatenate([-(each @ self.coefficients_).max(axis=1) for each in kernels])
 
     def _check_params(self) -> None:
-        self._require(
-            "sharpness", is_between(self.sharpness, 1e-3, 40), "a number from 0.001 to 40"
-        )
+        usable = is_between(self.sharpness, 1e-3, 40)
+        self._require("sharpness", usable, "a number from 0.001 to 40")
         self._require("ridge", is_between(self.ridge, 1e-4, np.inf), "a number from 0.0001")
         self._require("landmarks", is_count(self.landmarks), "a whole number from 1")

@@ -11,34 +11,31 @@ from noneof.scorers.gaussian import class_means
 from noneof.support.arrays import Array, logsumexp, softmax
 
 
-@dataclass(kw_only=True, eq=False)
-class MSP(Scorer):
-    """Minus the largest softmax probability (Hendrycks and Gimpel 2017). `X` holds logits."""
-
+class _OfLogits(Scorer):
     reads = "logits"
     min_classes = 2
+
+
+@dataclass(kw_only=True, eq=False)
+class MSP(_OfLogits):
+    """Minus the largest softmax probability (Hendrycks and Gimpel 2017). `X` holds logits."""
 
     def score_samples(self, X: ArrayLike) -> Array:
         return np.asarray(-softmax(self._rows(X)).max(axis=1))
 
 
 @dataclass(kw_only=True, eq=False)
-class MaxLogit(Scorer):
+class MaxLogit(_OfLogits):
     """Minus the largest logit (Hendrycks et al. 2022). `X` holds logits."""
-
-    reads = "logits"
-    min_classes = 2
 
     def score_samples(self, X: ArrayLike) -> Array:
         return np.asarray(-self._rows(X).max(axis=1), dtype=np.float64)
 
 
 @dataclass(kw_only=True, eq=False)
-class Energy(Scorer):
+class Energy(_OfLogits):
     """-τ·logsumexp(z / τ) (Liu et al. 2020). `X` holds logits."""
 
-    reads = "logits"
-    min_classes = 2
     temperature: float = 1.0
 
     def score_samples(self, X: ArrayLike) -> Array:
@@ -50,14 +47,11 @@ class Energy(Scorer):
 
 
 @dataclass(kw_only=True, eq=False)
-class KLMatching(Scorer):
+class KLMatching(_OfLogits):
     """The least KL divergence from a class's mean softmax (Hendrycks et al. 2022).
 
     `X` holds logits. Classes are the predicted ones, and one that is never predicted is left out.
     """
-
-    reads = "logits"
-    min_classes = 2
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         logits = self._training_rows(X)

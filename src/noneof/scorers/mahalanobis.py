@@ -70,9 +70,8 @@ class RelativeMahalanobis(Mahalanobis):
         super().fit(X, y)
         # One row's cost is reading these. Shrunk, they lose no more in float32 than its vector has.
         if np.asarray(X).dtype == np.float32 and self.shrinkage >= 0.01 and self.normalise:
-            self.curvature_, self.slopes_ = (
-                matrix.astype(np.float32) for matrix in (self.curvature_, self.slopes_)
-            )
+            self.curvature_ = self.curvature_.astype(np.float32)
+            self.slopes_ = self.slopes_.astype(np.float32)
         return self
 
     def score_samples(self, X: ArrayLike) -> Array:

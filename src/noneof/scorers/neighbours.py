@@ -32,15 +32,12 @@ class KNN(Scorer):
         rows = self._training_rows(X)
         self._require("k", self.k <= len(rows), f"at most the {len(rows)} training rows")
         self.bank_ = unit_length(rows).astype(np.float32)
-        self.axes_ = sketch.main_axes(self.bank_) if len(rows) > BANK_BLOCK else self.bank_[:0]
-        self.sketches_ = (
-            sketch.sketch(self.bank_, self.axes_) if len(self.axes_) else self.bank_[:0]
-        )
+        unused = self.bank_[:0]
+        self.axes_ = sketch.main_axes(self.bank_) if len(rows) > BANK_BLOCK else unused
+        self.sketches_ = sketch.sketch(self.bank_, self.axes_) if len(self.axes_) else unused
+        self.cells_ = bank_index.cells(self.bank_) if len(rows) > self.exact_up_to else unused
         for derived in ("_index", "_sketches_by_axis"):
             vars(self).pop(derived, None)
-        self.cells_ = (
-            bank_index.cells(self.bank_) if len(rows) > self.exact_up_to else self.bank_[:0]
-        )
         return self
 
     def score_samples(self, X: ArrayLike) -> Array:

@@ -5,36 +5,29 @@ from typing import Any
 
 import numpy as np
 
+from noneof import scorers
 from noneof.errors import NoneofError
 from noneof.scorers.base import Scorer
-from noneof.scorers.class_neighbours import ClassKNN, KNNRatio
-from noneof.scorers.depth import IRW
-from noneof.scorers.kernel import KernelRidge
-from noneof.scorers.logits import MSP, Energy, GradNorm, KLMatching, MaxLogit
-from noneof.scorers.mahalanobis import ClassMahalanobis, Mahalanobis, RelativeMahalanobis
-from noneof.scorers.neighbours import KNN
-from noneof.scorers.subspace import NECO, Residual, ViM
-from noneof.scorers.variance import MaskVariance
 from noneof.support.arrays import Array
 
 SCORERS: dict[str, type[Scorer]] = {
-    "msp": MSP,
-    "max-logit": MaxLogit,
-    "energy": Energy,
-    "kl-matching": KLMatching,
-    "gradnorm": GradNorm,
-    "knn": KNN,
-    "knn-ratio": KNNRatio,
-    "class-knn": ClassKNN,
-    "kernel-ridge": KernelRidge,
-    "mahalanobis": Mahalanobis,
-    "class-mahalanobis": ClassMahalanobis,
-    "relative-mahalanobis": RelativeMahalanobis,
-    "residual": Residual,
-    "vim": ViM,
-    "neco": NECO,
-    "irw": IRW,
-    "mask-variance": MaskVariance,
+    "msp": scorers.MSP,
+    "max-logit": scorers.MaxLogit,
+    "energy": scorers.Energy,
+    "kl-matching": scorers.KLMatching,
+    "gradnorm": scorers.GradNorm,
+    "knn": scorers.KNN,
+    "knn-ratio": scorers.KNNRatio,
+    "class-knn": scorers.ClassKNN,
+    "kernel-ridge": scorers.KernelRidge,
+    "mahalanobis": scorers.Mahalanobis,
+    "class-mahalanobis": scorers.ClassMahalanobis,
+    "relative-mahalanobis": scorers.RelativeMahalanobis,
+    "residual": scorers.Residual,
+    "vim": scorers.ViM,
+    "neco": scorers.NECO,
+    "irw": scorers.IRW,
+    "mask-variance": scorers.MaskVariance,
 }
 # Classes that a caller handed over, which may be defined inside a function.
 _OWN: dict[str, type[Scorer]] = {}

@@ -54,9 +54,6 @@ class Residual(_Subspace):
         return self
 
     def score_samples(self, X: ArrayLike) -> Array:
-        return self._residual(X)
-
-    def _residual(self, X: ArrayLike) -> Array:
         outside = (self._query_rows(X) - self.origin_) @ self.minor_axes_
         return np.asarray(np.linalg.norm(outside, axis=1))
 
@@ -75,14 +72,15 @@ class ViM(Residual):
         head: ClassifierHead | None = None,
         logits: ArrayLike | None = None,
     ) -> Self:
-        residuals = super().fit(X, y, head=head)._residual(X)
+        super().fit(X, y, head=head)
+        residuals = super().score_samples(X)
         # A negative mean logit would turn the residual's sign.
         top = abs(self._logits(logits, residuals).max(axis=1).mean())
         self.alpha_ = top / (residuals.mean() or 1.0)
         return self
 
     def score_samples(self, X: ArrayLike, *, logits: ArrayLike | None = None) -> Array:
-        residuals = self._residual(X)
+        residuals = super().score_samples(X)
         return np.asarray(self.alpha_ * residuals - logsumexp(self._logits(logits, residuals)))
 
 
