@@ -61,10 +61,7 @@ class MaskSearch:
             return (Pass(self._learned(views[0])),), None
         masks: list[Gates] = [{}] * settings.count
         if settings.masks_heads:
-            shapes = {
-                part: transformer.gate_shape()
-                for part, transformer in views[0].encoder.transformers.items()
-            }
+            shapes = {part: t.gate_shape() for part, t in views[0].encoder.transformers.items()}
             trials = settings.trials if settings.searches else settings.count
             masks = draw_masks(shapes, settings.rates, trials, seed)
         if settings.searches:
@@ -115,28 +112,23 @@ class MaskSearch:
             ]
         for bank_size, query_count, kept in rounds:
             if len(masks) > kept:
+                sample = bank[:bank_size], queries[:query_count]
                 with progress("Trying masks", len(masks), "masks") as advance:
                     quality = []
                     for mask in masks:
-                        quality.append(
-                            self._quality(mask, view, bank[:bank_size], queries[:query_count])
-                        )
+                        quality.append(self._quality(mask, view, *sample))
                         advance(1)
                 masks = [masks[n] for n in np.argsort(-np.array(quality), kind="stable")[:kept]]
         return masks
 
     def _quality(self, mask: Gates, view: OpenView, bank: Array, queries: Array) -> float:
         extractor = Extractor([replace(view, passes=(Pass(mask),))], self.loader)
-        features = extractor.extract(
-            [self.examples[row] for row in (*bank, *queries)], "Encoding under a mask"
-        )
-        known, asked = np.split(
-            unit_length(features.views[0].vectors), [features.starts[len(bank)]]
-        )
-        similarities, _ = most_similar(
-            asked, known, min(view.settings.passes.neighbours, len(known))
-        )
-        return float(similarities.mean(dtype=np.float64))
+        examples = [self.examples[row] for row in (*bank, *queries)]
+        features = extractor.extract(examples, "Encoding under a mask")
+        vectors = unit_length(features.views[0].vectors)
+        known, asked = np.split(vectors, [features.starts[len(bank)]])
+        neighbours = min(view.settings.passes.neighbours, len(known))
+        return float(most_similar(asked, known, neighbours)[0].mean(dtype=np.float64))
 
     def _agreement(self, views: list[OpenView], passes: tuple[Pass, ...]) -> float | None:
         """The lowest correlation, over the views, of validation scores under the masks and their mean."""
@@ -154,17 +146,15 @@ class MaskSearch:
             scores.append(unseen_scores(rows, everyone, parts, config))
         if min(both.std(axis=0).min() for both in scores) == 0:
             return None
-        return min(
-            float(np.corrcoef(a, b)[0, 1]) for a, b in zip(*(s.T for s in scores), strict=True)
-        )
+        unfolded, folded = (both.T for both in scores)
+        return min(float(np.corrcoef(a, b)[0, 1]) for a, b in zip(unfolded, folded, strict=True))
 
     def _check_dropout(self, view: OpenView, rate: float) -> None:
         sample = [self.examples[self.split.training()[0]]]
         for part, transformer in view.encoder.transformers.items():
             model_inputs = transformer.preprocess(self.loader.load(sample)[0].units[:1])
-            first, second = (
-                transformer.encode(model_inputs, Pass(dropout=rate, seed=n))["mean"] for n in (0, 1)
-            )
+            passes = (Pass(dropout=rate, seed=seed) for seed in (0, 1))
+            first, second = (transformer.encode(model_inputs, each)["mean"] for each in passes)
             if np.array_equal(first, second):
                 raise NoneofError(
                     f"Dropout changes nothing in the {part} model {transformer.spec.name!r}. "

@@ -42,9 +42,8 @@ class Graph:
         shapes = {spec.name: spec.shape for spec in session.get_inputs()}
         names, extra = [spec.name for spec in session.get_outputs()], {}
         if "gates" in shapes:
-            extra["gates"] = (np.ones(shapes["gates"]) if gates is None else gates).astype(
-                "float32"
-            )
+            gates = np.ones(shapes["gates"]) if gates is None else gates
+            extra["gates"] = gates.astype("float32")
 
         def one(batch: dict[str, Array]) -> dict[str, Array]:
             inputs = {name: array for name, array in batch.items() if name in shapes} | extra

@@ -10,6 +10,7 @@ from onnx import NodeProto, helper, numpy_helper
 
 # Processors without VNNI add pairs of products in 16 bits, which full-range weights overflow.
 _WEIGHT_LEVELS = 63
+_RUNTIME = "com.microsoft"
 
 
 def quantise(graph: bytes) -> bytes:
@@ -38,23 +39,17 @@ def quantise(graph: bytes) -> bytes:
             quantised.add(rows)
             nodes += _quantise_rows(rows)
         operands = [f"{rows}.q", f"{weight.name}.q", "q.one", f"{weight.name}.step", "q.middle"]
-        nodes += [
-            helper.make_node(
-                "MatMulIntegerToFloat", operands, [f"{output}.q"], domain="com.microsoft"
-            ),
-            helper.make_node("Mul", [f"{output}.q", f"{rows}.step"], [output]),
-        ]
+        product = f"{output}.q"
+        nodes.append(helper.make_node("MatMulIntegerToFloat", operands, [product], domain=_RUNTIME))
+        nodes.append(helper.make_node("Mul", [product, f"{rows}.step"], [output]))
     used = {name for node in nodes for name in node.input}
     tensors = [tensor for name, tensor in stored.items() if name in used]
     tensors += [numpy_helper.from_array(array, name) for name, array in arrays.items()]
     smaller = helper.make_graph(nodes, "int8", model.graph.input, model.graph.output, tensors)
-    versions = {opset.domain: opset.version for opset in model.opset_import} | {"com.microsoft": 1}
+    versions = {opset.domain: opset.version for opset in model.opset_import} | {_RUNTIME: 1}
     opsets = [helper.make_opsetid(*pair) for pair in versions.items()]
-    return bytes(
-        helper.make_model(
-            smaller, opset_imports=opsets, ir_version=model.ir_version
-        ).SerializeToString()
-    )
+    rebuilt = helper.make_model(smaller, opset_imports=opsets, ir_version=model.ir_version)
+    return bytes(rebuilt.SerializeToString())
 
 
 def _quantise_rows(x: str) -> list[NodeProto]:

@@ -36,6 +36,7 @@ def _by_length(node: NodeProto, biases: Array) -> list[NodeProto]:
     fused = make_node(node.op_type, node.input[:4], [f"{name}.long"], domain=node.domain, **options)
     operands = [*node.input[:3], f"{name}.padding"]
     plain = _plain(f"{name}.short", operands, biases, options["num_heads"], options["scale"])
+    short, long = _branch(plain), _branch([fused])
     return [
         # The logarithm of the mask is 0 for a token, and minus infinity for padding.
         make_node("Cast", node.input[4:], [f"{name}.mask"], to=TensorProto.FLOAT),
@@ -45,13 +46,7 @@ def _by_length(node: NodeProto, biases: Array) -> list[NodeProto]:
         make_node("Shape", node.input[:1], [f"{name}.tokens"], start=1, end=2),
         _constant(f"{name}.limit", np.array([SHORT_TOKENS])),
         make_node("LessOrEqual", [f"{name}.tokens", f"{name}.limit"], [f"{name}.is_short"]),
-        make_node(
-            "If",
-            [f"{name}.is_short"],
-            [name],
-            then_branch=_branch(plain),
-            else_branch=_branch([fused]),
-        ),
+        make_node("If", [f"{name}.is_short"], [name], then_branch=short, else_branch=long),
     ]
 
 

@@ -43,9 +43,8 @@ def dropping(model: torch.nn.Module, rate: float) -> Iterator[None]:
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Draw from `seed` inside the block, and leave the caller's random state as it was."""
     on_cpu = device.type == "cpu"
-    with torch.random.fork_rng(
-        [] if on_cpu else [device], device_type="cuda" if on_cpu else device.type
-    ):
+    devices, kind = ([], "cuda") if on_cpu else ([device], device.type)
+    with torch.random.fork_rng(devices, device_type=kind):
         if on_cpu:
             torch.default_generator.manual_seed(seed)
         else:

@@ -96,11 +96,8 @@ def gates_in_weights(model: Any, gates: Array | None) -> Iterator[None]:
                 undo.callback(setattr, weight, "data", weight.data)
                 # GPT-2 keeps its weights transposed.
                 linear = isinstance(module, torch.nn.Linear)
-                factors = (
-                    torch.as_tensor(row)
-                    .to(weight)
-                    .repeat_interleave(weight.shape[linear] // len(row))
-                )
+                head_width = weight.shape[linear] // len(row)
+                factors = torch.as_tensor(row).to(weight).repeat_interleave(head_width)
                 weight.data = weight.data * (factors if linear else factors[:, None])
         yield
 

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,12 @@ def attention_kernel(model: Any, name: str) -> Iterator[None]:
 
 
 @contextmanager
-def _whisper_hearing(model: Any, frames: int) -> Iterator[None]:
+def _whisper_hearing(model: Any, inputs: dict[str, Tensor]) -> Iterator[None]:
     """Whisper's encoder insists on 30 seconds, though nothing in it needs them."""
+    if model.config.model_type != "whisper":
+        yield
+        return
+    frames = inputs["input_features"].shape[-1]
     encoder = next(module for module in model.modules() if hasattr(module, "conv2"))
     table, usual = encoder.embed_positions, encoder.config.max_source_positions
     encoder.config.max_source_positions = table.num_embeddings = frames // encoder.conv2.stride[0]
@@ -92,7 +96,7 @@ class Network(torch.nn.Module):
         device = self.model.device.type
         # Only the model runs at half precision. Pooling, and all after it, does not.
         precision = torch.autocast(device, half_type(device)) if self._half else nullcontext()
-        with precision, self._hearing(inputs):
+        with precision, _whisper_hearing(self.model, inputs):
             output, head_input = self._call(inputs)
         states = list(getattr(output, "hidden_states", None) or output.encoder_hidden_states)[1:]
         if states[0].ndim != 3 or states[0].shape != states[-1].shape:
@@ -108,9 +112,8 @@ class Network(torch.nn.Module):
         pooled = self._pool(states, lengths, tokens)
         if is_siglip:
             # It has no CLS token. Its own pooling stands in, and below the last layer the mean.
-            pooled["cls"] = torch.cat(
-                [pooled["mean"][:, :-1], output.pooler_output[:, None].float()], dim=1
-            )
+            own = output.pooler_output[:, None].float()
+            pooled["cls"] = torch.cat([pooled["mean"][:, :-1], own], dim=1)
         if head_input is None:
             return pooled
         if head_input.ndim == 3:  # A decoder's head runs on every token.
@@ -163,14 +166,8 @@ class Network(torch.nn.Module):
                 yield
 
     def tensors(self, batch: dict[str, Array]) -> dict[str, Tensor]:
-        return {
-            name: torch.from_numpy(array).to(self.model.device) for name, array in batch.items()
-        }
-
-    def _hearing(self, inputs: dict[str, Tensor]) -> AbstractContextManager[None]:
-        if self.model.config.model_type != "whisper":
-            return nullcontext()
-        return _whisper_hearing(self.model, inputs["input_features"].shape[-1])
+        device = self.model.device
+        return {name: torch.from_numpy(array).to(device) for name, array in batch.items()}
 
     def _call(self, inputs: dict[str, Tensor]) -> tuple[Any, Tensor | None]:
         if not self.has_classifier:

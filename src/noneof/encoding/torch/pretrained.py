@@ -145,9 +145,8 @@ def _model(files: ModelFiles, head: bool, new_labels: Sequence[str] | None) -> A
 def _tokenizer(files: ModelFiles, model: Any) -> Any:
     tokenizer = transformers.AutoTokenizer.from_pretrained(files.folder, **_LOCAL)
     # With no files to read, transformers makes a tokenizer that knows only its special tokens.
-    if len(tokenizer) <= len(tokenizer.all_special_ids) or not hasattr(
-        tokenizer, "backend_tokenizer"
-    ):
+    is_empty = len(tokenizer) <= len(tokenizer.all_special_ids)
+    if is_empty or not hasattr(tokenizer, "backend_tokenizer"):
         raise NoneofError(
             f"The model {files.name!r} has no tokenizer.json or vocabulary. "
             "Call `tokenizer.save_pretrained` on the same folder."

@@ -40,10 +40,9 @@ def has_stalled(history: list[Epoch], patience: int) -> bool:
     before, recent = history[:-patience], history[-patience:]
     if not before:
         return False
-    accuracy, loss = max(e["accuracy"] for e in before), min(e["loss"] for e in before)
-    return all(
-        e["accuracy"] <= accuracy and e["loss"] > (1 - _LOSS_PROGRESS) * loss for e in recent
-    )
+    accuracy = max(e["accuracy"] for e in before)
+    loss = (1 - _LOSS_PROGRESS) * min(e["loss"] for e in before)
+    return all(e["accuracy"] <= accuracy and e["loss"] > loss for e in recent)
 
 
 @contextmanager

@@ -25,13 +25,10 @@ class Classifier(torch.nn.Module):
     ) -> None:
         super().__init__()
         alone = len(base.parts) == 1
+        own = labels if alone else None
         transformers = {
             part: Transformer(
-                t.files,
-                replace(t.spec, head=alone),
-                base.config,
-                device,
-                new_labels=labels if alone else None,
+                t.files, replace(t.spec, head=alone), base.config, device, new_labels=own
             )
             for part, t in base.transformers.items()
         }
@@ -56,19 +53,16 @@ class Classifier(torch.nn.Module):
             return _JOINED_SCALE * self.joined_classifier(joined), joined
         (transformer,) = self.encoder.transformers.values()
         output = first_windows(transformer, transformer.preprocess(units))
-        return output["logits"], output["mean" if transformer.modality == "speech" else "cls"][
-            :, -1
-        ]
+        token = "mean" if transformer.modality == "speech" else "cls"
+        return output["logits"], output[token][:, -1]
 
     def trained(self, key: str, record: dict[str, Any]) -> TransformerEncoder:
         for part, transformer in self.encoder.transformers.items():
             transformer.spec = replace(transformer.spec, digest=digest(key, part, record))
         head = None
         if self.joined_classifier:
-            weight, bias = (
-                _JOINED_SCALE * p.detach().cpu().numpy() for p in self.head_parameters()
-            )
-            head = weight, bias
+            weight, bias = (p.detach().cpu().numpy() for p in self.head_parameters())
+            head = _JOINED_SCALE * weight, _JOINED_SCALE * bias
         self.eval()
         return replace(self.encoder, joined_classifier=head, training=record)
 
@@ -88,10 +82,7 @@ def first_windows(
     """The network's outputs for each unit's first window, with gradients."""
     windows, network = [unit.windows[0] for unit in model_inputs], transformer.network
     groups = list(batches(windows, 16 if transformer.on_gpu else 1))
-    inputs = (
-        network.tensors(collate([windows[n] for n in group], transformer.spec.pad_id))
-        for group in groups
-    )
-    outputs = [network(**batch) for batch in inputs]
+    padded = (collate([windows[n] for n in group], transformer.spec.pad_id) for group in groups)
+    outputs = [network(**network.tensors(batch)) for batch in padded]
     order = torch.tensor([n for group in groups for n in group]).argsort()
     return {name: torch.cat([output[name] for output in outputs])[order] for name in outputs[0]}

@@ -21,13 +21,8 @@ from noneof.encoding.torch.pretrained import pick_device
 from noneof.encoding.transformer_encoder import TransformerEncoder
 from noneof.errors import NoneofError, log
 from noneof.evidence.splits import Split
-from noneof.fitting.training.checkpoints import (
-    Epoch,
-    best_epoch,
-    contenders,
-    has_stalled,
-    run_folder,
-)
+from noneof.fitting.training import checkpoints
+from noneof.fitting.training.checkpoints import Epoch, contenders, has_stalled
 from noneof.fitting.training.classifier import Classifier
 from noneof.fitting.training.contrastive import contrastive_loss, in_pairs
 from noneof.inputs.example import Example
@@ -53,7 +48,7 @@ def finetune(
     held = np.isin(rows, validation).tolist()
     settings = config.training.model_dump(), config.seed, pick_device(device)
     key = digest(base.key, loader.key, labels, data, held, settings)[:32]
-    with run_folder(key, loader.cache) as folder:
+    with checkpoints.run_folder(key, loader.cache) as folder:
         if (folder / "model").exists():
             return TransformerEncoder.load(folder / "model", config, device, lasting=False)
         target = torch.device(pick_device(device))
@@ -62,7 +57,7 @@ def finetune(
             model = Classifier(base, labels, sample, device).to(target)
         trainer = _Trainer(model, examples, split.classes, loader, target)
         history = trainer.run(np.setdiff1d(rows, validation), validation, folder / "run")
-        chosen = best_epoch(history, config.training.accuracy_margin)
+        chosen = checkpoints.best_epoch(history, config.training.accuracy_margin)
         load_model(model, folder / "run" / f"epoch-{chosen['epoch']}.safetensors")
         encoder = model.trained(key, {"chosen": chosen, "epochs": history})
         if loader.cache.enabled:
@@ -81,10 +76,8 @@ class _Trainer:
     device: torch.device
 
     def __post_init__(self) -> None:
-        self.settings, self.seed = (
-            self.model.encoder.config.training,
-            self.model.encoder.config.seed,
-        )
+        self.settings = self.model.encoder.config.training
+        self.seed = self.model.encoder.config.seed
         self.batch_size = self.settings.batch_size
         self.accelerator = Accelerator(device_placement=False)
         head = self.model.head_parameters()
@@ -161,13 +154,12 @@ class _Trainer:
             outputs.append((*self.model(units), classes))
         logits, embeddings, classes = (torch.cat(part).cpu() for part in zip(*outputs, strict=True))
         defined = 1 < len(classes.unique()) < len(classes)
+        silhouette = silhouette_score(embeddings.numpy(), classes.numpy()) if defined else 0
         return Epoch(
             epoch=number,
             accuracy=(logits.argmax(dim=1) == classes).double().mean().item(),
             loss=cross_entropy(logits, classes).item(),
-            silhouette=float(silhouette_score(embeddings.numpy(), classes.numpy()))
-            if defined
-            else 0.0,
+            silhouette=float(silhouette),
         )
 
     def _units(self, batch: Array) -> tuple[list[Any], Tensor]:

@@ -38,11 +38,9 @@ def learn_gates(
         part: torch.zeros(t.gate_shape(), requires_grad=True) for part, t in transformers.items()
     }
     optimizer = torch.optim.Adam(shifts.values(), lr=_RATE)
-    rng, bank, steps = (
-        np.random.default_rng([seed, 7]),
-        unit_length(vectors),
-        view.settings.passes.steps,
-    )
+    rng = np.random.default_rng([seed, 7])
+    bank = unit_length(vectors)
+    steps = view.settings.passes.steps
     paired = np.flatnonzero(np.bincount(classes)[classes] > 1)
     with progress("Learning gates", steps, "steps") as advance:
         for step in range(steps if len(paired) and transformers else 0):
