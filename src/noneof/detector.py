@@ -134,9 +134,8 @@ class Detector:
         self._choices = Choices(config, settings | stages | rate | choices)
         check_config(self._choices.config())
         keep_within_cpu_quota()
-        self._runtime = Runtime(
-            device, cache if isinstance(cache, Cache) else Cache(cache), password
-        )
+        store = cache if isinstance(cache, Cache) else Cache(cache)
+        self._runtime = Runtime(device, store, password)
         self._learned: State | None = None
         #: Where this very detector is saved, if anywhere.
         self._folder: Path | None = None
@@ -228,16 +227,10 @@ class Detector:
         >>> [verdict.label for verdict in detector.predict([Path("a.pdf"), Path("b.pdf")])]
         ['invoice', None]
         """
-        return list(
-            self.stream(
-                inputs,
-                false_alarm=false_alarm,
-                guarantee=guarantee,
-                top=top,
-                split=split,
-                **reading,
-            )
+        answers = self.stream(
+            inputs, false_alarm=false_alarm, guarantee=guarantee, top=top, split=split, **reading
         )
+        return list(answers)
 
     def stream(
         self,
@@ -300,11 +293,10 @@ class Detector:
         >>> detector.explain(["Do you sell my data?"])[0].neighbours[0].label
         'account'
         """
-        return list(
-            self.stream(
-                inputs, false_alarm=false_alarm, guarantee=guarantee, explain=True, **reading
-            )
+        answers = self.stream(
+            inputs, false_alarm=false_alarm, guarantee=guarantee, explain=True, **reading
         )
+        return list(answers)
 
     def write(
         self,
@@ -355,20 +347,13 @@ class Detector:
         state.cutoff(false_alarm, guarantee)  # Refuses a wrong rate before any input is read.
         path = None if out is None else Path(out)
         chosen = choose_format(format, path, self._files(*inputs))
-        output = Output(
-            path, chosen, request.fields(state.kind), state.kind == "text", keep_columns
-        )
+        fields, shows_texts = request.fields(state.kind), state.kind == "text"
+        output = Output(path, chosen, fields, shows_texts, keep_columns)
         columns = replace(self._columns(reading), keep=keep_columns)
         loader = state.extractor.loader
         examples = (loader.files if split else loader.prepare)(unlabelled(inputs, columns))
-        saved = SavedDetector(
-            Detector.load,
-            self._folder,
-            state.fingerprint,
-            runtime.device,
-            runtime.cache.enabled,
-            runtime.password,
-        )
+        opening = runtime.device, runtime.cache.enabled, runtime.password
+        saved = SavedDetector(Detector.load, self._folder, state.fingerprint, *opening)
         with engines.started(engine, ray_address, self, saved, request) as rows:
             return run(examples, rows, output, f"{state.fingerprint} {request} {runtime.password}")
 
@@ -408,11 +393,9 @@ class Detector:
         'invoice/scan-0001.pdf'
         """
         state, apart = self._state, [folder.resolve() for folder in self._files(Path(into))]
-        folders = (
-            Inbox(Path(inbox), apart),
-            SortedFolder(Path(into), state.classes, state.config.nested),
-        )
-        return Sorter(*folders, self, state.extractor.loader, split, move).run(watch, dry_run)
+        place = SortedFolder(Path(into), state.classes, state.config.nested)
+        sorter = Sorter(Inbox(Path(inbox), apart), place, self, state.extractor.loader, split, move)
+        return sorter.run(watch, dry_run)
 
     def review(
         self,

@@ -42,9 +42,8 @@ class NoneofClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         usual = "unknown" if any(isinstance(label, str) for label in labels) else -1
         self.reject_label_ = usual if self.reject_label is None else self.reject_label
         marked = {"unknown_label": self.reject_label_} if self.reject_label_ in labels else {}
-        settings: dict[str, Any] = (
-            {"false_alarm": self.false_alarm} | marked | (self.settings or {})
-        )
+        settings: dict[str, Any] = {"false_alarm": self.false_alarm} | marked
+        settings |= self.settings or {}
         self.detector_ = Detector(**settings).fit(_inputs(X), labels, groups=groups)
         self.classes_ = np.array(self.detector_.classes)
         return self

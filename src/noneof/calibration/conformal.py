@@ -27,9 +27,9 @@ def p_values(held_out: Sequence[Array], scores: Sequence[Array]) -> Array:
 
 def _slack(known: Array) -> float:
     """A repeat of a held-out row must tie with it, whichever way its last bits were rounded."""
-    return (
-        1e-4 * float(known[len(known) * 9 // 10] - known[len(known) // 10]) if len(known) else 0.0
-    )
+    if not len(known):
+        return 0.0
+    return 1e-4 * float(known[len(known) * 9 // 10] - known[len(known) // 10])
 
 
 def threshold_rank(cutoff: float, rows: int) -> int:

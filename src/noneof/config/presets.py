@@ -14,6 +14,7 @@ _MANY_CLASSES = 6
 # About what one window of the text model holds.
 _OCR_LETTERS = 1000
 MAIL = ["markup", "unicode", "history", "footers", "signatures", "references", "boilerplate"]
+_WORDS_AND_IMAGE = ["text", "image", "ngrams"]
 
 Table = dict[str, Any]
 
@@ -54,10 +55,7 @@ def preset(name: str, facts: Facts, *, own_encoder: bool) -> Table:
     views = _page_views(name, facts) if facts.text_and_image else _text_views(name, facts)
     settings: Table = {"views": views, "fusion": "chosen"}
     if facts.text_and_image:
-        settings["documents"] = {
-            "ngrams": True,
-            "ocr_letters": _OCR_LETTERS,
-        }
+        settings["documents"] = {"ngrams": True, "ocr_letters": _OCR_LETTERS}
     if facts.kind == "text":
         habits = [] if own_encoder else ["courtesy", "typos"]
         if name == "topic":
@@ -101,30 +99,17 @@ def _text_views(name: str, facts: Facts) -> list[Table]:
 def _page_views(name: str, facts: Facts) -> list[Table]:
     """The ridge catches a page between classes, and the image's distance one far from all."""
     whole: Table = {"pooling": "avg-avg", "scorer": "class-knn", "weight": 0.15}
-    ridge = {
-        "pooling": "avg-avg",
-        "scorer": "kernel-ridge",
-        "modalities": ["text", "image", "ngrams"],
-    }
+    ridge = {"pooling": "avg-avg", "scorer": "kernel-ridge", "modalities": _WORDS_AND_IMAGE}
     image: Table = {"pooling": "mean", "scorer": "class-knn", "modalities": ["image"]}
     larger = {"model": LARGE_VISION_MODEL, "pooling": "mean"}
     if facts.class_count < 2:
         text: Table = {"pooling": "avg-avg", "scorer": "class-knn", "modalities": ["text"]}
-        views = [
-            whole | {"weight": 1.0},
-            text,
-            image | {"weight": 0.25 if name == "topic" else 1.5},
-        ]
+        image_weight = 0.25 if name == "topic" else 1.5
+        views = [whole | {"weight": 1.0}, text, image | {"weight": image_weight}]
         return [*views, image | larger] if name == "best" else views
     # Held-out classes lie among the others, so they cannot show what the distance is worth.
     far = image | {"weight": 0.15 if name == "topic" else 0.4, "fixed_weight": True}
     if name != "best":
         return [whole, ridge, far]
     larger_ridge = ridge | larger | {"modalities": ["image"], "weight": 0.3}
-    return [
-        whole,
-        ridge,
-        far | {"weight": 0.25},
-        larger_ridge,
-        far | larger | {"weight": 0.35},
-    ]
+    return [whole, ridge, far | {"weight": 0.25}, larger_ridge, far | larger | {"weight": 0.35}]

@@ -19,6 +19,8 @@ from noneof.config.models import TEXT_MODEL, VISION_MODEL
 from noneof.scorers import Scorer, registry
 
 Share = Annotated[float, Field(gt=0, lt=1)]
+Habit = Literal["courtesy", "typos", "case", "punctuation"]
+Wrapping = Literal["markup", "unicode", "history", "footers", "signatures", "references"]
 Modality = Literal["text", "image", "layout", "ngrams"]
 
 
@@ -156,22 +158,7 @@ class Text(Settings):
     window: int | None = Field(default=None, ge=8)
     max_windows: PositiveInt = 4
     prompt: str | None = None
-    ignore: tuple[
-        Literal[
-            "courtesy",
-            "typos",
-            "case",
-            "punctuation",
-            "markup",
-            "unicode",
-            "history",
-            "footers",
-            "signatures",
-            "references",
-            "boilerplate",
-        ],
-        ...,
-    ] = ()
+    ignore: tuple[Literal[Habit, Wrapping, "boilerplate"], ...] = ()
     #: Hashes of the sentences to leave out. `fit` finds them, if it is to ignore "boilerplate".
     boilerplate: tuple[str, ...] = ()
     #: Whether an .eml file is judged with its headers and encodings, as it is stored.

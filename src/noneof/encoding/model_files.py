@@ -43,9 +43,8 @@ class ModelFiles:
             return "joint"
         if {"conv_stride", "num_mel_bins"} & config.keys():
             return "speech"
-        sees = {"patch_size", "num_channels"} & config.keys() or config.get(
-            "model_type"
-        ) in IMAGE_TOWERS
+        has_tower = config.get("model_type") in IMAGE_TOWERS
+        sees = has_tower or {"patch_size", "num_channels"} & config.keys()
         return "image" if sees else "text"
 
     @property

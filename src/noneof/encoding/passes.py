@@ -59,6 +59,5 @@ def draw_masks(
 
 def mean_mask(passes: Sequence[Pass]) -> Pass:
     """One pass in which each head is scaled by its mean over the masks."""
-    return Pass(
-        {part: np.mean([p.gates[part] for p in passes], axis=0) for part in passes[0].gates}
-    )
+    gates = {part: np.mean([p.gates[part] for p in passes], axis=0) for part in passes[0].gates}
+    return Pass(gates)

@@ -111,9 +111,8 @@ class Transformer:
         elif self._config.precision != "half" and self._config.runtime == "onnx":
             texts = ["a b c d e f g", "a b"], ["a b c " * (self.spec.window or 0), "a", "a b c"]
             units = texts if self.modality == "text" else ([sample] * 2, [sample])
-            probes = [
-                collate([f.windows[0] for f in self.preprocess(u)], self.spec.pad_id) for u in units
-            ]
+            firsts = ([each.windows[0] for each in self.preprocess(probe)] for probe in units)
+            probes = [collate(windows, self.spec.pad_id) for windows in firsts]
             masks = [run.gates.get(self.modality) for run in passes]
             key = digest(self.spec.digest, self.spec.head)
             self._builder = GraphBuilder(self.spec.name, key, masks, probes, self._int8, cache)

@@ -92,9 +92,7 @@ def near_copies(rows: Rows, kind: Kind) -> Array:
         reach = _CLOSENESS[kind] * usual_distance(unit)
         for block in _blocks(unit, np.arange(len(members))):
             families[members[block]] = members[block[_clusters(unit[block], reach, limit)]]
-        _, shared, sizes = np.unique(
-            rows.hashes.template[members], return_inverse=True, return_counts=True
-        )
+        _, shared, sizes = np.unique(templates[members], return_inverse=True, return_counts=True)
         templates[members[sizes[shared] > limit]] = 0
     return link(families, present(templates))
 

@@ -99,10 +99,8 @@ class Evidence:
         rows, learned = self.rows, self.split.learned()
         ours, theirs = related(rows, fresh)
         from_fit = np.isnan(rows.earlier.risks) & ~rows.corrected
-        return (
-            np.isin(theirs, ours[learned[from_fit[learned]]]),
-            np.isin(theirs, ours[learned[rows.corrected[learned]]]),
-        )
+        fitted, corrected = learned[from_fit[learned]], learned[rows.corrected[learned]]
+        return np.isin(theirs, ours[fitted]), np.isin(theirs, ours[corrected])
 
     def verdicts_before_learning(self, asked: Rows) -> tuple[Array, EarlierVerdicts]:
         """Which of these rows were learned, and what the detector said of them before that.

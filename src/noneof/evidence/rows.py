@@ -126,9 +126,8 @@ class Rows:
 
     def labelled(self, classes: Array) -> Self:
         """A held-out row stays held out under any known class, or the strangest ones would leave."""
-        return replace(
-            self, classes=classes, folds=np.where(classes == OTHER, TRAINING, self.folds)
-        )
+        folds = np.where(classes == OTHER, TRAINING, self.folds)
+        return replace(self, classes=classes, folds=folds)
 
     @cached_property
     def bank(self) -> Array:

@@ -74,9 +74,8 @@ def choose_weights(rounds: Sequence[Round], config: Config) -> Array:
     if config.fusion != "chosen" or not rounds or free.sum() < 2:
         return given
     rng = np.random.default_rng(0)
-    gaps = np.vstack(
-        [rng.choice(r.stand_ins, _PAIRS) - rng.choice(r.known, _PAIRS) for r in rounds]
-    )
+    pairs = ((rng.choice(r.stand_ins, _PAIRS), rng.choice(r.known, _PAIRS)) for r in rounds)
+    gaps = np.vstack([stand_ins - known for stand_ins, known in pairs])
 
     def weights(shifts: Array) -> Array:
         moved = given.copy()
@@ -98,9 +97,10 @@ def unflattered_scores(rounds: Sequence[Round], config: Config) -> list[tuple[Ar
     scores = []
     for judged in rounds:
         weights = choose_weights([other for other in rounds if other is not judged], config)
-        scores.append(
-            (fuse(judged.known, weights, config), fuse(judged.stand_ins, weights, config))
+        known, stand_ins = (
+            fuse(side, weights, config) for side in (judged.known, judged.stand_ins)
         )
+        scores.append((known, stand_ins))
     return scores
 
 

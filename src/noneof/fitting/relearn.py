@@ -36,9 +36,8 @@ def calibrate(
 ) -> State:
     config = _at_rate(state.config, false_alarm=false_alarm, guarantee=guarantee)
     evidence = samples.with_calibration(state.evidence, examples, config.unknown_label)
-    cutoff(
-        len(evidence.calibrating or ()), config.false_alarm, config.guarantee
-    )  # Refuses too few.
+    count = len(evidence.calibrating or ())
+    cutoff(count, config.false_alarm, config.guarantee)  # Refuses too few.
     return relearn(state, evidence, config)
 
 

@@ -30,9 +30,8 @@ def with_other_rows(fusion: Fusion, rows: LabelledFeatures, split: Split, fold: 
     if not len(other) or not fusion.config.learn_from_unknown:
         return fusion
     spread = Validation.of(fusion, rows, split, fold).known_scores().std()
-    process = GaussianProcess.of(
-        rows.take(split.training(fold)), rows.features.take(other).vectors, _NOISE
-    )
+    known, examples = rows.take(split.training(fold)), rows.features.take(other).vectors
+    process = GaussianProcess.of(known, examples, _NOISE)
     groups = np.unique(split.groups[other], return_inverse=True)[1]
     return fusion.with_terms(other=process.term(np.full(len(other), _HEIGHT * spread), groups))
 
@@ -43,9 +42,8 @@ def memory_of(rows: Rows, config: Config) -> Memory | None:
     if not len(ruled):
         return None
     unit, classes = unit_length(rows.features.vectors).astype(np.float32), rows.classes[ruled]
-    usual = np.median(
-        [usual_distance(unit[rows.classes == c]) for c in np.unique(rows.classes[~is_other])]
-    )
+    known = np.unique(rows.classes[~is_other])
+    usual = np.median([usual_distance(unit[rows.classes == number]) for number in known])
     radii = np.full(len(ruled), _OF_USUAL * usual)
     for number in np.unique(classes):
         if len(rivals := unit[rows.classes != number]):

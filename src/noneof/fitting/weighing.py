@@ -40,13 +40,9 @@ def weigh_views(
         # A model with a classifier head has seen every class, so none can stand in for a new one.
         if config.fusion == "max" or rows.classifier_heads or few_classes:
             continue
-        rounds = held_out_classes.hold_classes_out(
-            rows.take(np.setdiff1d(training, validation[0])),
-            rows.take(validation[0]),
-            rows.take(training),
-            config,
-            np.random.default_rng([split.seed, 6, fold]),
-        )
+        rest, held = rows.take(np.setdiff1d(training, validation[0])), rows.take(validation[0])
+        rng = np.random.default_rng([split.seed, 6, fold])
+        rounds = held_out_classes.hold_classes_out(rest, held, rows.take(training), config, rng)
         fusion.weights = held_out_classes.choose_weights(rounds, config)
         for known, unknown in held_out_classes.unflattered_scores(rounds, config):
             aurocs.append(metrics.auroc(known, unknown))

@@ -25,11 +25,8 @@ def file_name(name: str) -> str:
     safe = f"_{safe}" if _DEVICE.match(safe) or is_stray(safe) or not safe else safe
     if len(safe.encode()) <= _MOST_BYTES:
         return safe
-    return (
-        safe.encode()[:_MOST_BYTES].decode(errors="ignore")
-        + "_"
-        + Path(safe).suffix[:_LONGEST_SUFFIX]
-    )
+    start = safe.encode()[:_MOST_BYTES].decode(errors="ignore")
+    return f"{start}_{Path(safe).suffix[:_LONGEST_SUFFIX]}"
 
 
 def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -55,9 +52,8 @@ def labelled_files(root: Path, nested: bool) -> Iterator[tuple[Path, str | None]
         if not entry.is_dir():
             yield entry, None
         elif len(inner := _subfolders(entry)) > 1 and inner <= classes - {entry.name}:
-            yield from labelled_files(
-                entry, nested
-            )  # A second copy of the collection, not a class.
+            # A second copy of the collection, not a class.
+            yield from labelled_files(entry, nested)
         elif nested:
             yield from ((file, file.parent.relative_to(root).as_posix()) for file in walk(entry))
         else:

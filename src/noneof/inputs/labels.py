@@ -49,9 +49,8 @@ def means_unknown(label: Label, unknown_label: str | None) -> bool:
 
 def marking_unknown(examples: Iterable[Example], unknown_label: str | None) -> Iterator[Example]:
     """Under the label that needs no naming."""
-    return (
-        replace(e, label=NONE_OF_THESE) if is_unknown(e, unknown_label) else e for e in examples
-    )
+    for each in examples:
+        yield replace(each, label=NONE_OF_THESE) if is_unknown(each, unknown_label) else each
 
 
 def of_classes(examples: Sequence[Example], index: dict[str, int], what: str) -> list[Example]:

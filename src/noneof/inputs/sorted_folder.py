@@ -73,9 +73,7 @@ class Records:
 
     def unnoted_renames(self) -> dict[str, str]:
         """A folder that is gone lives on where most of its files are. Moving it checked none of them."""
-        came_from = {
-            output["sha256"]: self._place(output["filed_as"]) for output in self._outputs()
-        }
+        came_from = {each["sha256"]: self._place(each["filed_as"]) for each in self._outputs()}
         gone = {place for place in set(came_from.values()) if not self._exists(place)}
         went_to: dict[str, Counter[str]] = {place: Counter() for place in gone - {*NO_CLASSES}}
         for name, content in self.contents.items() if went_to else ():
@@ -121,9 +119,7 @@ class Records:
     @cached_property
     def contents(self) -> dict[str, str]:
         """The hash of each file in a subfolder, by its path in the folder."""
-        files = (
-            file for file in walk(self.folder) if file.parent != self.folder and file.is_file()
-        )
+        files = (f for f in walk(self.folder) if f.parent != self.folder and f.is_file())
         return {file.relative_to(self.folder).as_posix(): file_digest(file) for file in files}
 
     def _outputs(self) -> Iterator[dict[str, Any]]:

@@ -91,13 +91,9 @@ def _filing(known: JudgedBatch, right: Array, unknown: JudgedBatch | None) -> di
     filed = np.concatenate([side.filed for side in sides])
     order = np.argsort(np.concatenate([side.risks for side in sides]))
     counts = np.unique(np.ceil(np.linspace(0.05, 1, 20) * len(wrong)).astype(int))
-    return {
-        "filed": float(filed.mean()),
-        "misfiled": float(wrong[filed].mean()) if filed.any() else None,
-        "curve": [
-            [count / len(wrong), float(wrong[order[:count]].mean())] for count in counts.tolist()
-        ],
-    }
+    curve = [[count / len(wrong), float(wrong[order[:count]].mean())] for count in counts.tolist()]
+    misfiled = float(wrong[filed].mean()) if filed.any() else None
+    return {"filed": float(filed.mean()), "misfiled": misfiled, "curve": curve}
 
 
 def macro_f1(evaluation: Evaluation) -> float:
@@ -139,11 +135,7 @@ def _with_classes_held_out(state: State, known: JudgedBatch, classes: Array) -> 
     for each, (usual, strange) in zip(rounds, scores, strict=True):
         caught = float(held_out_classes.caught(usual, strange, known.cutoff))
         length = metrics.auroc(words[each.known_rows], words[each.stand_in_rows])
-        results.append(
-            separation(usual, strange) | {"unknowns_caught": caught, "length_auroc": length}
-        )
-    return (
-        {name: float(np.mean([each[name] for each in results])) for name in results[0]}
-        if results
-        else {}
-    )
+        further = {"unknowns_caught": caught, "length_auroc": length}
+        results.append(separation(usual, strange) | further)
+    names = results[0] if results else ()
+    return {name: float(np.mean([each[name] for each in results])) for name in names}

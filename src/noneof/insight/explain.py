@@ -32,13 +32,11 @@ def explain(judge: Judge, examples: Iterable[Example], top: int) -> Iterator[Exp
             own = batch.features.take([number])
             page = own.readings[0].pages.index(verdict.page) if verdict.page else 0
             vector = unit_length(own.views[0].vectors[page : page + 1])
-            yield Explanation(
-                verdict,
-                neighbours(state, vector),
-                _strange_words(judge, texts[number] or "") if state.kind == "text" else (),
-                _modality(state, vector) if state.kind == "documents" else None,
-                (texts[number] or "")[:_LETTERS_SHOWN] or None,
-            )
+            text = texts[number] or ""
+            words = _strange_words(judge, text) if state.kind == "text" else ()
+            modality = _modality(state, vector) if state.kind == "documents" else None
+            nearest, shown = neighbours(state, vector), text[:_LETTERS_SHOWN] or None
+            yield Explanation(verdict, nearest, words, modality, shown)
 
 
 def neighbours(state: State, vector: Array) -> tuple[Neighbour, ...]:
@@ -77,7 +75,7 @@ def _modality(state: State, vector: Array) -> str | None:
     view = state.extractor.views[0]
     if len(view.parts) < 2:
         return None if view.parts == ["joint"] else view.parts[0]
-    edges = np.cumsum([0, *map(view.encoder.width, view.parts)])
+    edges = np.cumsum([0, *view.widths])
     strangeness = []
     for start, end in pairwise(edges):
         known = unit_length(state.evidence.rows.bank[:, start:end])

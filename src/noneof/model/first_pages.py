@@ -53,9 +53,8 @@ class FirstPages:
         for own in (np.flatnonzero(groups == group) for group in np.unique(groups)):
             looks[own] -= np.linalg.solve(precision[np.ix_(own, own)], coefficients[own])
         # In a batch, a first page follows the last page of any other file.
-        others = np.concatenate(
-            [np.roll(firsts + features.counts - 1, n) for n in range(1, _PAIRINGS + 1)]
-        )
+        lasts = firsts + features.counts - 1
+        others = np.concatenate([np.roll(lasts, n) for n in range(1, _PAIRINGS + 1)])
         now, before = np.r_[np.tile(firsts, _PAIRINGS), later], np.r_[others, later - 1]
         cues = _cues(pages, parts, looks, _class_shares(head, vectors), now, before)
         weights, bias = _regression(cues, targets[now] > 0)

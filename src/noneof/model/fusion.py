@@ -73,15 +73,10 @@ class Fusion:
     def fitted(self, rows: LabelledFeatures) -> Self:
         """A copy with the same standardisation and weights, whose scorers are fitted on `rows`."""
         other = copy.copy(self)
-        other.views = [
-            ViewScorer(settings.scorer.create()).fit(
-                rows.features.views[number],
-                rows.row_classes,
-                rows.classifier_heads.get(number),
-                rows.parts.get(number),
-            )
-            for number, settings in enumerate(self.config.views)
-        ]
+        other.views = [ViewScorer(view.scorer.create()) for view in self.config.views]
+        for number, scorer in enumerate(other.views):
+            own_head, parts = rows.classifier_heads.get(number), rows.parts.get(number)
+            scorer.fit(rows.features.views[number], rows.row_classes, own_head, parts)
         other.terms = {name: term.refitted(rows) for name, term in self.terms.items()}
         return other
 
@@ -109,9 +104,8 @@ class Fusion:
         """One score for each text or page. The terms see a file as a whole."""
         scores = fuse(self.view_scores(features), self.weights, self.config)
         for term in self.terms.values():
-            scores = scores + np.repeat(
-                term.values(features.vectors), features.counts[features.readable]
-            )
+            pages = features.counts[features.readable]
+            scores = scores + np.repeat(term.values(features.vectors), pages)
         return scores
 
     def scores(self, features: Features) -> Array:

@@ -21,9 +21,8 @@ class Memory:
     classes: Array
 
     def overrule(self, vectors: Array, found: Scores, held_out: list[Array]) -> Scores:
-        similarities, positions = most_similar(
-            unit_length(vectors).astype(np.float32), self.vectors, 1
-        )
+        asked = unit_length(vectors).astype(np.float32)
+        similarities, positions = most_similar(asked, self.vectors, 1)
         nearest = positions[:, 0]
         classes, recalled = self.classes[nearest], 1 - similarities[:, 0] <= self.radii[nearest]
         if not recalled.any():

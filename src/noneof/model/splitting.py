@@ -65,9 +65,8 @@ def _pages(batch: JudgedBatch) -> Iterator[_Page]:
 def _starts(state: State, pages: list[_Page]) -> list[int]:
     """A blank page stays with the document before it, and a separator sheet goes with the next."""
     read = [position for position, page in enumerate(pages) if page.loaded.units]
-    separators = [
-        n for n, page in enumerate(pages) if SEPARATOR in (page.loaded.reading.error or "")
-    ]
+    faults = [page.loaded.reading.error or "" for page in pages]
+    separators = [position for position, fault in enumerate(faults) if SEPARATOR in fault]
     odds = _log_odds(state, [pages[position] for position in read])
     if any(read[0] < separator < read[-1] for separator in separators):
         odds += _AMONG_SEPARATORS
@@ -84,9 +83,8 @@ def _log_odds(state: State, pages: list[_Page]) -> Array:
         vectors = np.vstack([page.features.views[0].vectors for page in pages])
         odds = model.log_odds(vectors, state.model.linear_head)
     else:
-        odds = np.array(
-            [_UNTAUGHT + _CHANGE_OF_CLASS * (a.closest != b.closest) for a, b in pairwise(pages)]
-        )
+        changes = np.array([a.closest != b.closest for a, b in pairwise(pages)])
+        odds = _UNTAUGHT + _CHANGE_OF_CLASS * changes
     return np.asarray(odds + [_by_numbers(a.number, b.number) for a, b in pairwise(pages)])
 
 

@@ -64,8 +64,6 @@ class State:
                 "A guarantee needs a held-out split, and this detector was calibrated by CV+. "
                 "Give --guarantee to `fit`, or to `calibrate` with fresh rows."
             )
-        return cutoff(
-            calibrator.calibration_rows,
-            self.config.false_alarm if false_alarm is None else false_alarm,
-            self.config.guarantee if guarantee is None else guarantee,
-        )
+        rate = self.config.false_alarm if false_alarm is None else false_alarm
+        sureness = self.config.guarantee if guarantee is None else guarantee
+        return cutoff(calibrator.calibration_rows, rate, sureness)

@@ -61,22 +61,17 @@ class GaussianProcess:
         values = targets - pulls / np.diag(self.precision)
         for group in np.flatnonzero(np.bincount(groups) > 1):
             rows = np.flatnonzero(groups == group)
-            values[rows] = targets[rows] - np.linalg.solve(
-                self.precision[np.ix_(rows, rows)], pulls[rows]
-            )
+            own = self.precision[np.ix_(rows, rows)]
+            values[rows] = targets[rows] - np.linalg.solve(own, pulls[rows])
         return np.asarray(values)
 
     def term(self, targets: Array, groups: Array) -> "Term":
         pulls = self.precision @ targets
+        centres, left_out = np.vstack([self.anchors, self.examples]), self.left_out(targets, groups)
+        coefficients = np.r_[-self.cancelling @ pulls, pulls].astype(np.float32)
+        noise = np.array(self.noise)
         return Term(
-            self.origin,
-            self.parts,
-            np.vstack([self.anchors, self.examples]),
-            np.r_[-self.cancelling @ pulls, pulls].astype(np.float32),
-            targets,
-            groups,
-            self.left_out(targets, groups),
-            np.array(self.noise),
+            self.origin, self.parts, centres, coefficients, targets, groups, left_out, noise
         )
 
 
@@ -95,16 +90,14 @@ class Term:
     def values(self, vectors: Array) -> Array:
         """An example gets its left-out value, so it is judged as a fresh input would be."""
         rows = centred(vectors, self.origin, self.parts)
-        return np.concatenate(
-            [self._values(block) for block in np.split(rows, range(BLOCK, len(rows), BLOCK))]
-        )
+        blocks = np.split(rows, range(BLOCK, len(rows), BLOCK))
+        return np.concatenate([self._values(block) for block in blocks])
 
     def refitted(self, known: LabelledFeatures) -> "Term":
         """The same examples and targets, held at zero on other known rows."""
         examples = self.centres[-len(self.targets) :]
-        process = GaussianProcess.around(
-            self.origin, self.parts, known, examples, float(self.noise)
-        )
+        noise = float(self.noise)
+        process = GaussianProcess.around(self.origin, self.parts, known, examples, noise)
         return process.term(self.targets, self.groups)
 
     def _values(self, rows: Array) -> Array:

@@ -60,10 +60,7 @@ class Extractor:
         """Where files without an image can come: by view, the columns that need only words."""
         if self.loader.needs_images or not self._looks_at_images:
             return {}
-        masks = (
-            np.repeat([p in WORDS for p in view.parts], list(map(view.encoder.width, view.parts)))
-            for view in self.views
-        )
+        masks = (np.repeat([part in WORDS for part in v.parts], v.widths) for v in self.views)
         return {number: mask for number, mask in enumerate(masks) if mask.any()}
 
     def by_words(self) -> Self:
@@ -90,8 +87,7 @@ class Extractor:
         return self._classifier is not None
 
     def labelled(self, features: Features, classes: Array) -> LabelledFeatures:
-        joined = [(number, view) for number, view in enumerate(self.views) if len(view.parts) > 1]
-        parts = {number: list(map(view.encoder.width, view.parts)) for number, view in joined}
+        parts = {n: view.widths for n, view in enumerate(self.views) if len(view.parts) > 1}
         return LabelledFeatures(features, classes, self.classifier_heads, parts)
 
     def extract(self, examples: Sequence[Example], description: str = "Encoding") -> Features:
@@ -153,9 +149,8 @@ class Extractor:
                         return Features(encoding.readings)
                     for view, pooled in zip(self._readers, by_reader, strict=True):
                         if view.encoder is encoder:
-                            features = Features(
-                                encoding.readings, (view.pool(encoding),), encoding.logits
-                            )
+                            vectors = (view.pool(encoding),)
+                            features = Features(encoding.readings, vectors, encoding.logits)
                             pooled += [features for own in view.passes if own.key == each.key]
         return self._averaged(by_reader)
 

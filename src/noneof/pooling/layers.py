@@ -48,12 +48,8 @@ def layer_weights(pooling: Pooling, layers: int) -> Array:
 
 def pool(encoding: Encoding, pooling: Pooling, parts: Sequence[str]) -> Array:
     """(rows, width). Several parts, such as a page's text and image, are joined at unit length each."""
-    vectors = [
-        _pool_layers(encoding.layers[part], pooling)
-        if part in encoding.layers
-        else encoding.vectors[part]
-        for part in parts
-    ]
+    layers, plain = encoding.layers, encoding.vectors
+    vectors = [_pool_layers(layers[p], pooling) if p in layers else plain[p] for p in parts]
     return vectors[0] if len(vectors) == 1 else np.hstack([unit_length(v) for v in vectors])
 
 

@@ -36,6 +36,10 @@ class OpenView:
         wanted = self.settings.modalities
         return [part for part in self.encoder.parts if wanted is None or part in wanted]
 
+    @property
+    def widths(self) -> list[int]:
+        return list(map(self.encoder.width, self.parts))
+
     def pool(self, encoding: Encoding) -> ViewFeatures:
         """What the view keeps of one pass."""
         return ViewFeatures(

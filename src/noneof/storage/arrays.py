@@ -105,9 +105,8 @@ def of_calibrator(calibrator: Calibrator) -> Named:
 
 
 def to_calibrator(arrays: Named, config: Config) -> Calibrator:
-    fusions = [
-        Fusion(config) for name in under("fusion", arrays) if name.partition(".")[2] == "spreads"
-    ]
+    folds = {name.partition(".")[0] for name in under("fusion", arrays)}
+    fusions = [Fusion(config) for _ in folds]
     for fold, fusion in enumerate(fusions):
         own = under(f"fusion.{fold}", arrays)
         fusion.centres, fusion.spreads = own["centres"], own["spreads"]
@@ -125,10 +124,8 @@ def to_calibrator(arrays: Named, config: Config) -> Calibrator:
 def of_rows(rows: Rows) -> Named:
     features, hashes = rows.features, rows.hashes
     arrays = {name: getattr(rows, name) for name in _COLUMNS} | of_record("earlier", rows.earlier)
-    arrays |= {
-        "hashes": np.column_stack([hashes.content, hashes.group, hashes.template]),
-        "pages": features.counts,
-    }
+    arrays["hashes"] = np.column_stack([hashes.content, hashes.group, hashes.template])
+    arrays["pages"] = features.counts
     for number, view in enumerate(features.views):
         arrays |= of_record(f"features.{number}", view)
     if features.logits is not None:
@@ -138,12 +135,7 @@ def of_rows(rows: Rows) -> Named:
 
 def to_rows(arrays: Named, config: Config, excerpts: Sequence[Sequence[str | None]] = ()) -> Rows:
     kinds = list(zip(arrays["pages"].tolist(), arrays["imageless"].tolist(), strict=True))
-    readings = {
-        (count, imageless): Reading(
-            pages=tuple(range(1, count + 1)), text_source=TEXT_FILE if imageless else None
-        )
-        for count, imageless in set(kinds)
-    }
+    readings = {kind: _reading(*kind) for kind in set(kinds)}
     views = [ViewFeatures(**under(f"features.{n}", arrays)) for n in range(len(config.views))]
     return Rows(
         Features([readings[kind] for kind in kinds], tuple(views), arrays.get("features.logits")),
@@ -152,3 +144,7 @@ def to_rows(arrays: Named, config: Config, excerpts: Sequence[Sequence[str | Non
         earlier=EarlierVerdicts(**under("earlier", arrays)),
         **{name: arrays[name] for name in _COLUMNS},
     )
+
+
+def _reading(pages: int, imageless: bool) -> Reading:
+    return Reading(pages=tuple(range(1, pages + 1)), text_source=TEXT_FILE if imageless else None)

@@ -41,17 +41,10 @@ def _from_format_1(saved: Saved) -> None:
     manifest["config"]["text"]["raw_mail"] = learned_mail or not saved.excerpts
     if manifest["kind"] == "documents":
         manifest["config"]["documents"]["tidy"] = False
-    manifest["notes"] = {
-        "recalibrated": False,
-        "marked_unknown": None,
-        "families": None,
-        "adapted": None,
-        "accuracy": None,
-        "error_cap": None,
-        "columns": {"more_text": []},
-        "weighed_on": count,
-        "first_classes": len(manifest["classes"]),
-    } | manifest["notes"]
+    absent = dict.fromkeys(("marked_unknown", "families", "adapted", "accuracy", "error_cap"))
+    sizes = {"weighed_on": count, "first_classes": len(manifest["classes"])}
+    plain = {"recalibrated": False, "columns": {"more_text": []}}
+    manifest["notes"] = absent | sizes | plain | manifest["notes"]
     # A user's own calibration set stood after the training rows. A drawn one is spread among them.
     training = int(np.sum(rows["folds"] == TRAINING))
     comes_last = 0 < training < count and (rows["folds"][:training] == TRAINING).all()

@@ -150,14 +150,9 @@ def _open_views(
         encoders[name] = TransformerEncoder.load(folder / name, config, device)
     if config.runtime == "onnx" and any(each.runtime == "pytorch" for each in encoders.values()):
         log.info("This detector runs on PyTorch, not on ONNX Runtime.")
-    return [
-        OpenView(
-            settings,
-            encoders[saved["encoder"]],
-            tuple(map(Pass.from_json, saved["passes"])),
-            MaskMerging(**merging) if merging else None,
-        )
-        for settings, saved, merging in zip(
-            config.views, manifest["routes"], manifest["notes"]["passes"], strict=True
-        )
-    ]
+    views, mergings = [], manifest["notes"]["passes"]
+    for settings, route, noted in zip(config.views, manifest["routes"], mergings, strict=True):
+        passes = tuple(map(Pass.from_json, route["passes"]))
+        merging = MaskMerging(**noted) if noted else None
+        views.append(OpenView(settings, encoders[route["encoder"]], passes, merging))
+    return views

@@ -41,14 +41,10 @@ def make_preprocessor(
     )
 
     def images(side: int | None) -> ImagePreprocessor:
-        saved = (
-            files.settings("preprocessor_config.json")
-            if from_files
-            else pretrained().processor.to_dict()
-        )
-        return ImagePreprocessor(
-            lambda: pretrained().processor, side, saved["image_mean"], saved["image_std"]
-        )
+        file = "preprocessor_config.json"
+        saved = files.settings(file) if from_files else pretrained().processor.to_dict()
+        mean, spread = saved["image_mean"], saved["image_std"]
+        return ImagePreprocessor(lambda: pretrained().processor, side, mean, spread)
 
     model = files.settings()
     if files.modality == "speech":

@@ -38,9 +38,8 @@ class ImagePreprocessor:
         if self.side:
             image = image.resize((self.side, self.side), Resampling.BICUBIC)
         mean, spread = (np.array(values, dtype=np.float32) for values in (self.mean, self.spread))
-        return np.asarray(
-            ((np.asarray(image, np.float32) / 255 - mean) / spread).transpose(2, 0, 1)
-        )
+        pixels = (np.asarray(image, np.float32) / 255 - mean) / spread
+        return np.asarray(pixels.transpose(2, 0, 1))
 
 
 class JointPreprocessor(TextPreprocessor):
@@ -70,10 +69,8 @@ class JointPreprocessor(TextPreprocessor):
         )
         word_boxes = words.line_boxes() if self._line_boxes else words.boxes
         ids, boxes = encoding.ids, [word_boxes[word or 0] for word in encoding.word_ids]
-        before, after = (
-            [(0, 0, 0, 0)] * len(self._opening),
-            [self._closing_box] * len(self._closing),
-        )
+        before = [(0, 0, 0, 0)] * len(self._opening)
+        after = [self._closing_box] * len(self._closing)
         pixels = {"pixel_values": self._images.pixels(page)} if self._images else {}
         spans, truncated = self._windows(len(ids))
         windows = [

@@ -86,9 +86,8 @@ def merge_windows(model_inputs: Sequence[ModelInput], arrays: dict[str, Array]) 
     if all(len(unit.windows) == 1 for unit in model_inputs):
         return arrays
     starts = np.cumsum([0, *(len(unit.windows) for unit in model_inputs[:-1])])
-    weights = np.array([p.weight for unit in model_inputs for p in unit.windows], np.float32)[
-        :, None, None
-    ]
+    weights = np.array([window.weight for unit in model_inputs for window in unit.windows])
+    weights = weights.astype(np.float32)[:, None, None]
     total = np.add.reduceat(weights, starts)
     return {
         name: np.add.reduceat(rows * weights, starts) / total if rows.ndim == 3 else rows[starts]
