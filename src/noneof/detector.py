@@ -32,6 +32,7 @@ from noneof.inputs.tables.columns import Columns, ReadOptions
 from noneof.insight import reporting
 from noneof.insight.evaluation import evaluate
 from noneof.insight.explain import explain as explained
+from noneof.insight.language import watching_languages
 from noneof.insight.monitor import check_new_table
 from noneof.insight.summary import summarise
 from noneof.model.judge import Judge
@@ -267,7 +268,8 @@ class Detector:
         examples = unlabelled([inputs], self._columns(reading))
         if explain:
             return explained(judge, examples, top)
-        return (verdict for batch in judge(examples) for verdict in batch.verdicts(top))
+        batches = watching_languages(judge(examples), self._state.evidence.languages)
+        return (verdict for batch in batches for verdict in batch.verdicts(top))
 
     def explain(
         self,

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from noneof.encoding.preprocess.tidy import Tidier, without_courtesy
-from noneof.fitting.language import is_foreign
+from noneof.inputs.languages import shares
 from tests.tiny import TEXTS, word_tokenizer
 
 BODY = "my parcel has not come"
@@ -72,5 +72,5 @@ def test_other_languages_are_told_from_english():
         "Где моя посылка",
         "Mijn pakket komt niet",
     ]
-    assert all(map(is_foreign, others))
-    assert not any(map(is_foreign, [*TEXTS, "", "404", "a table at La Paz for two"]))
+    assert sum(shares(others, ["en"]).values()) == pytest.approx(1)
+    assert shares([*TEXTS, "", "404", "a table at La Paz for two"], ["en"]) == {}

@@ -34,6 +34,14 @@ class Choices:
         if "preset" in self._choices and "views" in self._choices:
             raise NoneofError("A preset is a list of views. Give `preset` or `views`, not both.")
 
+    @property
+    def names_a_model(self) -> bool:
+        views = self._choices.get("views") or ()
+        return any("model" in table for table in (self._choices, *views))
+
+    def with_model(self, model: str) -> "Choices":
+        return Choices(None, self._choices | {"model": model})
+
     def config(self, facts: Facts | None = None) -> Config:
         choices = dict(self._choices)
         shared = {key: choices.pop(key) for key in View.model_fields if key in choices}

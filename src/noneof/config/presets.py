@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from noneof.config.models import LARGE_TEXT_MODEL, LARGE_VISION_MODEL
+from noneof.config.models import LARGE_TEXT_MODEL, LARGE_VISION_MODEL, MULTILINGUAL_MODEL
 from noneof.errors import NoneofError
 
 PRESETS = ("default", "best", "topic", "ahm", "trusted", "gnome")
@@ -31,8 +31,8 @@ class Facts:
     trained: bool = False
     #: Whether the model's own head names the class, which must then see texts as it always did.
     own_classifier: bool = False
-    #: Whether a model that the user named turned out to be the default one.
-    default_model: bool = False
+    #: The default model that a model which the user named turned out to be.
+    default_model: str | None = None
     #: The pooling under which the model's last layer was trained to hold the topic.
     pooling: str = "mean"
 
@@ -60,6 +60,9 @@ def preset(name: str, facts: Facts, *, own_encoder: bool) -> Table:
         habits = [] if own_encoder else ["courtesy", "typos"]
         if name == "topic":
             habits = ["courtesy", "typos", "case", "punctuation"]
+        if facts.default_model == MULTILINGUAL_MODEL:
+            # Its vocabulary lacks most whole words, so it cannot tell a typo.
+            habits = [habit for habit in habits if habit != "typos"]
         settings["text"] = {"ignore": habits if facts.own_classifier else habits + MAIL}
     return settings
 

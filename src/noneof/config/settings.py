@@ -226,6 +226,8 @@ class Config(Settings):
     learn_from_unknown: bool = True
     examples: bool = True
     families: bool = True
+    #: Whether the class is told from the words themselves too, beside the model's vectors.
+    words: bool = True
     #: Whether a folder inside a class's folder is a class of its own, such as "Finance/Invoices".
     nested: bool = False
     fusion: Literal["mean", "chosen", "max"] = "mean"

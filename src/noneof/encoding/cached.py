@@ -10,6 +10,7 @@ import safetensors.numpy
 from noneof.encoding.encoder import Encoder, Encoding, LayerVectors
 from noneof.encoding.passes import Pass
 from noneof.inputs.batch import Batch
+from noneof.support.arrays import flattened, unflattened
 from noneof.support.cache import Cache, digest
 from noneof.support.records import Reading
 
@@ -48,6 +49,8 @@ def _pack(encoding: Encoding) -> bytes:
         arrays |= {f"{part}.cls": layers.cls, f"{part}.mean": layers.mean}
     if encoding.logits is not None and encoding.head_input is not None:
         arrays |= {"logits": encoding.logits, "head_input": encoding.head_input}
+    if encoding.words is not None:
+        arrays |= flattened("words", encoding.words)
     reading = json.dumps(astuple(encoding.readings[0])).encode()
     return reading + b"\n" + safetensors.numpy.save(arrays)
 
@@ -58,6 +61,7 @@ def _unpack(packed: bytes) -> Encoding:
     reading = Reading(length, truncated, error, tuple(pages), text_source)
     arrays = safetensors.numpy.load(content)
     logits, head_input = arrays.pop("logits", None), arrays.pop("head_input", None)
+    words = unflattened("words", arrays)
     parts = [name.removesuffix(".cls") for name in arrays if name.endswith(".cls")]
     layers = {p: LayerVectors(arrays.pop(f"{p}.cls"), arrays.pop(f"{p}.mean")) for p in parts}
-    return Encoding([reading], layers, arrays, logits, head_input)
+    return Encoding([reading], layers, arrays, logits, head_input, words)

@@ -27,6 +27,8 @@ class Encoding(ByInput):
     #: From the model's classifier head, if it has one.
     logits: Array | None = None
     head_input: Array | None = None
+    #: An object array of each text's hashed words.
+    words: Array | None = None
 
 
 class Encoder(Protocol):

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from noneof.config.models import REVISIONS, TEXT_MODEL_WEIGHTS
+from noneof.config.models import DEFAULT_WEIGHTS, REVISIONS
 from noneof.errors import NoneofError
 from noneof.support.cache import digest, file_digest
 from noneof.support.hub import download
@@ -53,10 +53,10 @@ class ModelFiles:
         return any(name.endswith(_HEADS) for name in self.settings().get("architectures") or ())
 
     @property
-    def is_default(self) -> bool:
-        """Whether this is the default text model, by its name or as a copy in a folder."""
+    def as_default(self) -> str | None:
+        """Which default text model this is, if any, by its name or as a copy in a folder."""
         weights = self.folder / "model.safetensors"
-        return weights.is_file() and file_digest(weights) == TEXT_MODEL_WEIGHTS
+        return DEFAULT_WEIGHTS.get(file_digest(weights)) if weights.is_file() else None
 
     @property
     def prompt(self) -> str:

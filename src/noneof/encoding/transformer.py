@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from noneof.config.models import MULTILINGUAL_MODEL
 from noneof.config.settings import Config
 from noneof.encoding.model_files import ModelFiles, ModelModality, TransformerSpec
 from noneof.encoding.onnx import graph
@@ -138,6 +139,9 @@ class Transformer:
     def save(self, folder: Path) -> None:
         if self._files_digest is None:
             self._pretrained.save(folder)
+            if self._int8 and self.files.as_default == MULTILINGUAL_MODEL and self._built():
+                # Only the rounded graph ever runs, and the published weights are four times its size.
+                (folder / "model.safetensors").unlink()
         elif self.files.folder.is_dir() and self.files.digest() == self._files_digest:
             folder.mkdir(parents=True, exist_ok=True)
             for file in self.files.folder.glob("[!.]*"):

@@ -18,6 +18,7 @@ from noneof.encoding.preprocess import ngrams
 from noneof.encoding.preprocess.text import TextPreprocessor
 from noneof.encoding.preprocess.tidy import plain_words, word_hash
 from noneof.encoding.preprocess.windows import ModelInput
+from noneof.encoding.preprocess.words import hashed_words
 from noneof.encoding.transformer import Transformer
 from noneof.errors import NoneofError
 from noneof.inputs.batch import Batch
@@ -40,6 +41,7 @@ class Preprocessed:
     model_inputs: dict[str, list[ModelInput]]
     #: The parts that need no model.
     vectors: dict[str, Array]
+    words: Array | None
 
     @property
     def truncated(self) -> list[bool]:
@@ -93,6 +95,10 @@ class TransformerEncoder:
         return [*self.transformers, *["layout"] * self.has_layout, *["ngrams"] * has_ngrams]
 
     @property
+    def reads_words(self) -> bool:
+        return self.config.words and "text" in self.transformers
+
+    @property
     def classifier_head(self) -> ClassifierHead | None:
         own = (each.classifier_head for each in self.transformers.values() if each.spec.head)
         return self.joined_classifier or next(own, None)
@@ -105,6 +111,8 @@ class TransformerEncoder:
         key = digest(_VERSION, models, self.parts, layout, self.config.text.max_windows)
         if ignored := self.config.text.ignore:
             key = digest(key, sorted(ignored), *["cautious"] * self.config.text.cautious)
+        if self.reads_words:
+            key = digest(key, "words", 2)
         if boilerplate := self.config.text.boilerplate:
             key = digest(key, boilerplate)
         if prompts := [spec.prompt for spec in specs if spec.prompt]:
@@ -171,7 +179,10 @@ class TransformerEncoder:
             )
         if "ngrams" in self.parts:
             vectors["ngrams"] = np.stack([ngrams.ngram_vector(page.text) for page in units])
-        return Preprocessed(model_inputs, vectors)
+        words = (
+            hashed_words([unit.text for unit in model_inputs["text"]]) if self.reads_words else None
+        )
+        return Preprocessed(model_inputs, vectors, words)
 
     def run(
         self, inputs: Preprocessed, readings: Sequence[Reading], passes: Sequence[Pass]
@@ -192,7 +203,9 @@ class TransformerEncoder:
                 head_input = np.hstack([unit_length(part) for part in last])
                 weight, bias = self.joined_classifier
                 logits = head_input @ weight.T + bias
-            encodings.append(Encoding(marked, layers, inputs.vectors, logits, head_input))
+            encodings.append(
+                Encoding(marked, layers, inputs.vectors, logits, head_input, inputs.words)
+            )
         return encodings
 
     def save(self, folder: Path) -> None:

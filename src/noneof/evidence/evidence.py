@@ -57,6 +57,8 @@ class Evidence:
     origins: Origins = field(default_factory=lambda: Origins.of([], np.empty(0)))
     #: By the key of each name that a class has had: its present name, or None if it was retired.
     former_names: Mapping[str, Label | None] = field(default_factory=dict)
+    #: Those of the labelled rows, as ISO 639 codes.
+    languages: Sequence[str] = ()
 
     @property
     def class_index(self) -> dict[str, int]:

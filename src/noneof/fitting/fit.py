@@ -16,7 +16,7 @@ from noneof.evidence.evidence import Evidence
 from noneof.evidence.rows import NO_CLASS, OTHER, Rows
 from noneof.evidence.splits import FEWEST_ROWS, Split, split_anew
 from noneof.fitting import checks
-from noneof.fitting.language import notice_language
+from noneof.fitting.language import for_language, languages_among
 from noneof.fitting.learn import learn
 from noneof.fitting.masks import with_passes
 from noneof.fitting.setup import open_views, settle
@@ -43,7 +43,8 @@ def fit(
     with loader.keeping():
         data, given = dataset.to_fit(examples, calibration, config.unknown_label, extractor)
         checks.check_classes(extractor.views, len(data.names))
-        notice_language(extractor.views, data.examples, loader)
+        if (other := for_language(choices, data.examples, extractor)) is not choices:
+            return fit(data.examples, given and given.examples, other, runtime)
 
         # The models as published say which rows are copies, before anything is learned from them.
         if config.is_plain:
@@ -54,6 +55,7 @@ def fit(
         rows = replace(every_row.take(kept), groups=groups)
         rows = _split(grouping.with_families(rows, kind) if config.families else rows, own, config)
         evidence = Evidence(extractor, config.seed, data.names, len(data.names), rows, own)
+        evidence = replace(evidence, languages=languages_among(data.examples, extractor))
         evidence = evidence.traced(data.examples, every_row)
         evidence = evidence.traced(given.examples, own) if given and own else evidence
         data = data.take(kept)

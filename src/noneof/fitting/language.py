@@ -1,53 +1,63 @@
-"""Notices when an English encoder is given texts in other languages."""
+"""The languages of the training rows, and the model that they call for."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
+from noneof.config.choices import Choices
+from noneof.config.models import MULTILINGUAL_MODEL
+from noneof.encoding.model_files import find_model
 from noneof.encoding.transformer import Transformer
-from noneof.errors import log
+from noneof.errors import NoneofError, log
+from noneof.inputs import languages
 from noneof.inputs.example import Example
-from noneof.inputs.loader import Loader
-from noneof.pooling.view import OpenView
+from noneof.pooling.extractor import Extractor
 
-MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _PROBE = "people should think about their children before they change anything"
-# Under this probability of being English, a text counts as foreign.
-_UNLIKELY = 0.006
-_TEXTS = 1000
-_FILES = 12
-_LETTERS = 500
-_NOTABLE_SHARE = 0.03
 _LARGEST_ENGLISH_VOCABULARY = 60_000
+_TEXTS = 300
+_FILES = 12
+# Shares of the texts in other languages: worth a word, and worth another model.
+_NOTABLE = 0.025
+_MANY = 0.1
+# OCR of a poor scan can look like any language.
+_MANY_FILES = 0.3
 
 
-def notice_language(views: Sequence[OpenView], examples: Sequence[Example], loader: Loader) -> None:
-    transformer = views[0].encoder.transformers.get("text")
+def languages_among(examples: Sequence[Example], extractor: Extractor) -> list[str]:
+    shares = languages.shares(_sample(examples, extractor))
+    return [language for language, share in shares.items() if share >= _NOTABLE]
+
+
+def for_language(choices: Choices, examples: Sequence[Example], extractor: Extractor) -> Choices:
+    """The same choices, unless they leave the model open and many inputs are not in English."""
+    transformer = extractor.views[0].encoder.transformers.get("text")
     if transformer is None or not _reads_only_english(transformer):
-        return
-    most = _TEXTS if loader.kind == "text" else _FILES
-    units = [
-        loaded.units[0]
-        for loaded in loader.load(examples[:: len(examples) // most + 1])
-        if loaded.units
-    ]
-    texts = [unit if isinstance(unit, str) else unit.text for unit in units]
-    if (count := sum(map(is_foreign, texts))) >= max(2, _NOTABLE_SHARE * len(texts)):
-        log.warning(
-            f"About {count / len(texts):.0%} of the inputs seem not to be in English, the only "
-            f"language that {transformer.spec.name!r} reads well. Try --model {MULTILINGUAL_MODEL}"
-        )
+        return choices
+    texts = _sample(examples, extractor)
+    share = sum(languages.shares(texts, [languages.ENGLISH]).values())
+    finding = f"About {share:.0%} of the inputs seem not to be in English"
+    advice = f"Try --model {MULTILINGUAL_MODEL}"
+    if (
+        share >= (_MANY if extractor.loader.kind == "text" else _MANY_FILES)
+        and not choices.names_a_model
+    ):
+        try:
+            find_model(MULTILINGUAL_MODEL)
+        except NoneofError as error:
+            advice = str(error)
+        else:
+            log.warning(f"{finding}, so the model is {MULTILINGUAL_MODEL}. --model names another.")
+            return choices.with_model(MULTILINGUAL_MODEL)
+    if share >= _NOTABLE and round(share * len(texts)) > 1:
+        name = transformer.spec.name
+        log.warning(f"{finding}, the only language that {name!r} reads well. {advice}")
+    return choices
 
 
-def is_foreign(text: str) -> bool:
-    return bool(dict(_identifier().rank(text[:_LETTERS]))["en"] < _UNLIKELY)
-
-
-@cache
-def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+def _sample(examples: Sequence[Example], extractor: Extractor) -> list[str]:
+    if not any("text" in view.encoder.parts for view in extractor.views):
+        return []
+    most = _TEXTS if extractor.loader.kind == "text" else _FILES
+    return languages.texts_of(extractor.loader.load(examples[:: len(examples) // most + 1]))
 
 
 def _reads_only_english(transformer: Transformer) -> bool:

@@ -55,10 +55,12 @@ def settle(
         class_count=len(own or _labels(known)),
         trained=bool(own) or any(view.finetune for view in asked.views),
         own_classifier=bool(own),
-        default_model=model.is_default,
+        default_model=model.as_default,
         pooling="cls" if model.pools_one_token else "mean",
     )
     config = choices.config(facts)
+    if facts.trained:  # The model's own head names the class.
+        config = config.model_copy(update={"words": False})
     if by_words:
         log.warning(
             "Too few files, or none of some class, have page images, so only words are judged."
@@ -112,7 +114,7 @@ def _with_precision(config: Config, kind: Kind, device: str) -> Config:
     """int8 for the default models, on which it costs little, if they run plainly on a CPU."""
     if config.precision != "auto":
         return config
-    is_default = kind != "vectors" and all(find_model(v.model).is_default for v in config.views)
+    is_default = kind != "vectors" and all(find_model(v.model).as_default for v in config.views)
     precision = "float32"
     if is_default and config.is_plain and config.runtime == "onnx" and serves_on_cpu(device):
         unmeasured_vision = config.documents.vision_model not in (VISION_MODEL, "none")

@@ -11,6 +11,7 @@ from noneof.evidence import additions, edits
 from noneof.evidence.evidence import Evidence
 from noneof.evidence.rows import EarlierVerdicts, Rows
 from noneof.evidence.splits import past_cv
+from noneof.fitting.language import languages_among
 from noneof.fitting.relearn import relearn
 from noneof.inputs.example import Example, Label
 from noneof.inputs.labels import label_key, means_unknown
@@ -109,8 +110,12 @@ def _added(
     with evidence.extractor.loader.keeping():
         data = additions.read(evidence, examples, config.unknown_label)
         given = data.encode(evidence.extractor, excerpts=config.examples)
+        is_enough = evidence.languages and len(given) >= _FEWEST_FAIR_ROWS
+        further = languages_among(data.examples, evidence.extractor) if is_enough else []
     numbers = edits.numbers_of(fates, evidence.classes) if fates else np.zeros(1, dtype=np.int64)
-    return additions.added(evidence, data, _marked(state, given, numbers), config)
+    more = additions.added(evidence, data, _marked(state, given, numbers), config)
+    languages = list(dict.fromkeys([*evidence.languages, *further]))
+    return evidence if more is evidence else replace(more, languages=languages)
 
 
 def _marked(state: State, rows: Rows, numbers: Array) -> Rows:

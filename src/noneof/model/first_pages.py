@@ -7,7 +7,7 @@ import numpy as np
 
 from noneof.evidence.evidence import Evidence
 from noneof.model.linear_head import LinearHead
-from noneof.scorers.kernel import centred, kernel, origin_of
+from noneof.scorers.kernel import centred, kernel, left_out, origin_of
 from noneof.support.arrays import Array, softmax
 
 _FEWEST_LATER_PAGES = 5
@@ -50,9 +50,7 @@ class FirstPages:
         precision = np.linalg.inv(kernel(pages, pages, _SHARPNESS) + _RIDGE * np.eye(len(pages)))
         coefficients = precision @ targets
         # Each page's look is that which it would have had, had its group not been learned.
-        looks, groups = targets.copy(), np.repeat(rows.groups[files], features.counts)
-        for own in (np.flatnonzero(groups == group) for group in np.unique(groups)):
-            looks[own] -= np.linalg.solve(precision[np.ix_(own, own)], coefficients[own])
+        looks = left_out(precision, targets, np.repeat(rows.groups[files], features.counts))
         # In a batch, a first page follows the last page of any other file.
         lasts = firsts + features.counts - 1
         others = np.concatenate([np.roll(lasts, n) for n in range(1, _PAIRINGS + 1)])

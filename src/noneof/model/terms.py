@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from noneof.pooling.features import LabelledFeatures
-from noneof.scorers.kernel import BLOCK, centred, kernel, origin_of
+from noneof.scorers.kernel import BLOCK, centred, kernel, left_out, origin_of
 from noneof.scorers.search import most_similar
 from noneof.support.arrays import Array
 
@@ -58,13 +58,7 @@ class GaussianProcess:
 
     def left_out(self, targets: Array, groups: Array) -> Array:
         """The value at each example, had it and the rest of its group not been there."""
-        pulls = self.precision @ targets
-        values = targets - pulls / np.diag(self.precision)
-        for group in np.flatnonzero(np.bincount(groups) > 1):
-            rows = np.flatnonzero(groups == group)
-            own = self.precision[np.ix_(rows, rows)]
-            values[rows] = targets[rows] - np.linalg.solve(own, pulls[rows])
-        return np.asarray(values)
+        return left_out(self.precision, targets, groups)
 
     def term(self, targets: Array, groups: Array) -> "Term":
         pulls = self.precision @ targets

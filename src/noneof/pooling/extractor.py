@@ -150,7 +150,9 @@ class Extractor:
                     for view, pooled in zip(self._readers, by_reader, strict=True):
                         if view.encoder is encoder:
                             vectors = (view.pool(encoding),)
-                            features = Features(encoding.readings, vectors, encoding.logits)
+                            features = Features(
+                                encoding.readings, vectors, encoding.logits, encoding.words
+                            )
                             pooled += [features for own in view.passes if own.key == each.key]
         return self._averaged(by_reader)
 
@@ -162,7 +164,8 @@ class Extractor:
             by_reader = [[features.take(readable) for features in pooled] for pooled in by_reader]
         views = tuple(map(_mean_over_passes, self.views, by_reader))
         logits = [features.logits for features in by_reader[-1]]
-        return Features(readings, views, combine(mean_of, logits) if self._classifier else None)
+        own_logits = combine(mean_of, logits) if self._classifier else None
+        return Features(readings, views, own_logits, by_reader[0][0].words)
 
 
 def _mean_over_passes(view: OpenView, pooled: list[Features]) -> ViewFeatures:

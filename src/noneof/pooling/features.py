@@ -31,6 +31,8 @@ class Features(ByInput):
 
     views: tuple[ViewFeatures, ...] = ()
     logits: Array | None = None
+    #: An object array of each text's or page's hashed words.
+    words: Array | None = None
 
     @property
     def vectors(self) -> Array:

@@ -32,6 +32,18 @@ def kernel(rows: Array, others: Array, sharpness: float) -> Array:
     return np.asarray(np.exp(similarities, out=similarities))
 
 
+def left_out(precision: Array, targets: Array, groups: Array) -> Array:
+    """A ridge's outputs at each row, had its group not been there. `precision` is the system's inverse."""
+    pulls = precision @ targets
+    outputs = targets - (pulls.T / np.diag(precision)).T
+    order = np.argsort(groups, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        if len(rows) > 1:
+            own = precision[np.ix_(rows, rows)]
+            outputs[rows] = targets[rows] - np.linalg.solve(own, pulls[rows])
+    return np.asarray(outputs)
+
+
 def _by_part(rows: Array, parts: Array) -> Array:
     return np.hstack([unit_length(part) for part in np.split(rows, np.cumsum(parts)[:-1], axis=1)])
 

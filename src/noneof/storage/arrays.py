@@ -20,7 +20,7 @@ from noneof.model.terms import Term
 from noneof.pooling.extractor import Extractor
 from noneof.pooling.features import TEXT_FILE, Features, ViewFeatures
 from noneof.scorers import registry
-from noneof.support.arrays import Array
+from noneof.support.arrays import Array, flattened, unflattened
 from noneof.support.machine import CAN_REPLACE_MAPPED_FILES
 from noneof.support.records import Reading
 
@@ -128,6 +128,8 @@ def of_rows(rows: Rows) -> Named:
     arrays["pages"] = features.counts
     for number, view in enumerate(features.views):
         arrays |= of_record(f"features.{number}", view)
+    if features.words is not None:
+        arrays |= flattened("words", features.words)
     if features.logits is not None:
         arrays["features.logits"] = features.logits
     return arrays
@@ -137,8 +139,9 @@ def to_rows(arrays: Named, config: Config, excerpts: Sequence[Sequence[str | Non
     kinds = list(zip(arrays["pages"].tolist(), arrays["imageless"].tolist(), strict=True))
     readings = {kind: _reading(*kind) for kind in set(kinds)}
     views = [ViewFeatures(**under(f"features.{n}", arrays)) for n in range(len(config.views))]
+    logits, words = arrays.get("features.logits"), unflattened("words", arrays)
     return Rows(
-        Features([readings[kind] for kind in kinds], tuple(views), arrays.get("features.logits")),
+        Features([readings[kind] for kind in kinds], tuple(views), logits, words),
         excerpts,
         hashes=Hashes(*arrays["hashes"].T),
         earlier=EarlierVerdicts(**under("earlier", arrays)),

@@ -27,6 +27,7 @@ def migrate(saved: Saved) -> None:
     if saved.manifest["format"] < 2:
         _from_format_1(saved)
     if saved.manifest["format"] < 3:
+        saved.manifest["config"]["words"] = False
         saved.manifest["config"]["text"]["cautious"] = False
         _rows_from_format_2(saved)
         _notes_from_format_2(saved)
@@ -87,7 +88,7 @@ def _notes_from_format_2(saved: Saved) -> None:
     }
     figures = {name: notes[name] for name in ("marked_unknown", "adapted", "families", "accuracy")}
     figures["expected"] = {"auroc": auroc, "unknowns_caught": caught} if len(expected) else None
-    notes |= {"former_names": {}, "figures": figures | {"max_error": None}}
+    notes |= {"former_names": {}, "languages": [], "figures": figures | {"max_error": None}}
     if cap := notes["error_cap"]:
         asked = {name: cap.pop(name) for name in ("overall", "by_class", "guarantee")}
         notes["sample"] = asked | {"labels": notes["sample_labels"]}

@@ -97,6 +97,7 @@ def _write(state: State, folder: Path) -> dict[str, Any]:
             "columns": state.columns._asdict(),
             "first_classes": evidence.first_classes,
             "former_names": evidence.former_names,
+            "languages": evidence.languages,
             "recalibrated": evidence.recalibrated,
             "sample": sample and {k: v for k, v in vars(sample).items() if k != "rows"},
             "error_cap": model.error_cap and asdict(model.error_cap),
@@ -130,6 +131,7 @@ def _restore(saved: Saved, folder: Path, runtime: Runtime) -> State:
         None if sample is None else Sample(sample, **notes["sample"]),
         Origins(saved.rows["origins"]),
         notes["former_names"],
+        notes["languages"],
     )
     cap = notes["error_cap"] and ErrorCap(**notes["error_cap"])
     model = arrays.to_model(saved.model, extractor, config)

@@ -25,3 +25,18 @@ def logsumexp(logits: Array) -> Array:
 
 def softmax(logits: Array) -> Array:
     return np.asarray(np.exp(logits - logsumexp(logits)[:, None]))
+
+
+def flattened(name: str, ragged: Array) -> dict[str, Array]:
+    """An object array of arrays, as two plain ones."""
+    values = np.concatenate(list(ragged)) if len(ragged) else np.empty(0, dtype=np.uint32)
+    return {name: values, f"{name}.lengths": np.array(list(map(len, ragged)), dtype=np.int64)}
+
+
+def unflattened(name: str, arrays: dict[str, Array]) -> Array | None:
+    """Takes those two out of `arrays`, if they are there."""
+    if name not in arrays:
+        return None
+    values, lengths = arrays.pop(name), arrays.pop(f"{name}.lengths")
+    ends = zip(lengths.tolist(), lengths.cumsum().tolist(), strict=True)
+    return np.fromiter((values[end - length : end] for length, end in ends), object, len(lengths))

@@ -4,12 +4,16 @@ ONNX Runtime's own dynamic quantisation takes one scale for the whole batch, so 
 would depend on its neighbours.
 """
 
+import math
+
 import numpy as np
 import onnx
 from onnx import NodeProto, helper, numpy_helper
 
 # Processors without VNNI add pairs of products in 16 bits, which full-range weights overflow.
 _WEIGHT_LEVELS = 63
+# The embeddings of a multilingual vocabulary are most of its model, so a table this large is rounded too.
+_LARGE_TABLE = 50_000_000
 _RUNTIME = "com.microsoft"
 
 
@@ -27,6 +31,14 @@ def quantise(graph: bytes) -> bytes:
     nodes: list[NodeProto] = []
     quantised: set[str] = set()
     for node in model.graph.node:
+        table = stored.get(node.input[0]) if node.op_type == "Gather" else None
+        if table is not None and math.prod(table.dims) > _LARGE_TABLE:
+            values = numpy_helper.to_array(table)
+            steps = np.maximum(np.abs(values).max(axis=1, keepdims=True), 1e-12) / 127
+            arrays[f"{table.name}.q"] = np.round(values / steps).astype(np.int8)
+            arrays[f"{table.name}.step"] = steps.astype(np.float32)
+            nodes += _look_up(table.name, node.input[1], node.output[0])
+            continue
         weight = stored.get(node.input[1]) if node.op_type == "MatMul" else None
         if weight is None or len(weight.dims) != 2:
             nodes.append(node)
@@ -50,6 +62,16 @@ def quantise(graph: bytes) -> bytes:
     opsets = [helper.make_opsetid(*pair) for pair in versions.items()]
     rebuilt = helper.make_model(smaller, opset_imports=opsets, ir_version=model.ir_version)
     return bytes(rebuilt.SerializeToString())
+
+
+def _look_up(table: str, ids: str, output: str) -> list[NodeProto]:
+    node = helper.make_node
+    return [
+        node("Gather", [f"{table}.q", ids], [f"{output}.q"]),
+        node("Gather", [f"{table}.step", ids], [f"{output}.steps"]),
+        node("Cast", [f"{output}.q"], [f"{output}.levels"], to=onnx.TensorProto.FLOAT),
+        node("Mul", [f"{output}.levels", f"{output}.steps"], [output]),
+    ]
 
 
 def _quantise_rows(x: str) -> list[NodeProto]:

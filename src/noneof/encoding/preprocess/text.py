@@ -45,18 +45,18 @@ class TextPreprocessor:
 
     def __call__(self, units: Sequence[Any]) -> list[ModelInput]:
         texts, most = list(map(self._written, units)), self._most_letters
-        cut = [self._tidy(text[:most]) for text in texts]
+        written = [self._tidy.without_manners(text[:most]) for text in texts]
+        cut = list(map(self._tidy.without_typos, written))
         if len(cut) > _FEW_TEXTS:
             encodings = self._tokenizer.encode_batch_fast(cut, add_special_tokens=False)
         else:
             encodings = [self._tokenizer.encode(text, add_special_tokens=False) for text in cut]
         model_inputs = []
-        for text, encoding in zip(texts, encodings, strict=True):
+        for text, own, encoding in zip(texts, written, encodings, strict=True):
             ids = encoding.ids
             spans, truncated = self._windows(len(ids))
-            model_inputs.append(
-                ModelInput([self._window(ids[s]) for s in spans], truncated or len(text) > most)
-            )
+            windows = [self._window(ids[span]) for span in spans]
+            model_inputs.append(ModelInput(windows, truncated or len(text) > most, own))
         return model_inputs
 
     def read_text(self, unit: Any) -> str:

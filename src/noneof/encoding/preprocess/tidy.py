@@ -109,14 +109,20 @@ class Tidier:
         self._start = "".join(last).removesuffix("a")
 
     def __call__(self, text: str) -> str:
+        return self.without_typos(self.without_manners(text))
+
+    def without_manners(self, text: str) -> str:
         tidy = without_courtesy(text) if "courtesy" in self._ignore else text
         if "case" in self._ignore:
             tidy = tidy.lower()
         if "punctuation" in self._ignore:
             tidy = " ".join(_UNPUNCTUATED.findall(tidy.replace("’", "'"))) or tidy
-        if "typos" in self._ignore:
-            tidy = _PLAIN_WORD.sub(lambda word: self._mended(word[0]), tidy)
         return tidy
+
+    def without_typos(self, text: str) -> str:
+        if "typos" not in self._ignore:
+            return text
+        return _PLAIN_WORD.sub(lambda word: self._mended(word[0]), text)
 
     def _mend(self, written: str) -> str:
         """A word that the model lacks becomes one that it has, if that is one slip away."""

@@ -37,6 +37,8 @@ class ModelInput:
 
     windows: list[Window]
     truncated: bool = False
+    #: Of a text: what its sender wrote, before any word was mended.
+    text: str = ""
 
 
 def batches(
