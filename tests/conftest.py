@@ -1,9 +1,11 @@
 import functools
+import gc
 import io
 import os
+import queue
 import shutil
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 import torch
@@ -12,6 +14,10 @@ from threadpoolctl import threadpool_limits
 
 from noneof import Detector
 from noneof.cli import main
+from noneof.encoding.onnx.builder import GraphBuilder
+from noneof.inputs.documents import reader
+from noneof.support.cache import Cache
+from noneof.support.machine import cores
 from tests import tiny
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -24,9 +30,64 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     threadpool_limits(1)
 
 
+def pytest_collection_finish():
+    # The libraries' millions of objects stay, so the collector need not walk them again and again.
+    gc.freeze()
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     os.environ["NONEOF_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shared_graphs(_own_cache, tmp_path_factory):
+    """Graphs go to a cache that all workers share, and that no `forget` empties.
+
+    A test that sets its own cache, or none, is left alone.
+    """
+    graphs, usual, root = Cache(), GraphBuilder.build, tmp_path_factory.getbasetemp()
+    ordinary = graphs.folder
+    graphs.folder = (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "graphs"
+
+    def build(builder, network):
+        shares = builder.cache.enabled and builder.cache.folder == ordinary
+        return usual(replace(builder, cache=graphs) if shares else builder, network)
+
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(GraphBuilder, "build", build)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shared_readers():
+    """Detectors borrow running reader processes, since each request carries its own settings."""
+    usual, idle = reader._Worker, queue.LifoQueue()
+    for worker in (workers := [usual() for _ in range(cores())]):
+        idle.put(worker)
+
+    class Borrower:
+        def ask(self, *request):
+            worker = idle.get()
+            try:
+                return worker.ask(*request)
+            finally:
+                idle.put(worker)
+
+        def stop(self):
+            pass
+
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(reader, "_Worker", Borrower)
+        yield usual
+    for worker in workers:
+        worker.stop()
+
+
+@pytest.fixture
+def own_readers(_shared_readers, monkeypatch):
+    """For a test that changes the reader's program, its environment or its working folder."""
+    monkeypatch.setattr(reader, "_Worker", _shared_readers)
 
 
 @pytest.fixture(scope="session")

@@ -186,7 +186,7 @@ worker.main()
 """
 
 
-def test_a_crash_or_a_hang_costs_only_its_own_row(tmp_path, monkeypatch):
+def test_a_crash_or_a_hang_costs_only_its_own_row(own_readers, tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "WORKER", (sys.executable, "-c", FAULTY_WORKER))
     path = write_pdf(tmp_path / "a.pdf")
     examples = [Example(name, path=path) for name in ("crash", "good", "hang", "crash", "good")]
@@ -231,7 +231,7 @@ def test_a_real_page_and_its_rotated_copy(read):
 
 
 @needs_tesseract
-def test_tesseract_with_a_users_own_data_folder(tmp_path, monkeypatch):
+def test_tesseract_with_a_users_own_data_folder(own_readers, tmp_path, monkeypatch):
     listing = subprocess.check_output(["tesseract", "--list-langs"], text=True)
     shutil.copy(Path(listing.split('"')[1], "eng.traineddata"), tmp_path)
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))

@@ -35,7 +35,7 @@ def write_table(name, rows):
 
 
 @pytest.fixture
-def variables(model, saved, tmp_path, monkeypatch):
+def variables(model, saved, own_readers, tmp_path, monkeypatch):
     """The files and the variables that the examples speak of."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path[:])
