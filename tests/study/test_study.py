@@ -8,7 +8,7 @@ import pytest
 
 from noneof import Detector
 from noneof.encoding.torch.network import Network
-from noneof.inputs.example import Example
+from noneof.scorers import metrics
 from noneof.study import data, runner
 from noneof.study.design import read_study
 from tests import samples
@@ -37,6 +37,8 @@ last = {{ pooling = "last-k", grid = {{ passes = ["plain", "ahm"], "pooling.k" =
 @pytest.fixture
 def config(model, tmp_path, monkeypatch):
     monkeypatch.setenv("NONEOF_CACHE", str(tmp_path / "cache"))
+    # Each cell's `evaluate` also draws bootstrap intervals, which a study does not report.
+    monkeypatch.setattr(metrics, "interval", functools.partial(metrics.interval, draws=5))
     rows = [{"text": text, "label": label} for text, label in zip(TEXTS, LABELS, strict=True)]
     for name, part in {
         "train": rows[::2],
@@ -155,6 +157,7 @@ def test_the_shares_of_the_modalities(noneof, model, tmp_path):
         measures = ["words_share", "boxes_share", "pixels_share"]
         data.pdfs.train = "pdfs"
         tasks.out = {{ known = "pdfs", held_out = ["repair"] }}
+        settings.documents.ocr = "none"
         methods.LiLT.model = "{model("lilt")}"
     """)
     row = noneof("study", tmp_path / "c.toml", "--out", tmp_path / "out").out.splitlines()[4]
@@ -178,16 +181,21 @@ def all_data(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def read_once():
-    """The configs share their data, so each set is read and hashed once for all of them."""
+    """Each set is read whole, once for all configs. They then draw from a few rows of each class."""
     corpora, usual = {}, data._load
 
+    def few(rows):
+        return list({(row.label, n % 3): row for n, row in enumerate(rows)}.values())
+
     def load(name, source, root):
-        key = name, source.model_dump_json(), root
-        return corpora.get(key) or corpora.setdefault(key, usual(name, source, root))
+        key = source.model_dump_json(exclude={"rows", "settings"}), root
+        if key not in corpora:
+            whole = usual(name, source, root)
+            corpora[key] = data.Corpus(few(whole.train), few(whole.test))
+        return corpora[key]
 
     with pytest.MonkeyPatch.context() as patched:
         patched.setattr(data, "_load", load)
-        patched.setattr(Example, "content_key", functools.cache(Example.content_key))
         yield
 
 
