@@ -16,8 +16,9 @@ $(READY): pyproject.toml constraints.txt
 demo: $(READY)
 	$(BIN)/noneof demo
 
+# Huge pages, where glibc offers them, spare the tests' many processes most of their page faults.
 test: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -7,6 +7,7 @@ import shutil
 import sys
 from dataclasses import dataclass, replace
 
+import diskcache
 import pytest
 import torch
 from hypothesis import settings
@@ -28,10 +29,26 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ |= {"MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     torch.set_num_threads(1)
     threadpool_limits(1)
+# No test's cache has to survive a power cut, and waiting for the disk is most of a look-up.
+diskcache.DEFAULT_SETTINGS["sqlite_synchronous"] = 0
+
+BUSY_ON_ALL_CORES = "test_real_models.py", "test_media.py", "test_documents.py"
+OFTEN_WAITING = "test_jobs.py", "test_privacy.py", "test_slim.py", "test_service.py"
+
+
+def pytest_collection_modifyitems(items):
+    """Each of two workers gets half of the list. The long tests open the halves, side by side."""
+    busy, waiting = (
+        [item for item in items if item.path.name in names]
+        for names in (BUSY_ON_ALL_CORES, OFTEN_WAITING)
+    )
+    rest = [item for item in items if item.path.name not in BUSY_ON_ALL_CORES + OFTEN_WAITING]
+    middle = max(len(items) // 2 - len(busy), 0)
+    items[:] = busy + rest[:middle] + waiting + rest[middle:]
 
 
 def pytest_collection_finish():
-    # The libraries' millions of objects stay, so the collector need not walk them again and again.
+    # The libraries' many objects stay, so the collector need not walk them again and again.
     gc.freeze()
 
 
