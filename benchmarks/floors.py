@@ -14,6 +14,7 @@ from benchmarks.cached import judged
 from benchmarks.false_alarms import trials
 from benchmarks.learning import measured, taught
 from noneof import Detector
+from tests.inputs.test_inbox import EXPECTED, check_reported
 from tests.samples import same_verdicts
 
 
@@ -97,3 +98,8 @@ def test_a_flagged_input_and_its_near_copies_are_accepted_once_it_has_a_class(ba
     labels = [verdict.label for verdict in corrected.predict(copies)]
     assert np.mean(np.array(labels) == np.repeat([row.label for row in flagged], 2)) > 0.95
     assert corrected.summary()["calibration_rows"] == detector.summary()["calibration_rows"]
+
+
+@pytest.mark.parametrize("record", EXPECTED, ids=lambda record: record["file"])
+def test_a_reported_file_read_in_full_detail_gives_what_its_index_asks(record):
+    check_reported(record, ocr_letters=0)

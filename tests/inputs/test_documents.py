@@ -78,7 +78,8 @@ def test_rotate_and_cropbox(tmp_path, read, degrees):
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_scans_are_put_upright(tmp_path, read, settings, degrees):
     image = Image.new("L", (640, 800), "white")
-    for top in (0, 220, 440):
+    # Reading in full detail is slow, and needs few lines to find the way up.
+    for top in (0, 220, 440) if settings else (0,):
         image.paste(scan().crop((0, 0, 640, 240)), (0, top))
     image.save(tmp_path / "upright.png")
     image.rotate(degrees, expand=True).save(tmp_path / "turned.png")

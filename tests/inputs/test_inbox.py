@@ -16,6 +16,8 @@ from openpyxl import Workbook
 
 from benchmarks.suites import DATA
 from noneof import Detector, NoneofError
+from noneof.config.choices import Choices
+from noneof.config.presets import DOCUMENTS
 from noneof.config.settings import Documents
 from noneof.errors import UnreadableError
 from noneof.inputs.documents.pages import PageSource
@@ -52,9 +54,7 @@ def read_pages(path, **settings):
     return PageSource(Documents(**settings), None, Cache(False)).read(Example("x", path=path)).pages
 
 
-@needs_data
-@pytest.mark.parametrize("record", EXPECTED, ids=lambda record: record["file"])
-def test_a_reported_file_gives_what_its_index_asks(record):
+def check_reported(record, ocr_letters):
     path, russian = REPORTED / record["file"], "russian" in record["file"]
     if record["status"] == "unreadable":
         with pytest.raises(UnreadableError, match="XFA"):
@@ -63,13 +63,22 @@ def test_a_reported_file_gives_what_its_index_asks(record):
     if russian and not shutil.which("tesseract"):
         pytest.skip("Tesseract is not installed")
     if record["pages_read"]:
-        (page,) = read_pages(path, **{"language": "rus"} if russian else {})
+        (page,) = read_pages(
+            path, **{"language": "rus"} if russian else {"ocr_letters": ocr_letters}
+        )
         text = " ".join(page.words.texts)
         assert not page.words.unread
         assert russian or np.percentile(page.image.convert("L"), 15) > 245, "the paper is white"
     else:
         text = next(screened(Example("x", path=path), "text")).text
     assert {word.lower() for word in record["words"]} <= set(re.findall(r"\w+", text.lower()))
+
+
+@needs_data
+@pytest.mark.parametrize("record", EXPECTED, ids=lambda record: record["file"])
+def test_a_reported_file_gives_what_its_index_asks(record):
+    """With OCR as the default detector sets it. benchmarks/floors.py reads in full detail."""
+    check_reported(record, Choices(None, {}).config(DOCUMENTS).documents.ocr_letters)
 
 
 @needs_data
