@@ -13,12 +13,13 @@ from sklearn.preprocessing import FunctionTransformer
 
 from noneof import Detector, NoneofError, to_frame
 from noneof.sklearn import NoneofClassifier
-from tests.samples import same_verdicts
+from tests.samples import blobs, same_verdicts
 from tests.tiny import LABELS, TEXTS
 
 
 def test_in_a_scikit_learn_pipeline():
-    pipeline = make_pipeline(FunctionTransformer(lambda frame: frame[["text"]]), NoneofClassifier())
+    classifier = NoneofClassifier(settings={"scorer": "knn"})
+    pipeline = make_pipeline(FunctionTransformer(lambda frame: frame[["text"]]), classifier)
     assert cross_val_score(pipeline, pd.DataFrame({"text": TEXTS}), LABELS, cv=2).min() > 0.7
 
 
@@ -65,11 +66,14 @@ def test_a_fitted_detector_is_pickled_and_copied_whole(detector):
 
 
 def test_in_a_parallel_grid_search(model):
-    classifier = NoneofClassifier(settings={"model": model()})
-    search = GridSearchCV(classifier, {"false_alarm": [0.05, 0.9]}, cv=2, n_jobs=2).fit(
-        TEXTS, LABELS
-    )
-    assert pickle.loads(pickle.dumps(search)).best_estimator_.false_alarm == 0.05
+    # On vectors the other processes need not import PyTorch. A search on texts runs in this one.
+    for classifier, rows, jobs in [
+        (NoneofClassifier(), blobs(rows=30)[:2], 2),
+        (NoneofClassifier(settings={"model": model(), "scorer": "knn"}), (TEXTS, LABELS), 1),
+    ]:
+        grid = {"false_alarm": [0.05, 0.9]}
+        search = GridSearchCV(classifier, grid, cv=2, n_jobs=jobs, error_score="raise").fit(*rows)
+        assert pickle.loads(pickle.dumps(search)).best_estimator_.false_alarm == 0.05
 
 
 def test_a_data_frame_gets_advice_in_pythons_words(model, detector):

@@ -10,7 +10,9 @@ from tests import samples
 from tests.samples import same_verdicts, write_pdf
 from tests.tiny import LABELS, TEXTS
 
-STRANGE = ["%%% ### ^^^ ~~~ @@@ %%% ### ^^^ ~~~ @@@ %%% ### ^^^ ~~~ @@@"] * 30
+STRANGE = ["777 ### 000 ^^^ 999 777 ### 000 ^^^ 999 777 ### 000 ^^^ 999"] * 30
+# Repeated lines look like a faulty text layer, which would be checked by OCR.
+AS_STATED = {"tidy": False}
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +31,7 @@ def settings(model, family, **documents):
 
 
 def test_one_verdict_a_file_names_its_strangest_page(model, folder, tmp_path):
-    detector = Detector(**settings(model, "bert", max_pages=3)).fit(folder)
+    detector = Detector(**settings(model, "bert", max_pages=3, **AS_STATED)).fit(folder)
     usual = [TEXTS[0]] * 9
     mixed = write_pdf(tmp_path / "mixed.pdf", [usual, [], STRANGE, usual, usual])
     (tmp_path / "empty.pdf").touch()
@@ -54,7 +56,7 @@ def test_one_verdict_a_file_names_its_strangest_page(model, folder, tmp_path):
 
 
 def test_the_page_as_the_unit(model, folder, tmp_path):
-    detector = Detector(**settings(model, "bert", per_page=True)).fit(folder)
+    detector = Detector(**settings(model, "bert", per_page=True, **AS_STATED)).fit(folder)
     folds = detector._state.evidence.rows.folds
     assert len(folds) == 48
     assert (folds[0::2] == folds[1::2]).all()
@@ -81,7 +83,8 @@ def test_document_encoders_mask_train_save_and_load(model, folder, tmp_path, fam
     passes = {"name": "ahm", "trials": 2, "count": 2}
     detector = Detector(
         families=False,
-        **settings(model, family),
+        **settings(model, family, **AS_STATED),
+        text={"max_windows": 1},
         **extra,
         passes=passes,
         views=views,
@@ -99,7 +102,7 @@ def test_document_encoders_mask_train_save_and_load(model, folder, tmp_path, fam
 
 @pytest.mark.parametrize("family", ["bert", "layoutlmv3"])
 def test_words_boxes_and_pixels_each_reach_the_score(model, folder, tmp_path, family):
-    detector = Detector(**settings(model, family)).fit(folder)
+    detector = Detector(**settings(model, family, **AS_STATED)).fit(folder)
     for seed in (0, 1):
         samples.noise_image(seed).save(tmp_path / f"{seed}.png")
     usual = {

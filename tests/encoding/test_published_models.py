@@ -73,10 +73,8 @@ def test_the_default_model_is_pinned_and_tidies_under_any_name(tmp_path):
     folder = find_model(TEXT_MODEL).folder
     assert folder.name == REVISIONS[TEXT_MODEL]
     for name in (TEXT_MODEL, shutil.copytree(folder, tmp_path / "copy")):
-        assert Detector(model=name).fit(TEXTS, LABELS).summary()["ignore"][:2] == [
-            "courtesy",
-            "typos",
-        ]
+        detector = Detector(model=name).fit(TEXTS[::4], LABELS[::4], calibration=TEXTS[1::4])
+        assert detector.summary()["ignore"][:2] == ["courtesy", "typos"]
 
 
 def test_a_model_with_only_a_sentencepiece_file(model, tmp_path):

@@ -45,7 +45,9 @@ def test_weight_goes_to_the_view_that_tells_classes_apart_and_detection_is_foret
     assert np.mean(foretold) == pytest.approx(np.mean(found["chosen"]), abs=0.03)
 
 
-def test_weights_that_fit_noise_promise_nothing():
+def test_weights_that_fit_noise_promise_nothing(monkeypatch):
+    # A round here has 64 distinct pairs, so there is no need to draw thousands.
+    monkeypatch.setattr("noneof.fitting.held_out_classes._PAIRS", 250)
     rng, config = (
         np.random.default_rng(0),
         Choices(None, {"views": [{}] * 12, "fusion": "chosen"}).config(),

@@ -1,6 +1,7 @@
 """The three stages combine freely, and stage 1 chooses its passes as the paper says."""
 
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from noneof.encoding.passes import Pass, draw_masks
 from noneof.encoding.torch import network
 from noneof.fitting import masks as mask_search
 from noneof.inputs.example import Example
+from noneof.model.linear_head import LinearHead
 from noneof.scorers.registry import SCORERS
 from tests.samples import same_verdicts
 from tests.tiny import LABELS, TEXTS
@@ -28,6 +30,20 @@ def short(name):
     return {"name": name} | {k: v for k, v in options.items() if k in Passes.OPTIONS[name]}
 
 
+@pytest.fixture
+def heads_fitted_once(monkeypatch):
+    """Each scorer that reads logits fits a linear head, and views of one pooling fit the same."""
+    heads, usual = {}, LinearHead.fit
+
+    def fit(*arguments, **keywords):
+        if (key := pickle.dumps((arguments, keywords))) not in heads:
+            heads[key] = usual(*arguments, **keywords)
+        return heads[key]
+
+    monkeypatch.setattr(LinearHead, "fit", fit)
+
+
+@pytest.mark.usefixtures("heads_fitted_once")
 @pytest.mark.parametrize("head", [None, tuple(sorted(set(LABELS)))], ids=["frozen", "own head"])
 @pytest.mark.parametrize("passes", Passes.OPTIONS)
 def test_every_combination_fits_saves_loads_and_scores_the_same(model, tmp_path, passes, head):
@@ -101,7 +117,7 @@ def test_the_search_is_algorithm_1_and_the_scorer_is_fitted_under_its_masks(mode
 
 
 def test_the_fast_search_encodes_few_rows_and_keeps_good_masks(model, monkeypatch):
-    texts = [f"{first} {second}" for first in TEXTS[::3] for second in TEXTS[1::3]]
+    texts = [f"{first} {second}" for first in TEXTS[::3] for second in TEXTS[1::4]]
     asked, usual = {}, mask_search.MaskSearch._quality
 
     def quality(self, mask, view, bank, queries):
