@@ -175,7 +175,7 @@ def test_the_report_stands_alone_and_shows_markup_as_text(model, browser, tmp_pa
 
 def test_pages_in_reports_and_in_the_table(model, tmp_path):
     files = [write_pdf(tmp_path / f"{n}.pdf", [[TEXTS[n]] * 3]) for n in range(0, 48, 2)]
-    documents = {"vision_model": model("dinov2"), "image_size": 32, "per_page": True}
+    documents = {"vision_model": model("dinov2"), "image_size": 32, "per_page": True, "ocr": "none"}
     detector = Detector(model=model(), documents=documents).fit(files, LABELS[:48:2])
     odd = write_pdf(tmp_path / "<b>odd.pdf", [[TEXTS[0]] * 3, ["7 " * 50] * 36])
     detector.evaluate([odd], ["delivery"], report=tmp_path / "r.html")

@@ -155,9 +155,8 @@ def test_the_batcher_joins_requests_and_keeps_a_fault_to_its_own():
 
 def test_documents_are_uploaded_and_explained(model, tmp_path):
     files = [write_pdf(tmp_path / f"{n}.pdf", [[TEXTS[n]] * 3]) for n in range(0, 48, 2)]
-    detector = Detector(
-        model=model(), documents={"vision_model": model("dinov2"), "image_size": 32}
-    )
+    documents = {"vision_model": model("dinov2"), "image_size": 32, "ocr": "none"}
+    detector = Detector(model=model(), documents=documents)
     detector.fit(files, LABELS[:48:2]).save(tmp_path / "d")
     odd = write_pdf(tmp_path / "odd.pdf", [[TEXTS[0]] * 3, [TEXTS[0]] * 36])
     with serving(tmp_path / "d") as (_, port):
