@@ -112,8 +112,8 @@ def model(tmp_path_factory):
     """model("bert") is the folder of a tiny random model; with labels it has a head."""
 
     @functools.cache
-    def folder(family="bert", labels=None):
-        return tiny.make(family, tmp_path_factory.mktemp(family), labels)
+    def folder(family="bert", labels=None, **changes):
+        return tiny.make(family, tmp_path_factory.mktemp(family), labels, **changes)
 
     return folder
 

@@ -27,7 +27,8 @@ def folder(tmp_path_factory):
 
 def settings(model, family, **documents):
     vision = {"vision_model": model("dinov2"), "image_size": 32} if family == "bert" else {}
-    return {"model": model(family), "documents": vision | documents}
+    few_patches = {"input_size": 64} if family == "layoutlmv3" else {}
+    return {"model": model(family, **few_patches), "documents": vision | documents}
 
 
 def test_one_verdict_a_file_names_its_strangest_page(model, folder, tmp_path):

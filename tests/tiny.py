@@ -93,7 +93,7 @@ def byte_tokenizer():
     return hf.LayoutLMv3Tokenizer(vocab={token: n for n, token in enumerate(tokens)}, merges=[])
 
 
-def make(family, folder, labels=None):
+def make(family, folder, labels=None, **changes):
     """With `labels`, the model has a classification head."""
     torch.manual_seed(0)
     if family in TOWERS:
@@ -126,6 +126,6 @@ def make(family, folder, labels=None):
         options["id2label"] = dict(enumerate(labels))
     task = "Image" if family in IMAGE else "Audio" if family in SPEECH else "Sequence"
     auto = getattr(hf, f"AutoModelFor{task}Classification") if labels else hf.AutoModel
-    for part in (auto.from_config(hf.AutoConfig.for_model(family, **options)), *parts):
+    for part in (auto.from_config(hf.AutoConfig.for_model(family, **options | changes)), *parts):
         part.save_pretrained(folder)
     return str(folder)

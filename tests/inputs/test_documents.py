@@ -244,7 +244,7 @@ def test_tesseract_with_a_users_own_data_folder(own_readers, tmp_path, monkeypat
 @needs_tesseract
 def test_fit_names_both_models_and_a_setting_without_effect(model, noneof, tmp_path):
     for number in range(0, len(TEXTS), 4):
-        write_pdf(tmp_path / "sorted" / LABELS[number] / f"{number}.pdf", [[TEXTS[number]] * 3])
+        write_pdf(tmp_path / "sorted" / LABELS[number] / f"{number}.pdf", [[TEXTS[number]]])
     models = "--model", model(), "--vision-model", model("vit")
     ocr = "--ocr", "tesseract", "--set", "documents.ocr_letters=300"
     run = noneof("fit", tmp_path / "sorted", *models, *ocr, "--out", tmp_path / "detector")

@@ -92,6 +92,7 @@ def test_a_study_resumes_and_its_cells_equal_fit_and_evaluate(
         return usual(*arguments)
 
     monkeypatch.setattr(runner.Runner, "_measure", measure)
+    monkeypatch.setattr(runner, "write_figures", lambda *_: None)
     assert noneof("study", config, "--out", tmp_path / "broken").code != 0
     resumed = noneof("study", config, "--out", tmp_path / "broken")
     assert "14 cells to run" in resumed.err
@@ -107,6 +108,7 @@ def test_each_distinct_pass_is_encoded_once(noneof, config, tmp_path, monkeypatc
         return usual(self, batch, gates, *rest)
 
     monkeypatch.setattr(Network, "run", run)
+    monkeypatch.setattr(runner, "write_figures", lambda *_: None)
     on_torch = config.read_text().replace('scorer = "knn"', 'scorer = "knn", runtime = "pytorch"')
     config.write_text('run = ["sums", "repair"]' + on_torch)
     assert noneof("study", config, "--out", tmp_path / "out").code == 0
