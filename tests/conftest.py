@@ -1,10 +1,13 @@
 import functools
+import gc
 import io
 import os
+import queue
 import shutil
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import diskcache
 import pytest
 import torch
 from hypothesis import settings
@@ -12,6 +15,10 @@ from threadpoolctl import threadpool_limits
 
 from noneof import Detector
 from noneof.cli import main
+from noneof.encoding.onnx.builder import GraphBuilder
+from noneof.inputs.documents import reader
+from noneof.support.cache import Cache
+from noneof.support.machine import cores
 from tests import tiny
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -22,6 +29,27 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ |= {"MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     torch.set_num_threads(1)
     threadpool_limits(1)
+# No test's cache has to survive a power cut, and waiting for the disk is most of a look-up.
+diskcache.DEFAULT_SETTINGS["sqlite_synchronous"] = 0
+
+BUSY_ON_ALL_CORES = "test_real_models.py", "test_media.py", "test_documents.py"
+OFTEN_WAITING = "test_jobs.py", "test_privacy.py", "test_slim.py", "test_service.py"
+
+
+def pytest_collection_modifyitems(items):
+    """Each of two workers gets half of the list. The long tests open the halves, side by side."""
+    busy, waiting = (
+        [item for item in items if item.path.name in names]
+        for names in (BUSY_ON_ALL_CORES, OFTEN_WAITING)
+    )
+    rest = [item for item in items if item.path.name not in BUSY_ON_ALL_CORES + OFTEN_WAITING]
+    middle = max(len(items) // 2 - len(busy), 0)
+    items[:] = busy + rest[:middle] + waiting + rest[middle:]
+
+
+def pytest_collection_finish():
+    # The libraries' many objects stay, so the collector need not walk them again and again.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -29,13 +57,63 @@ def _own_cache(tmp_path_factory):
     os.environ["NONEOF_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _shared_graphs(_own_cache, tmp_path_factory):
+    """Graphs go to a cache that all workers share, and that no `forget` empties.
+
+    A test that sets its own cache, or none, is left alone.
+    """
+    graphs, usual, root = Cache(), GraphBuilder.build, tmp_path_factory.getbasetemp()
+    ordinary = graphs.folder
+    graphs.folder = (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "graphs"
+
+    def build(builder, network):
+        shares = builder.cache.enabled and builder.cache.folder == ordinary
+        return usual(replace(builder, cache=graphs) if shares else builder, network)
+
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(GraphBuilder, "build", build)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shared_readers():
+    """Detectors borrow running reader processes, since each request carries its own settings."""
+    usual, idle = reader._Worker, queue.LifoQueue()
+    for worker in (workers := [usual() for _ in range(cores())]):
+        idle.put(worker)
+
+    class Borrower:
+        def ask(self, *request):
+            worker = idle.get()
+            try:
+                return worker.ask(*request)
+            finally:
+                idle.put(worker)
+
+        def stop(self):
+            pass
+
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(reader, "_Worker", Borrower)
+        yield usual
+    for worker in workers:
+        worker.stop()
+
+
+@pytest.fixture
+def own_readers(_shared_readers, monkeypatch):
+    """For a test that changes the reader's program, its environment or its working folder."""
+    monkeypatch.setattr(reader, "_Worker", _shared_readers)
+
+
 @pytest.fixture(scope="session")
 def model(tmp_path_factory):
     """model("bert") is the folder of a tiny random model; with labels it has a head."""
 
     @functools.cache
-    def folder(family="bert", labels=None):
-        return tiny.make(family, tmp_path_factory.mktemp(family), labels)
+    def folder(family="bert", labels=None, **changes):
+        return tiny.make(family, tmp_path_factory.mktemp(family), labels, **changes)
 
     return folder
 

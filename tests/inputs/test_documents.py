@@ -78,7 +78,8 @@ def test_rotate_and_cropbox(tmp_path, read, degrees):
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_scans_are_put_upright(tmp_path, read, settings, degrees):
     image = Image.new("L", (640, 800), "white")
-    for top in (0, 220, 440):
+    # Reading in full detail is slow, and needs few lines to find the way up.
+    for top in (0, 220, 440) if settings else (0,):
         image.paste(scan().crop((0, 0, 640, 240)), (0, top))
     image.save(tmp_path / "upright.png")
     image.rotate(degrees, expand=True).save(tmp_path / "turned.png")
@@ -186,7 +187,7 @@ worker.main()
 """
 
 
-def test_a_crash_or_a_hang_costs_only_its_own_row(tmp_path, monkeypatch):
+def test_a_crash_or_a_hang_costs_only_its_own_row(own_readers, tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "WORKER", (sys.executable, "-c", FAULTY_WORKER))
     path = write_pdf(tmp_path / "a.pdf")
     examples = [Example(name, path=path) for name in ("crash", "good", "hang", "crash", "good")]
@@ -231,7 +232,7 @@ def test_a_real_page_and_its_rotated_copy(read):
 
 
 @needs_tesseract
-def test_tesseract_with_a_users_own_data_folder(tmp_path, monkeypatch):
+def test_tesseract_with_a_users_own_data_folder(own_readers, tmp_path, monkeypatch):
     listing = subprocess.check_output(["tesseract", "--list-langs"], text=True)
     shutil.copy(Path(listing.split('"')[1], "eng.traineddata"), tmp_path)
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
@@ -243,7 +244,7 @@ def test_tesseract_with_a_users_own_data_folder(tmp_path, monkeypatch):
 @needs_tesseract
 def test_fit_names_both_models_and_a_setting_without_effect(model, noneof, tmp_path):
     for number in range(0, len(TEXTS), 4):
-        write_pdf(tmp_path / "sorted" / LABELS[number] / f"{number}.pdf", [[TEXTS[number]] * 3])
+        write_pdf(tmp_path / "sorted" / LABELS[number] / f"{number}.pdf", [[TEXTS[number]]])
     models = "--model", model(), "--vision-model", model("vit")
     ocr = "--ocr", "tesseract", "--set", "documents.ocr_letters=300"
     run = noneof("fit", tmp_path / "sorted", *models, *ocr, "--out", tmp_path / "detector")

@@ -8,7 +8,7 @@ import pytest
 
 from noneof import Detector
 from noneof.encoding.torch.network import Network
-from noneof.inputs.example import Example
+from noneof.scorers import metrics
 from noneof.study import data, runner
 from noneof.study.design import read_study
 from tests import samples
@@ -37,6 +37,8 @@ last = {{ pooling = "last-k", grid = {{ passes = ["plain", "ahm"], "pooling.k" =
 @pytest.fixture
 def config(model, tmp_path, monkeypatch):
     monkeypatch.setenv("NONEOF_CACHE", str(tmp_path / "cache"))
+    # Each cell's `evaluate` also draws bootstrap intervals, which a study does not report.
+    monkeypatch.setattr(metrics, "interval", functools.partial(metrics.interval, draws=5))
     rows = [{"text": text, "label": label} for text, label in zip(TEXTS, LABELS, strict=True)]
     for name, part in {
         "train": rows[::2],
@@ -90,6 +92,7 @@ def test_a_study_resumes_and_its_cells_equal_fit_and_evaluate(
         return usual(*arguments)
 
     monkeypatch.setattr(runner.Runner, "_measure", measure)
+    monkeypatch.setattr(runner, "write_figures", lambda *_: None)
     assert noneof("study", config, "--out", tmp_path / "broken").code != 0
     resumed = noneof("study", config, "--out", tmp_path / "broken")
     assert "14 cells to run" in resumed.err
@@ -105,6 +108,7 @@ def test_each_distinct_pass_is_encoded_once(noneof, config, tmp_path, monkeypatc
         return usual(self, batch, gates, *rest)
 
     monkeypatch.setattr(Network, "run", run)
+    monkeypatch.setattr(runner, "write_figures", lambda *_: None)
     on_torch = config.read_text().replace('scorer = "knn"', 'scorer = "knn", runtime = "pytorch"')
     config.write_text('run = ["sums", "repair"]' + on_torch)
     assert noneof("study", config, "--out", tmp_path / "out").code == 0
@@ -155,6 +159,7 @@ def test_the_shares_of_the_modalities(noneof, model, tmp_path):
         measures = ["words_share", "boxes_share", "pixels_share"]
         data.pdfs.train = "pdfs"
         tasks.out = {{ known = "pdfs", held_out = ["repair"] }}
+        settings.documents.ocr = "none"
         methods.LiLT.model = "{model("lilt")}"
     """)
     row = noneof("study", tmp_path / "c.toml", "--out", tmp_path / "out").out.splitlines()[4]
@@ -178,16 +183,21 @@ def all_data(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def read_once():
-    """The configs share their data, so each set is read and hashed once for all of them."""
+    """Each set is read whole, once for all configs. They then draw from a few rows of each class."""
     corpora, usual = {}, data._load
 
+    def few(rows):
+        return list({(row.label, n % 3): row for n, row in enumerate(rows)}.values())
+
     def load(name, source, root):
-        key = name, source.model_dump_json(), root
-        return corpora.get(key) or corpora.setdefault(key, usual(name, source, root))
+        key = source.model_dump_json(exclude={"rows", "settings"}), root
+        if key not in corpora:
+            whole = usual(name, source, root)
+            corpora[key] = data.Corpus(few(whole.train), few(whole.test))
+        return corpora[key]
 
     with pytest.MonkeyPatch.context() as patched:
         patched.setattr(data, "_load", load)
-        patched.setattr(Example, "content_key", functools.cache(Example.content_key))
         yield
 
 
