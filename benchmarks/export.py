@@ -13,6 +13,7 @@ from benchmarks.cached import judged
 from benchmarks.suites import SUITES
 from noneof import Detector
 from noneof.config.choices import Choices
+from noneof.model.linear_head import LinearHead
 from noneof.support.arrays import unit_length
 
 
@@ -24,7 +25,11 @@ def main() -> None:
             # The peers get the very vectors of the default's tidied texts.
             text = {} if task.train[0].path else Choices(None, {}).config().text.model_dump()
             detector = Detector(pooling="mean", scorer="knn", text=text).fit(task.train)
-            arrays = dict(vars(detector._state.model.linear_head))
+            rows = detector._state.evidence.labelled
+            head = LinearHead.fit(
+                rows.features.views[0].vectors, rows.row_classes, len(detector.classes)
+            )
+            arrays = dict(vars(head))
             for part in ("train", "known", "unknown"):
                 found = judged(detector, getattr(task, part))
                 arrays[part] = unit_length(found.features.vectors)

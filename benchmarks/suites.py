@@ -47,6 +47,13 @@ def bugs() -> list[Example]:
     return list(read_data(path, columns))
 
 
+def complaints() -> list[Example]:
+    """By date, from the years in which the classes were steady."""
+    path = DATA / "complaints/cfpb.jsonl.gz"
+    dated = zip(rows("complaints/cfpb"), read_data(path, Columns(group="date")), strict=True)
+    return [row for row, its in dated if "2017-05" <= its.group < "2023-08"]
+
+
 def held_out(
     name: str, train: list[Example], test: list[Example], out: set, *, whole: bool
 ) -> Task:

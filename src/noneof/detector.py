@@ -23,7 +23,7 @@ from noneof.errors import NoneofError, require_full_build
 from noneof.evidence.samples import MaxError
 from noneof.fitting import relearn
 from noneof.fitting.fit import fit
-from noneof.fitting.learn import completed
+from noneof.fitting.older import completed
 from noneof.fitting.update import Edits, update
 from noneof.inputs.example import Label
 from noneof.inputs.labels import marking_unknown

@@ -47,6 +47,8 @@ class Verdict:
     last_page: int | None = None
     #: With `top`: the likeliest classes, best first.
     top: tuple[Candidate, ...] = ()
+    #: The chance that filing it under `closest` is wrong, as it is of another class or of none.
+    risk: float | None = None
 
 
 FIELDS = tuple(field.name for field in fields(Verdict))
@@ -64,6 +66,7 @@ def fields_of(
         *["first_page", "last_page"] * split,
         *["read_text"] * explain,
         *["top"] * top,
+        "risk",
     ]
     return [name for name in names if kind == "documents" or name not in (*PAGE_FIELDS, "modality")]
 

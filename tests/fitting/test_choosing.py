@@ -54,7 +54,7 @@ def test_weights_that_fit_noise_promise_nothing(monkeypatch):
     )
     honest, flattered = [], []
     for _ in range(60):
-        rounds = [Round(*rng.standard_normal((2, 8, 12)), None, None) for _ in range(4)]
+        rounds = [Round(*rng.standard_normal((2, 8, 12)), None, None, None) for _ in range(4)]
         honest += [metrics.auroc(*pair) for pair in unflattered_scores(rounds, config)]
         weights = choose_weights(rounds, config)
         flattered += [metrics.auroc(r.known @ weights, r.stand_ins @ weights) for r in rounds]

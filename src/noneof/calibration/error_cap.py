@@ -11,8 +11,6 @@ import numpy as np
 from noneof.support.arrays import Array
 
 USUAL_GUARANTEE = 0.9
-# The odds that an input is unknown are taken as this, over its p-value. They only rank.
-_ODDS = 0.1
 # The shares of the inputs at which a sequence of tests starts, so that one early error ends little.
 _STARTS = (0.25, 0.6)
 _NOTHING = -1.0
@@ -27,11 +25,6 @@ class ErrorCap:
 
     def allows(self, closest: Array, p_values: Array, risks: Array) -> Array:
         return np.asarray((p_values > self.cutoff) & (risks <= np.array(self.limits)[closest]))
-
-
-def risks(p_values: Array, probabilities: Array) -> Array:
-    """Roughly the chance that an input is unknown, or of another class than its likeliest."""
-    return np.asarray(1 - probabilities.max(axis=1) / (1 + _ODDS / p_values))
 
 
 def rows_needed(max_error: float, level: float) -> int:

@@ -1,81 +1,101 @@
-"""The linear head, and what it shows on rows that it has not learned: its accuracy, and wrong labels."""
+"""Fits the classifier, and chooses the mix of its parts by rows that they have not learned."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from noneof.evidence.evidence import Evidence
-from noneof.evidence.rows import TRAINING
-from noneof.evidence.splits import deal
-from noneof.model.linear_head import LinearHead
-from noneof.model.model import Model
-from noneof.support.arrays import Array, softmax
+from noneof.fitting.ridges import Targets, fit_vectors, fit_words
+from noneof.model.classifier import Classifier, VectorRidge, WordRidge, vectors_of
+from noneof.model.model import LeftOut, Model
+from noneof.pooling.features import LabelledFeatures
+from noneof.support.arrays import Array, logsumexp, softmax
 
-_FOLDS = 5
-_MOST_CLASS_WEIGHT = 10
+# With few rows to go by, the parts' weights stay near an even share of this sum.
+_USUAL_SUM = 10.0
+_PULL = 0.02
+_QUANTILES = np.linspace(0, 1, 201)
 
 
-def fit_linear_head(evidence: Evidence) -> LinearHead:
-    # This head names the class and has no say in the score, so under CV+ it may see every row.
-    known, first = evidence.labelled.take(evidence.split.learned()), evidence.first_classes
-    classes, class_count = known.row_classes, max(len(evidence.classes), 1)
-    weights = None
-    if 0 < first < class_count:
-        # A class that is added later has few rows because it is new, not because it is rare.
-        counts = np.maximum(np.bincount(classes, minlength=class_count), 1)
-        weights = np.clip(counts[:first].mean() / counts, 1, _MOST_CLASS_WEIGHT)
-        weights[:first] = 1
-    vectors = known.features.views[0].vectors
-    return LinearHead.fit(vectors, classes, class_count, weights, known.parts.get(0))
+@dataclass(frozen=True)
+class Unlearned:
+    """Some inputs' positions, and the logits that they got from a classifier without their group."""
+
+    inputs: Array
+    logits: Array
+
+
+def fit_classifier(
+    rows: LabelledFeatures, groups: Array, class_count: int, seed: int
+) -> tuple[Classifier, Unlearned]:
+    features, pages = rows.features, rows.features.counts
+    targets = Targets.of(rows.row_classes, max(class_count, 1), np.repeat(groups, pages), seed)
+    fitted: list[tuple[VectorRidge | WordRidge, Array]] = [
+        fit_vectors(vectors_of(features, part), part, targets) for part in rows.distinct_parts
+    ]
+    if features.words is not None:
+        fitted.append(fit_words(features.words, targets))
+    inputs = np.flatnonzero(np.isin(groups, targets.groups[targets.judged]))
+    by_page = np.stack([outputs for _, outputs in fitted], axis=-1)
+    outputs = _mean_by_input(by_page, pages[inputs])
+    telling = _telling(rows.classes, groups)[inputs]
+    mix = _mix(outputs[telling], rows.classes[inputs][telling])
+    classifier = Classifier([ridge for ridge, _ in fitted], mix)
+    return classifier, Unlearned(inputs[telling], outputs[telling] @ mix)
+
+
+def learn_classifier(evidence: Evidence) -> tuple[Classifier, LeftOut]:
+    """It has no say in the score, so it may learn from the rows that calibrate too."""
+    known, rows = evidence.split.known(), evidence.rows
+    if (count := len(evidence.classes)) < 2:
+        return Classifier([], np.empty(0)), LeftOut.nothing()
+    labelled = evidence.labelled.take(known)
+    classifier, unlearned = fit_classifier(labelled, rows.groups[known], count, evidence.seed)
+    fair = ~rows.picked[known][unlearned.inputs]
+    logits, classes = unlearned.logits[fair], labelled.classes[unlearned.inputs][fair]
+    fair_share = np.mean(_telling(labelled.classes, rows.groups[known]))
+    if not len(logits) or fair_share <= 0.5:
+        return classifier, LeftOut.nothing()
+    accuracy = np.mean(logits.argmax(axis=1) == classes)
+    return classifier, LeftOut(np.array(accuracy), np.quantile(logits.max(axis=1), _QUANTILES))
 
 
 def expected_accuracy(model: Model, evidence: Evidence) -> float | None:
     """None where a user's own classifier names the class, which may have learned these very rows."""
     trains = any(view.settings.finetune for view in evidence.extractor.views)
-    if len(evidence.classes) < 2 or not (model.linear_head or trains):
+    if len(evidence.classes) < 2 or not (model.classifier or trains):
         return None
-    if evidence.split.method == "cv+":
-        return _cross_validated_accuracy(evidence)
-    rows = evidence.calibrating or evidence.rows.take(evidence.split.calibration())
-    if not (rows := rows.without(rows.classes < 0)):
-        return None
-    return float(np.mean(model.probabilities(rows.features).argmax(axis=1) == rows.classes))
+    rows = evidence.calibrating
+    if trains and not rows:
+        rows = evidence.rows.take(evidence.split.calibration())
+    if rows and (rows := rows.without(rows.classes < 0)):
+        return float(np.mean(model.logits(rows.features).argmax(axis=1) == rows.classes))
+    return None if np.isnan(model.left_out.accuracy) else float(model.left_out.accuracy)
 
 
-def _cross_validated_accuracy(evidence: Evidence) -> float | None:
-    """A row whose class lies wholly in its fold could never be right, and says nothing."""
-    known = evidence.split.known()
-    classes, folds = evidence.split.classes[known], evidence.split.folds[known]
-    folds_of_class = np.bincount(np.unique(np.column_stack([classes, folds]), axis=0)[:, 0])
-    held = folds != TRAINING
-    telling = held & (folds_of_class[classes] > 1)
-    if telling.sum() <= held.sum() / 2:
-        return None
-    return float(np.mean((_out_of_fold(evidence, known, folds).argmax(axis=1) == classes)[telling]))
+def _telling(classes: Array, groups: Array) -> Array:
+    """A row whose class is all in its group could never be right once that is left out."""
+    groups_of_class = np.bincount(np.unique(np.column_stack([classes, groups]), axis=0)[:, 0])
+    return np.asarray(groups_of_class[classes] > 1)
 
 
-def doubted_rows(evidence: Evidence) -> list[tuple[int, int, float]]:
-    """Each row that seems to be of another class, with that class and its own label's probability.
-
-    The most doubted comes first.
-    """
-    split, known = evidence.split, evidence.split.known()
-    classes, rng = split.classes[known], np.random.default_rng(split.seed)
-    probabilities = _out_of_fold(evidence, known, deal(classes, split.groups[known], _FOLDS, rng))
-    own, likeliest = probabilities[np.arange(len(known)), classes], probabilities.argmax(axis=1)
-    return [
-        (int(known[row]), int(likeliest[row]), float(own[row]))
-        for row in np.argsort(own, kind="stable")
-        if likeliest[row] != classes[row]
-    ]
+def _mean_by_input(outputs: Array, pages: Array) -> Array:
+    if len(outputs) == len(pages):
+        return outputs
+    return np.asarray(np.add.reduceat(outputs, pages.cumsum() - pages) / pages[:, None, None])
 
 
-def _out_of_fold(evidence: Evidence, rows: Array, folds: Array) -> Array:
-    labelled, count = evidence.labelled.take(rows), max(len(evidence.classes), 1)
-    probabilities = np.zeros((len(rows), count))
-    for fold in np.setdiff1d(folds, [TRAINING]):
-        rest, held = labelled.take(np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold)
-        head = LinearHead.fit(
-            rest.features.views[0].vectors, rest.row_classes, count, parts=rest.parts.get(0)
-        )
-        asked = labelled.features.take(held)
-        probabilities[held] = softmax(asked.mean_by_input(head.logits(asked.views[0].vectors)))
-    return probabilities
+def _mix(outputs: Array, classes: Array) -> Array:
+    """The weights under which the true classes are likeliest. `outputs` is (rows, classes, parts)."""
+    from scipy.optimize import minimize
+
+    even = np.full(outputs.shape[2], _USUAL_SUM / outputs.shape[2])
+    at_truth = outputs[np.arange(len(classes)), classes].sum(axis=0, dtype=np.float64)
+
+    def loss(mix: Array) -> tuple[float, Array]:
+        logits, moved = outputs @ mix, mix - even
+        expected = np.einsum("rc,rcp->p", softmax(logits), outputs)
+        misfit = logsumexp(logits).sum() - at_truth @ mix
+        return misfit + _PULL * moved @ moved, expected - at_truth + 2 * _PULL * moved
+
+    return np.asarray(minimize(loss, even, jac=True, bounds=[(0, None)] * len(even)).x)

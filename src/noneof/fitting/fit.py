@@ -44,7 +44,7 @@ def fit(
         data, given = dataset.to_fit(examples, calibration, config.unknown_label, extractor)
         checks.check_classes(extractor.views, len(data.names))
         if (other := for_language(choices, data.examples, extractor)) is not choices:
-            return fit(data.examples, given and given.examples, other, runtime)
+            return fit(data.examples, given.examples if given else None, other, runtime)
 
         # The models as published say which rows are copies, before anything is learned from them.
         if config.is_plain:

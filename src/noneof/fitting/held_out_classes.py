@@ -29,6 +29,7 @@ class Round:
     #: Where those inputs stand among the rows that they were taken from.
     known_rows: Array
     stand_in_rows: Array
+    training_rows: Array
 
 
 def hold_classes_out(
@@ -61,7 +62,7 @@ def hold_classes_out(
         raw = _view_scores(fusion, known.features.take(usual).with_logits_of(kept))
         fusion.standardise(raw)
         strange = _view_scores(fusion, stand_ins.features.take(others).with_logits_of(kept))
-        rounds.append(Round((raw - fusion.centres) / fusion.spreads, strange, usual, others))
+        rounds.append(Round((raw - fusion.centres) / fusion.spreads, strange, usual, others, rest))
     return rounds
 
 

@@ -1,17 +1,17 @@
 """The one way from evidence to a model."""
 
 from dataclasses import replace
-from importlib.util import find_spec
 
 from noneof.calibration.conformal import cutoff
 from noneof.config.settings import Config
 from noneof.evidence.evidence import Evidence
 from noneof.fitting import cap, figures, rulings, traffic, weighing
-from noneof.fitting.classifier import fit_linear_head
+from noneof.fitting.classifier import learn_classifier
+from noneof.fitting.risk import learn_risk
 from noneof.fitting.threshold import calibrated
 from noneof.model.calibrator import Calibrator
 from noneof.model.first_pages import FirstPages
-from noneof.model.model import ByWords, Model
+from noneof.model.model import ByWords, LeftOut, Model
 from noneof.model.state import State
 from noneof.support.machine import blas_threads_for
 
@@ -25,38 +25,29 @@ def learn(evidence: Evidence, config: Config, previous: State | None = None) -> 
         finding = traffic.examine(plain.calibrator.fusions[0], evidence)
         model = _with_threshold(plain, evidence, finding)
         limit = cutoff(model.calibrator.calibration_rows, config.false_alarm, config.guarantee)
-        model = _for_documents(model, evidence, config, finding, earlier, same_rows)
+        words = by_words(evidence, config, finding, earlier, same_rows)
+        model = replace(
+            model, by_words=words, first_pages=FirstPages.learn(evidence, model.page_shares)
+        )
         model = replace(model, error_cap=cap.certify(model, evidence, limit))
         unadapted = _with_threshold(plain, evidence, None) if finding else model
         return replace(model, figures=figures.measure(model, unadapted, evidence, finding, limit))
 
 
-def completed(state: State) -> State:
-    """A detector of an older format, with the parts that it has not saved. The slim build cannot."""
-    if find_spec("sklearn") is None:
-        return state
-    adapted = state.model.figures["adapted"]
-    finding = traffic.Finding(adapted["shifted"]) if adapted else None
-    return replace(state, model=_for_documents(state.model, state.evidence, state.config, finding))
-
-
-def _for_documents(
-    model: Model,
+def by_words(
     evidence: Evidence,
     config: Config,
     finding: traffic.Finding | None,
     earlier: Model | None = None,
     same_rows: bool = False,
-) -> Model:
-    """With what it lacks to judge files without page images, and to cut a scanner's batch."""
-    if not model.by_words and (columns := evidence.extractor.word_columns):
-        words = evidence.by_words()
-        before = earlier.by_words.model if earlier and earlier.by_words else None
-        plain = _from_labels(words, words.extractor.settings(config), before, same_rows)
-        model = replace(model, by_words=ByWords(columns, _with_threshold(plain, words, finding)))
-    if not model.first_pages and evidence.extractor.loader.kind == "documents":
-        model = replace(model, first_pages=FirstPages.learn(evidence, model.linear_head))
-    return model
+) -> ByWords | None:
+    """For documents: the model that judges files without page images."""
+    if not (columns := evidence.extractor.word_columns):
+        return None
+    words = evidence.by_words()
+    before = earlier.by_words.model if earlier and earlier.by_words else None
+    plain = _from_labels(words, words.extractor.settings(config), before, same_rows)
+    return ByWords(columns, _with_threshold(plain, words, finding))
 
 
 def _from_labels(
@@ -65,7 +56,7 @@ def _from_labels(
     """All that the labelled rows alone decide. It has no threshold yet."""
     if earlier and same_rows:
         fusions = [fusion.without_term("traffic") for fusion in earlier.calibrator.fusions]
-        return Model(Calibrator(fusions, []), earlier.weighing, earlier.linear_head, earlier.memory)
+        return replace(earlier, calibrator=Calibrator(fusions, []), by_words=None)
     rows, split = evidence.labelled, evidence.split
     if earlier and weighing.still_holds(earlier, split):
         weighted, weighed = earlier.calibrator.fusions, earlier.weighing
@@ -75,12 +66,15 @@ def _from_labels(
     for fold, fusion in enumerate(weighted):
         fitted = fusion.with_terms().fitted(rows.take(split.training(fold)))
         fusions.append(rulings.with_other_rows(fitted, rows, split, fold))
-    head = None if evidence.extractor.has_classifier else fit_linear_head(evidence)
-    return Model(Calibrator(fusions, []), weighed, head, rulings.memory_of(evidence.rows, config))
+    own_head = evidence.extractor.has_classifier
+    classifier, left_out = (None, LeftOut.nothing()) if own_head else learn_classifier(evidence)
+    memory = rulings.memory_of(evidence.rows, config)
+    return Model(Calibrator(fusions, []), weighed, classifier, left_out, memory)
 
 
 def _with_threshold(plain: Model, evidence: Evidence, finding: traffic.Finding | None) -> Model:
     fusions = plain.calibrator.fusions
     if finding:
         fusions = [traffic.with_traffic(f, evidence, n, finding) for n, f in enumerate(fusions)]
-    return replace(plain, calibrator=calibrated(fusions, evidence))
+    model = replace(plain, calibrator=calibrated(fusions, evidence))
+    return replace(model, risk=learn_risk(model, evidence))

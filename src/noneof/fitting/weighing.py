@@ -7,6 +7,7 @@ import numpy as np
 from noneof.config.settings import Config
 from noneof.evidence.splits import Split
 from noneof.fitting import held_out_classes
+from noneof.fitting.risk import left_out_cues
 from noneof.model.fusion import Fusion
 from noneof.model.model import Model, Weighing
 from noneof.pooling.features import LabelledFeatures
@@ -30,6 +31,7 @@ def weigh_views(
 ) -> tuple[list[Fusion], Weighing]:
     """A fusion for each fold, whose scorers are not yet fitted."""
     fusions, aurocs, caught = [Fusion(config) for _ in range(split.fold_count)], [], []
+    known_cues, unknown_cues = [np.empty((0, 3))], [np.empty((0, 3))]
     for fold, fusion in enumerate(fusions if len(config.views) > 1 else ()):
         training = split.training(fold)
         validation = [part for part in split.validation(fold) if 0 < len(part) < len(training)]
@@ -42,13 +44,24 @@ def weigh_views(
             continue
         rest, held = rows.take(np.setdiff1d(training, validation[0])), rows.take(validation[0])
         rng = np.random.default_rng([split.seed, 6, fold])
-        rounds = held_out_classes.hold_classes_out(rest, held, rows.take(training), config, rng)
+        every = rows.take(training)
+        rounds = held_out_classes.hold_classes_out(rest, held, every, config, rng)
         fusion.weights = held_out_classes.choose_weights(rounds, config)
-        for known, unknown in held_out_classes.unflattered_scores(rounds, config):
+        scores = held_out_classes.unflattered_scores(rounds, config)
+        for each, (known, unknown) in zip(rounds, scores, strict=True):
             aurocs.append(metrics.auroc(known, unknown))
             caught.append(held_out_classes.caught(known, unknown, _RATES))
+            if fold == 0 and rows.distinct_parts:
+                sides = (
+                    (held.take(each.known_rows), known),
+                    (every.take(each.stand_in_rows), unknown),
+                )
+                usual, strange = left_out_cues(rest.take(each.training_rows), *sides, rng)
+                known_cues.append(usual)
+                unknown_cues.append(strange)
     curve = np.mean(caught, axis=0) if caught else np.zeros(len(_RATES))
-    return fusions, Weighing(*_size(split), np.array(aurocs), _RATES, curve)
+    cues = np.vstack(known_cues), np.vstack(unknown_cues)
+    return fusions, Weighing(*_size(split), np.array(aurocs), _RATES, curve, *cues)
 
 
 def unseen_scores(

@@ -74,8 +74,10 @@ class Classifier:
 
     def row_logits(self, features: Features) -> Array:
         """(texts or pages, classes)."""
-        pairs = zip(self.mix.tolist(), self.ridges, strict=True)
-        return np.sum([weight * ridge.outputs(features) for weight, ridge in pairs], axis=0)
+        outputs = [ridge.outputs(features) for ridge in self.ridges]
+        if not outputs:  # There is one class at most.
+            return np.zeros((len(features.views[0].vectors), 1))
+        return np.asarray(np.stack(outputs, axis=-1) @ self.mix)
 
 
 def vectors_of(features: Features, part: Array) -> Array:

@@ -1,14 +1,15 @@
 """Tells the first page of a document from a later one, having seen the user's own files."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from noneof.evidence.evidence import Evidence
-from noneof.model.linear_head import LinearHead
+from noneof.pooling.features import Features
 from noneof.scorers.kernel import centred, kernel, left_out, origin_of
-from noneof.support.arrays import Array, softmax
+from noneof.support.arrays import Array
 
 _FEWEST_LATER_PAGES = 5
 _MOST_PAGES = 4000
@@ -33,8 +34,10 @@ class FirstPages:
     bias: Array
 
     @classmethod
-    def learn(cls, evidence: Evidence, head: LinearHead | None) -> Self | None:
+    def learn(cls, evidence: Evidence, shares_of: Callable[[Features], Array]) -> Self | None:
         """None if too few of the detector's files have several pages."""
+        if evidence.extractor.loader.kind != "documents":
+            return None
         rows, rng = evidence.rows, np.random.default_rng(evidence.seed)
         files = rng.permutation(evidence.split.known())
         files = files[rows.features.counts[files].cumsum() <= _MOST_PAGES]
@@ -55,15 +58,15 @@ class FirstPages:
         lasts = firsts + features.counts - 1
         others = np.concatenate([np.roll(lasts, n) for n in range(1, _PAIRINGS + 1)])
         now, before = np.r_[np.tile(firsts, _PAIRINGS), later], np.r_[others, later - 1]
-        cues = _cues(pages, parts, looks, _class_shares(head, vectors), now, before)
+        cues = _cues(pages, parts, looks, shares_of(features), now, before)
         weights, bias = _regression(cues, targets[now] > 0)
         return cls(origin, parts, pages, coefficients, weights, bias)
 
-    def log_odds(self, vectors: Array, head: LinearHead | None) -> Array:
+    def log_odds(self, vectors: Array, shares: Array) -> Array:
         """That each page but the first of a batch starts a document."""
         pages, now = centred(vectors, self.origin, self.parts), np.arange(1, len(vectors))
         looks = kernel(pages, self.pages, _SHARPNESS) @ self.coefficients
-        cues = _cues(pages, self.parts, looks, _class_shares(head, vectors), now, now - 1)
+        cues = _cues(pages, self.parts, looks, shares, now, now - 1)
         return np.asarray(cues @ self.cue_weights + self.bias)
 
 
@@ -76,10 +79,6 @@ def _regression(cues: Array, is_first: Array) -> tuple[Array, Array]:
     fitted = LogisticRegression().fit(scaler.transform(cues), is_first, row_weights)
     weights = fitted.coef_[0] / scaler.scale_
     return weights, fitted.intercept_ - weights @ scaler.mean_
-
-
-def _class_shares(head: LinearHead | None, vectors: Array) -> Array:
-    return softmax(head.logits(vectors)) if head else np.ones((len(vectors), 1))
 
 
 def _cues(

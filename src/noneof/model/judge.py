@@ -58,7 +58,8 @@ class JudgedBatch(Scores):
 
     def verdicts(self, top: int = 0) -> Iterator[Verdict]:
         scores, p_values = self.scores.tolist(), self.p_values.tolist()
-        results = zip(scores, p_values, self.probabilities, self.filed.tolist(), strict=True)
+        risks, is_filed = self.risks.tolist(), self.filed.tolist()
+        results = zip(scores, p_values, self.probabilities, risks, is_filed, strict=True)
         inputs = zip(self.examples, self.features.readings, self.features.starts, strict=True)
         for example, reading, start in inputs:
             first_page, last_page = example.pages or (None, None)
@@ -74,7 +75,7 @@ class JudgedBatch(Scores):
                     last_page=last_page,
                 )
                 continue
-            score, p_value, probabilities, filed = next(results)
+            score, p_value, probabilities, risk, filed = next(results)
             known, best, pages = p_value > self.cutoff, probabilities.argmax(), reading.pages
             closest = self.classes[best] if self.classes else None
             page_scores = self.row_scores[start : start + len(pages)]
@@ -95,6 +96,7 @@ class JudgedBatch(Scores):
                 first_page=first_page,
                 last_page=last_page,
                 top=self._candidates(probabilities, top) if top and self.classes else (),
+                risk=risk,
             )
 
     def _candidates(self, probabilities: Array, count: int) -> tuple[Candidate, ...]:

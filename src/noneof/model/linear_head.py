@@ -1,4 +1,4 @@
-"""The linear classifier that sits on a frozen encoder."""
+"""A linear classifier. It gives logits to the scorers that need them, and names an older detector's class."""
 
 import warnings
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from noneof.pooling.features import Features
 from noneof.support.arrays import Array, unit_length
 
 # scikit-learn's C, for standardised vectors that are scaled to a length near one.
@@ -56,6 +57,9 @@ class LinearHead:
 
     def logits(self, vectors: Array) -> Array:
         return np.asarray(unit_length(vectors) @ self.weight.T + self.bias)
+
+    def row_logits(self, features: Features) -> Array:
+        return self.logits(features.views[0].vectors)
 
 
 def _scales(parts: Sequence[int]) -> Array:

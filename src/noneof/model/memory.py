@@ -1,6 +1,6 @@
 """Inputs that a person has ruled on. They and their near copies get that ruling, whatever their score."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -35,4 +35,5 @@ class Memory:
         scores[other] = np.maximum(scores[other], usual.max())
         p_values[other] = 1 / (1 + len(usual))
         probabilities[known] = np.eye(probabilities.shape[1])[classes[known]]
-        return replace(found, scores=scores, p_values=p_values, probabilities=probabilities)
+        risks = np.where(recalled, classes < 0, found.risks)
+        return Scores(scores, p_values, found.row_scores, probabilities, risks)

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from noneof.calibration.error_cap import ErrorCap
 from noneof.model.calibrator import Calibrator
+from noneof.model.classifier import Classifier
 from noneof.model.first_pages import FirstPages
 from noneof.model.linear_head import LinearHead
 from noneof.model.memory import Memory
+from noneof.model.risk import Risk, fixed_risks
 from noneof.model.scores import Scores
 from noneof.pooling.features import Features
 from noneof.support.arrays import Array, softmax
@@ -27,6 +29,22 @@ class Weighing:
     #: The share that was caught at each of these false-alarm rates.
     rates: Array
     caught: Array
+    #: What `Risk` reads of known rows, and of the held-out classes' rows.
+    known_cues: Array
+    unknown_cues: Array
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """How the classifier did on rows that it had not learned."""
+
+    #: NaN if too few rows could be left out.
+    accuracy: Array
+    best_logits: Array
+
+    @classmethod
+    def nothing(cls) -> Self:
+        return cls(np.array(np.nan), np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -54,9 +72,12 @@ class ByWords:
 class Model:
     calibrator: Calibrator
     weighing: Weighing
-    #: Names the class, unless a model's own classifier head does.
-    linear_head: LinearHead | None
+    #: None where a model's own head names the class. Older formats have a linear one.
+    classifier: Classifier | LinearHead | None
+    left_out: LeftOut
     memory: Memory | None
+    #: None in older formats.
+    risk: Risk | None = None
     by_words: ByWords | None = None
     first_pages: FirstPages | None = None
     error_cap: ErrorCap | None = None
@@ -65,16 +86,30 @@ class Model:
 
     def score(self, features: Features) -> Scores:
         if not len(features.readable):
-            return Scores(np.empty(0), np.empty(0), np.empty(0), np.empty((0, 1)))
-        found = Scores(*self.calibrator.score(features), self.probabilities(features))
+            return Scores(np.empty(0), np.empty(0), np.empty(0), np.empty((0, 1)), np.empty(0))
+        scores, p_values, row_scores = self.calibrator.score(features)
+        logits = self.logits(features)
+        probabilities = softmax(logits)
+        risks = 1 - probabilities.max(axis=1)
+        if self.risk:
+            risks = self.risk.of(p_values, logits.max(axis=1), 1 - risks)
+        found = Scores(scores, p_values, row_scores, probabilities, risks)
         if self.memory:
             found = self.memory.overrule(features.vectors, found, self.calibrator.held_out)
+        if not self.risk:
+            found = replace(
+                found, risks=fixed_risks(found.p_values, found.probabilities.max(axis=1))
+            )
         return self.by_words.overrule(features, found) if self.by_words else found
 
-    def probabilities(self, features: Features) -> Array:
+    def logits(self, features: Features) -> Array:
         """(readable inputs, classes). The pages of a file add up their evidence."""
-        logits = features.logits
-        if self.linear_head:
-            logits = self.linear_head.logits(features.views[0].vectors)
-        assert logits is not None
-        return softmax(features.mean_by_input(logits))
+        by_row = self.classifier.row_logits(features) if self.classifier else features.logits
+        assert by_row is not None
+        return features.mean_by_input(by_row)
+
+    def page_shares(self, features: Features) -> Array:
+        """(pages, classes), for telling where a document starts."""
+        if not self.classifier:
+            return np.ones((int(features.counts.sum()), 1))
+        return softmax(self.classifier.row_logits(features))

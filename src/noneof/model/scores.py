@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noneof.calibration.error_cap import risks
 from noneof.support.arrays import Array
 
 
@@ -17,11 +16,8 @@ class Scores:
     row_scores: Array
     #: (inputs, classes).
     probabilities: Array
+    risks: Array
 
     @property
     def closest(self) -> Array:
         return np.asarray(self.probabilities.argmax(axis=1))
-
-    @property
-    def risks(self) -> Array:
-        return risks(self.p_values, self.probabilities)

@@ -81,8 +81,8 @@ def _starts(state: State, pages: list[_Page]) -> list[int]:
 
 def _log_odds(state: State, pages: list[_Page]) -> Array:
     if (model := state.model.first_pages) and len(pages) > 1:
-        vectors = np.vstack([page.features.views[0].vectors for page in pages])
-        odds = model.log_odds(vectors, state.model.linear_head)
+        features = Features.join([page.features for page in pages])
+        odds = model.log_odds(features.views[0].vectors, state.model.page_shares(features))
     else:
         changes = np.array([a.closest != b.closest for a, b in pairwise(pages)])
         odds = _UNTAUGHT + _CHANGE_OF_CLASS * changes

@@ -14,6 +14,7 @@ from noneof.evidence.rows import NO_CLASS, OTHER
 from noneof.inputs.example import ColumnNames, Label
 from noneof.inputs.labels import NONE_OF_THESE
 from noneof.inputs.media import Kind
+from noneof.model.classifier import Classifier
 from noneof.model.model import Model
 from noneof.pooling.extractor import Extractor
 from noneof.support.cache import digest
@@ -44,7 +45,10 @@ class State:
         """Tells one detector from another. Whatever is learned shows in the held-out scores."""
         model = self.model
         learned = [*model.calibrator.held_out]
-        learned += [model.linear_head.bias] if model.linear_head else []
+        if classifier := model.classifier:
+            learned.append(
+                classifier.mix if isinstance(classifier, Classifier) else classifier.bias
+            )
         learned += [model.memory.radii, model.memory.classes] if model.memory else []
         learned += [np.array(model.error_cap.limits)] if model.error_cap else []
         # An older detector keeps its fingerprint, so the settings that it lacked are left out.

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -88,7 +89,9 @@ class Extractor:
 
     def labelled(self, features: Features, classes: Array) -> LabelledFeatures:
         parts = {n: view.widths for n, view in enumerate(self.views) if len(view.parts) > 1}
-        return LabelledFeatures(features, classes, self.classifier_heads, parts)
+        return LabelledFeatures(
+            features, classes, self.classifier_heads, parts, self._distinct_parts
+        )
 
     def extract(self, examples: Sequence[Example], description: str = "Encoding") -> Features:
         """All the features at once, through the cache."""
@@ -115,6 +118,16 @@ class Extractor:
                 is_vision = transformer.modality == "image"
                 unit = self.loader.load([sample])[0].units[0] if is_vision else None
                 transformer.fix_passes(passes, unit, self.loader.cache)
+
+    @cached_property
+    def _distinct_parts(self) -> list[Array]:
+        found: dict[object, Array] = {}
+        for number, view in enumerate(self.views):
+            for part, span in zip(view.parts, pairwise(np.cumsum([0, *view.widths])), strict=True):
+                made_by = view.encoder, view.settings.passes, view.settings.pooling
+                is_pooled = part in view.encoder.transformers
+                found.setdefault((part, made_by if is_pooled else None), np.array([number, *span]))
+        return list(found.values())
 
     @property
     def _looks_at_images(self) -> bool:

@@ -1,6 +1,6 @@
 """What the scorers and the classifier read of each input."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -72,6 +72,8 @@ class LabelledFeatures:
     classifier_heads: Mapping[int, ClassifierHead] = field(default_factory=dict)
     #: For each view, the widths of the parts that its vectors are joined from.
     parts: Mapping[int, list[int]] = field(default_factory=dict)
+    #: The view, the first column and the end of each part that does not repeat an earlier one.
+    distinct_parts: Sequence[Array] = ()
 
     def __len__(self) -> int:
         return len(self.classes)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from noneof.errors import NoneofError, log
-from noneof.fitting.classifier import doubted_rows
+from noneof.fitting.doubts import doubted_rows
 from noneof.inputs.example import Example
 from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.files import read_table

@@ -11,11 +11,13 @@ import safetensors.numpy
 from noneof.config.settings import Config
 from noneof.evidence.rows import EarlierVerdicts, Hashes, Rows
 from noneof.model.calibrator import Calibrator
+from noneof.model.classifier import Classifier, VectorRidge, WordRidge
 from noneof.model.first_pages import FirstPages
 from noneof.model.fusion import Fusion
 from noneof.model.linear_head import LinearHead
 from noneof.model.memory import Memory
-from noneof.model.model import ByWords, Model, Weighing
+from noneof.model.model import ByWords, LeftOut, Model, Weighing
+from noneof.model.risk import Risk
 from noneof.model.terms import Term
 from noneof.pooling.extractor import Extractor
 from noneof.pooling.features import TEXT_FILE, Features, ViewFeatures
@@ -72,23 +74,42 @@ def to_record(kind: Callable[..., Record], prefix: str, arrays: Named) -> Record
 
 def of_model(model: Model) -> Named:
     arrays = of_calibrator(model.calibrator) | of_record("weighing", model.weighing)
-    arrays |= of_record("head", model.linear_head) | of_record("memory", model.memory)
+    arrays |= _of_classifier(model.classifier) | of_record("left_out", model.left_out)
+    arrays |= of_record("memory", model.memory) | of_record("risk", model.risk)
     arrays |= of_record("first_pages", model.first_pages)
-    return arrays | (prefixed("words", of_model(model.by_words.model)) if model.by_words else {})
+    return arrays | (prefixed("by_words", of_model(model.by_words.model)) if model.by_words else {})
 
 
 def to_model(arrays: Named, extractor: Extractor, config: Config) -> Model:
     by_words = None
-    if words := under("words", arrays):
+    if words := under("by_words", arrays):
         by_words = ByWords(extractor.word_columns, to_model(words, extractor.by_words(), config))
     return Model(
         to_calibrator(arrays, extractor.settings(config)),
         Weighing(**under("weighing", arrays)),
-        to_record(LinearHead, "head", arrays),
+        _to_classifier(arrays),
+        LeftOut(**under("left_out", arrays)),
         to_record(Memory, "memory", arrays),
+        to_record(Risk, "risk", arrays),
         by_words,
         to_record(FirstPages, "first_pages", arrays),
     )
+
+
+def _of_classifier(classifier: Classifier | LinearHead | None) -> Named:
+    if not isinstance(classifier, Classifier):
+        return of_record("head", classifier)
+    arrays = {"classifier.mix": classifier.mix}
+    for number, ridge in enumerate(classifier.ridges):
+        arrays |= of_record(f"classifier.{number}", ridge)
+    return arrays
+
+
+def _to_classifier(arrays: Named) -> Classifier | LinearHead | None:
+    if (mix := arrays.get("classifier.mix")) is None:
+        return to_record(LinearHead, "head", arrays)
+    ridges = (under(f"classifier.{number}", arrays) for number in range(len(mix)))
+    return Classifier([(WordRidge if "idf" in own else VectorRidge)(**own) for own in ridges], mix)
 
 
 def of_calibrator(calibrator: Calibrator) -> Named:

@@ -85,6 +85,10 @@ def _notes_from_format_2(saved: Saved) -> None:
         "weighing.aurocs": expected[:, 0],
         "weighing.rates": np.array([saved.manifest["config"]["false_alarm"]]),
         "weighing.caught": np.array([caught]),
+        "weighing.known_cues": np.empty((0, 3)),
+        "weighing.unknown_cues": np.empty((0, 3)),
+        "left_out.accuracy": np.array(notes["accuracy"], dtype=float),
+        "left_out.best_logits": np.empty(0),
     }
     figures = {name: notes[name] for name in ("marked_unknown", "adapted", "families", "accuracy")}
     figures["expected"] = {"auroc": auroc, "unknowns_caught": caught} if len(expected) else None

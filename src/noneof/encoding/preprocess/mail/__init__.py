@@ -31,7 +31,8 @@ _STEPS: dict[str, Callable[[str], str]] = {
     "signatures": without_signature,
     "references": without_references,
 }
-_CAUTIOUS_STEPS = _STEPS | {
+_CAUTIOUS_STEPS: dict[str, Callable[[str], str]] = {
+    **_STEPS,
     "markup": lambda text: without_markup(with_mentioned_tags_escaped(text)),
     "history": lambda text: without_history(with_pasted_lines_unquoted(text)),
     "footers": partial(without_footers, cautious=True),

@@ -1,0 +1,163 @@
+"""Real tickets and articles: fitted on the first rows, and judged on the next, beside a plain peer.
+
+python -m benchmarks.tickets [accuracy | risk | languages] [--suite NAME] [--validation] [--set KEY=VALUE]
+
+With --validation, none of the rows that are otherwise judged is used.
+"""
+
+import argparse
+import logging
+import random
+import time
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
+
+from benchmarks import suites
+from benchmarks.cached import judged
+from noneof import Detector
+from noneof.cli.options import settings_from
+from noneof.config.models import TEXT_MODEL
+from noneof.model.risk import fixed_risks
+from noneof.scorers.metrics import auroc
+
+# Each suite's rows, and how many of them are fitted on and judged.
+TICKETS = {
+    "bugs": (suites.bugs, 3000, 1500),
+    "complaints": (suites.complaints, 1500, 900),
+    "gnad": (lambda: suites.rows("gnad/articles"), 600, 428),
+}
+
+
+def parted(suite: str, validation: bool) -> tuple[list, list]:
+    rows, fitted, asked = TICKETS[suite]
+    if validation:
+        fitted, asked = fitted * 2 // 3, fitted // 3
+    return rows()[:fitted], rows()[fitted : fitted + asked]
+
+
+def filed(wrong: np.ndarray, risks: np.ndarray, cap: float) -> float:
+    """The largest share that any threshold files with at most so many of them wrong."""
+    errors = np.cumsum(wrong[np.argsort(risks, kind="stable")]) / np.arange(1, len(wrong) + 1)
+    return (np.flatnonzero(errors <= cap).max(initial=-1) + 1) / len(wrong)
+
+
+def calibration_error(wrong: np.ndarray, risks: np.ndarray) -> float:
+    """The mean gap between stated and true shares of errors, over ten equal bins."""
+    bins = np.array_split(np.argsort(risks), 10)
+    return float(np.mean([abs(wrong[rows].mean() - risks[rows].mean()) for rows in bins]))
+
+
+def mistakes(detector, found) -> np.ndarray:
+    labels = [row.label for row in found.examples]
+    return np.array(detector.classes)[found.closest] != np.array(labels)
+
+
+def plain_peer():
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), sublinear_tf=True)
+    return make_pipeline(make_union(words, letters), LinearSVC(C=0.5))
+
+
+def accuracy(suite: str, validation: bool, settings: dict) -> None:
+    train, test = parted(suite, validation)
+    detector = Detector(**settings).fit(train)
+    found = judged(detector, test)
+    wrong, doubts = mistakes(detector, found), 1 - found.probabilities.max(axis=1)
+    print(
+        f"{suite}: accuracy {1 - wrong.mean():.1%} (fit expected {detector.summary()['accuracy']:.1%}), "
+        f"filed {filed(wrong, doubts, 0.1):.1%} by confidence and {filed(wrong, found.risks, 0.1):.1%} "
+        f"by risk, calibration error {calibration_error(wrong, doubts):.1%}",
+        flush=True,
+    )
+    began = time.perf_counter()
+    peer = plain_peer().fit([row.text for row in train], [row.label for row in train])
+    fitted = time.perf_counter()
+    margins = np.sort(outputs := peer.decision_function([row.text for row in test]), axis=1)
+    speed = len(test) / (time.perf_counter() - fitted)
+    wrong = peer.classes_[outputs.argmax(axis=1)] != np.array([row.label for row in test])
+    print(
+        f"  the peer: accuracy {1 - wrong.mean():.1%}, "
+        f"filed {filed(wrong, margins[:, -2] - margins[:, -1], 0.1):.1%}, "
+        f"fit {fitted - began:.0f} s, {speed:.0f} texts a second",
+        flush=True,
+    )
+
+
+def risk(suite: str, validation: bool, settings: dict) -> None:
+    """Traffic of which a twentieth is of classes that were left out, as the risk assumes."""
+    if suite in TICKETS:
+        train, test = parted(suite, validation)
+        labels = sorted({row.label for row in train})
+        out = set(random.Random(0).sample(labels, len(labels) // 4))
+        task = suites.held_out(suite, train, test, out, whole=True)
+    else:
+        task = next(suites.SUITES[suite]())
+    if validation and suite not in TICKETS:
+        pool = random.Random(0).sample(task.train, 6000 if len(task.train) > 6000 else 5000)
+        labels = sorted({row.label for row in pool})
+        out = set(random.Random(0).sample(labels, len(labels) // 4))
+        task = suites.held_out(suite, pool[:3000], pool[3000:], out, whole=False)
+    detector, count = Detector(**settings).fit(task.train), len(task.known) // 19
+    found = judged(detector, task.known + random.Random(0).sample(task.unknown, count))
+    wrong, cap = mistakes(detector, found), 0.1 if suite in TICKETS else 0.05
+    confidences = found.probabilities.max(axis=1)
+    rankings = {
+        "risk": found.risks,
+        "a fixed formula": fixed_risks(found.p_values, confidences),
+        "confidence alone": 1 - confidences,
+    }
+    print(f"{suite}: {wrong.mean():.1%} wrong", detector._state.model.risk.weights.round(2))
+    for name, risks in rankings.items():
+        print(
+            f"  {name}: mean {risks.mean():.1%}, "
+            f"calibration error {calibration_error(wrong, risks):.1%}, "
+            f"AUROC {auroc(risks[~wrong], risks[wrong]):.1%}, "
+            f"filed at {cap:.0%} {filed(wrong, risks, cap):.1%}",
+            flush=True,
+        )
+
+
+def languages(suite: str, validation: bool, settings: dict) -> None:
+    """The requests are translations of each other, so each language gives other rows."""
+    names = suite.split("+")
+    pool = [
+        row for n, name in enumerate(names) for row in suites.rows(f"xsid/{name}")[n :: len(names)]
+    ]
+    pool, labels = random.Random(0).sample(pool, len(pool)), sorted({row.label for row in pool})
+    task = suites.held_out(suite, pool[:500], pool[500:], set(labels[::4]), whole=True)
+    for name, model in {"default": {}, "English model": {"model": TEXT_MODEL}}.items():
+        result = (
+            Detector(**settings | model).fit(task.train).evaluate(task.known, unknown=task.unknown)
+        )
+        figures = (
+            f"{key} {result[key]:.1%}" for key in ("accuracy", "unknowns_caught", "false_alarms")
+        )
+        print(f"{suite}, {name}:", ", ".join(figures), flush=True)
+
+
+PARTS = {
+    accuracy: list(TICKETS),
+    risk: ["banking", "hwu64", "complaints", "bugs"],
+    languages: ["de+it+en", "zh"],
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=[part.__name__ for part in PARTS])
+    parser.add_argument("--suite", nargs="+")
+    parser.add_argument("--validation", action="store_true")
+    parser.add_argument("--set", action="append", help="a detector setting, as KEY=VALUE")
+    arguments = parser.parse_args()
+    logging.getLogger("noneof").setLevel(logging.ERROR)
+    for part, names in PARTS.items():
+        for name in names if part.__name__ in arguments.parts else ():
+            if name in (arguments.suite or names):
+                part(name, arguments.validation, settings_from({}, arguments.set))
+
+
+if __name__ == "__main__":
+    main()
