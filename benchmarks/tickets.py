@@ -109,7 +109,9 @@ def risk(suite: str, validation: bool, settings: dict) -> None:
         "a fixed formula": fixed_risks(found.p_values, confidences),
         "confidence alone": 1 - confidences,
     }
-    print(f"{suite}: {wrong.mean():.1%} wrong", detector._state.model.risk.weights.round(2))
+    print(
+        f"{suite}: {wrong.mean():.1%} wrong",
+    )
     for name, risks in rankings.items():
         print(
             f"  {name}: mean {risks.mean():.1%}, "
@@ -127,15 +129,19 @@ def languages(suite: str, validation: bool, settings: dict) -> None:
         row for n, name in enumerate(names) for row in suites.rows(f"xsid/{name}")[n :: len(names)]
     ]
     pool, labels = random.Random(0).sample(pool, len(pool)), sorted({row.label for row in pool})
-    task = suites.held_out(suite, pool[:500], pool[500:], set(labels[::4]), whole=True)
+    topics, figures = (
+        sorted({row.label.partition("/")[0] for row in pool}),
+        ("accuracy", "unknowns_caught", "false_alarms"),
+    )
     for name, model in {"default": {}, "English model": {"model": TEXT_MODEL}}.items():
-        result = (
-            Detector(**settings | model).fit(task.train).evaluate(task.known, unknown=task.unknown)
-        )
-        figures = (
-            f"{key} {result[key]:.1%}" for key in ("accuracy", "unknowns_caught", "false_alarms")
-        )
-        print(f"{suite}, {name}:", ", ".join(figures), flush=True)
+        results = []
+        for draw in range(3):
+            out = {label for label in labels if label.partition("/")[0] in topics[draw::3]}
+            task = suites.held_out(suite, pool[:500], pool[500:], out, whole=True)
+            detector = Detector(**settings | model).fit(task.train)
+            results.append(detector.evaluate(task.known, unknown=task.unknown))
+        means = (f"{key} {np.mean([each[key] for each in results]):.1%}" for key in figures)
+        print(f"{suite}, {name}:", ", ".join(means), flush=True)
 
 
 PARTS = {

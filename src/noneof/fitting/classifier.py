@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from noneof.encoding.preprocess.words import TITLE_BIT
 from noneof.evidence.evidence import Evidence
 from noneof.fitting.ridges import Targets, fit_vectors, fit_words
-from noneof.model.classifier import Classifier, VectorRidge, WordRidge, vectors_of
+from noneof.model.classifier import Classifier, VectorRidge, WordRidge, scales, vectors_of
 from noneof.model.model import LeftOut, Model
 from noneof.pooling.features import LabelledFeatures
 from noneof.support.arrays import Array, logsumexp, softmax
@@ -14,6 +15,8 @@ from noneof.support.arrays import Array, logsumexp, softmax
 # With few rows to go by, the parts' weights stay near an even share of this sum.
 _USUAL_SUM = 10.0
 _PULL = 0.02
+# Even where no part helps, one class must come out ahead.
+_TINY = 1e-3
 _QUANTILES = np.linspace(0, 1, 201)
 
 
@@ -34,21 +37,27 @@ def fit_classifier(
         fit_vectors(vectors_of(features, part), part, targets) for part in rows.distinct_parts
     ]
     if features.words is not None:
-        fitted.append(fit_words(features.words, targets))
+        fitted += [fit_words(words, targets) for words in _texts_and_titles(features.words)]
     inputs = np.flatnonzero(np.isin(groups, targets.groups[targets.judged]))
     by_page = np.stack([outputs for _, outputs in fitted], axis=-1)
-    outputs = _mean_by_input(by_page, pages[inputs])
     telling = _telling(rows.classes, groups)[inputs]
-    mix = _mix(outputs[telling], rows.classes[inputs][telling])
-    classifier = Classifier([ridge for ridge, _ in fitted], mix)
-    return classifier, Unlearned(inputs[telling], outputs[telling] @ mix)
+    outputs, classes = (
+        _mean_by_input(by_page, pages[inputs])[telling],
+        rows.classes[inputs][telling],
+    )
+    weights = _likeliest(outputs, classes, np.full(len(fitted), _USUAL_SUM / len(fitted)))
+    mix = (weights + _TINY) / (weights + _TINY).sum()
+    scaled = scales(outputs @ mix)
+    sureness = _likeliest(scaled, classes, np.array([weights.sum(), 0])) + _TINY
+    classifier = Classifier([ridge for ridge, _ in fitted], mix, sureness)
+    return classifier, Unlearned(inputs[telling], scaled @ sureness)
 
 
 def learn_classifier(evidence: Evidence) -> tuple[Classifier, LeftOut]:
     """It has no say in the score, so it may learn from the rows that calibrate too."""
     known, rows = evidence.split.known(), evidence.rows
     if (count := len(evidence.classes)) < 2:
-        return Classifier([], np.empty(0)), LeftOut.nothing()
+        return Classifier([], np.empty(0), np.zeros(2)), LeftOut.nothing()
     labelled = evidence.labelled.take(known)
     classifier, unlearned = fit_classifier(labelled, rows.groups[known], count, evidence.seed)
     fair = ~rows.picked[known][unlearned.inputs]
@@ -73,6 +82,15 @@ def expected_accuracy(model: Model, evidence: Evidence) -> float | None:
     return None if np.isnan(model.left_out.accuracy) else float(model.left_out.accuracy)
 
 
+def _texts_and_titles(words: Array) -> list[Array]:
+    """Where most texts have a title, that gets a ridge of its own."""
+    texts, titles = np.empty_like(words), np.empty_like(words)
+    for number, row in enumerate(words):
+        end = row.searchsorted(np.uint32(TITLE_BIT))
+        texts[number], titles[number] = row[:end], row[end:]
+    return [texts, titles] if np.mean([len(title) > 0 for title in titles]) > 0.5 else [texts]
+
+
 def _telling(classes: Array, groups: Array) -> Array:
     """A row whose class is all in its group could never be right once that is left out."""
     groups_of_class = np.bincount(np.unique(np.column_stack([classes, groups]), axis=0)[:, 0])
@@ -85,17 +103,16 @@ def _mean_by_input(outputs: Array, pages: Array) -> Array:
     return np.asarray(np.add.reduceat(outputs, pages.cumsum() - pages) / pages[:, None, None])
 
 
-def _mix(outputs: Array, classes: Array) -> Array:
+def _likeliest(outputs: Array, classes: Array, usual: Array) -> Array:
     """The weights under which the true classes are likeliest. `outputs` is (rows, classes, parts)."""
     from scipy.optimize import minimize
 
-    even = np.full(outputs.shape[2], _USUAL_SUM / outputs.shape[2])
     at_truth = outputs[np.arange(len(classes)), classes].sum(axis=0, dtype=np.float64)
 
     def loss(mix: Array) -> tuple[float, Array]:
-        logits, moved = outputs @ mix, mix - even
+        logits, moved = outputs @ mix, mix - usual
         expected = np.einsum("rc,rcp->p", softmax(logits), outputs)
         misfit = logsumexp(logits).sum() - at_truth @ mix
         return misfit + _PULL * moved @ moved, expected - at_truth + 2 * _PULL * moved
 
-    return np.asarray(minimize(loss, even, jac=True, bounds=[(0, None)] * len(even)).x)
+    return np.asarray(minimize(loss, usual, jac=True, bounds=[(0, None)] * len(usual)).x)

@@ -25,7 +25,7 @@ def doubted_rows(evidence: Evidence) -> list[tuple[int, int, float]]:
             rows.features.take(np.flatnonzero(folds == fold)),
         )
         classifier, _ = fit_classifier(rows.take(rest), groups[rest], count, evidence.seed)
-        probabilities[folds == fold] = softmax(held.mean_by_input(classifier.row_logits(held)))
+        probabilities[folds == fold] = softmax(classifier.input_logits(held))
     own, likeliest = (
         probabilities[np.arange(len(known)), rows.classes],
         probabilities.argmax(axis=1),

@@ -36,7 +36,7 @@ def left_out_cues(
     for rows, scores in (known, stand_ins):
         chosen = rng.permutation(len(rows))[:_MOST_JUDGED]
         features = rows.features.take(chosen)
-        best = features.mean_by_input(classifier.row_logits(features)).max(axis=1)
+        best = classifier.input_logits(features).max(axis=1)
         sides.append((p_values([np.sort(known[1])], [scores[chosen]]), best))
     usual = np.sort(sides[0][1])
     return [cues(p, ranks(best, usual)) for p, best in sides]

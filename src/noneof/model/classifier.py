@@ -10,8 +10,9 @@ from noneof.pooling.features import Features
 from noneof.scorers.kernel import BLOCK, kernel
 from noneof.support.arrays import Array, unit_length
 
-# Chosen by `benchmarks.tickets --validation`.
+# These two were chosen by `benchmarks.tickets --validation`.
 SHARPNESS = 1.5
+_SOFTNESS = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Vocabulary:
         known, kinds = self.hashes[columns] == hashes, hashes >> KIND_SHIFT
         values = (1 + np.log(counts)) * np.where(known, self.idf[columns], self.idf[-1])
         # Words and runs of letters each make half of a text's length.
-        cells = 2 * rows + kinds
+        cells = 4 * rows + kinds
         values /= np.sqrt(2 * np.bincount(cells, values**2)[cells])
         starts = np.searchsorted(rows[known], np.arange(len(words) + 1))
         return values[known].astype(np.float32), columns[known], starts
@@ -69,15 +70,30 @@ class WordRidge(Vocabulary):
 @dataclass(frozen=True)
 class Classifier:
     ridges: list[VectorRidge | WordRidge]
-    #: Each ridge's weight. Together they also set how sure the classifier is.
+    #: Each ridge's share.
     mix: Array
+    #: The weights of `scales`, which set how sure the classifier is.
+    sureness: Array
+
+    def input_logits(self, features: Features) -> Array:
+        """(readable inputs, classes). The pages of a file add up their evidence."""
+        return np.asarray(scales(features.mean_by_input(self._outputs(features))) @ self.sureness)
 
     def row_logits(self, features: Features) -> Array:
         """(texts or pages, classes)."""
+        return np.asarray(scales(self._outputs(features)) @ self.sureness)
+
+    def _outputs(self, features: Features) -> Array:
         outputs = [ridge.outputs(features) for ridge in self.ridges]
         if not outputs:  # There is one class at most.
             return np.zeros((len(features.views[0].vectors), 1))
         return np.asarray(np.stack(outputs, axis=-1) @ self.mix)
+
+
+def scales(outputs: Array) -> Array:
+    """A ridge's outputs are nearly probabilities, so logits need their logarithm as well."""
+    above_zero = _SOFTNESS * np.logaddexp(0, outputs / _SOFTNESS)
+    return np.stack([outputs, np.log(above_zero + 1e-30)], axis=-1)
 
 
 def vectors_of(features: Features, part: Array) -> Array:

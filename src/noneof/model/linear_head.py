@@ -58,6 +58,9 @@ class LinearHead:
     def logits(self, vectors: Array) -> Array:
         return np.asarray(unit_length(vectors) @ self.weight.T + self.bias)
 
+    def input_logits(self, features: Features) -> Array:
+        return features.mean_by_input(self.row_logits(features))
+
     def row_logits(self, features: Features) -> Array:
         return self.logits(features.views[0].vectors)
 

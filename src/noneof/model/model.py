@@ -103,10 +103,10 @@ class Model:
         return self.by_words.overrule(features, found) if self.by_words else found
 
     def logits(self, features: Features) -> Array:
-        """(readable inputs, classes). The pages of a file add up their evidence."""
-        by_row = self.classifier.row_logits(features) if self.classifier else features.logits
-        assert by_row is not None
-        return features.mean_by_input(by_row)
+        if self.classifier:
+            return self.classifier.input_logits(features)
+        assert features.logits is not None
+        return features.mean_by_input(features.logits)
 
     def page_shares(self, features: Features) -> Array:
         """(pages, classes), for telling where a document starts."""

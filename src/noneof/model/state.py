@@ -47,7 +47,7 @@ class State:
         learned = [*model.calibrator.held_out]
         if classifier := model.classifier:
             learned.append(
-                classifier.mix if isinstance(classifier, Classifier) else classifier.bias
+                classifier.sureness if isinstance(classifier, Classifier) else classifier.bias
             )
         learned += [model.memory.radii, model.memory.classes] if model.memory else []
         learned += [np.array(model.error_cap.limits)] if model.error_cap else []

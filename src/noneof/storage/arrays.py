@@ -99,7 +99,7 @@ def to_model(arrays: Named, extractor: Extractor, config: Config) -> Model:
 def _of_classifier(classifier: Classifier | LinearHead | None) -> Named:
     if not isinstance(classifier, Classifier):
         return of_record("head", classifier)
-    arrays = {"classifier.mix": classifier.mix}
+    arrays = {"classifier.mix": classifier.mix, "classifier.sureness": classifier.sureness}
     for number, ridge in enumerate(classifier.ridges):
         arrays |= of_record(f"classifier.{number}", ridge)
     return arrays
@@ -108,8 +108,9 @@ def _of_classifier(classifier: Classifier | LinearHead | None) -> Named:
 def _to_classifier(arrays: Named) -> Classifier | LinearHead | None:
     if (mix := arrays.get("classifier.mix")) is None:
         return to_record(LinearHead, "head", arrays)
-    ridges = (under(f"classifier.{number}", arrays) for number in range(len(mix)))
-    return Classifier([(WordRidge if "idf" in own else VectorRidge)(**own) for own in ridges], mix)
+    saved = (under(f"classifier.{number}", arrays) for number in range(len(mix)))
+    ridges = [(WordRidge if "idf" in own else VectorRidge)(**own) for own in saved]
+    return Classifier(ridges, mix, arrays["classifier.sureness"])
 
 
 def of_calibrator(calibrator: Calibrator) -> Named:
