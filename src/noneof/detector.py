@@ -268,7 +268,7 @@ class Detector:
         examples = unlabelled([inputs], self._columns(reading))
         if explain:
             return explained(judge, examples, top)
-        batches = watching_languages(judge(examples), self._state.evidence.languages)
+        batches = watching_languages(judge(examples), self._state)
         return (verdict for batch in batches for verdict in batch.verdicts(top))
 
     def explain(

@@ -10,7 +10,7 @@ from noneof.fitting.ridges import Targets, fit_vectors, fit_words
 from noneof.model.classifier import Classifier, VectorRidge, WordRidge, scales, vectors_of
 from noneof.model.model import LeftOut, Model
 from noneof.pooling.features import LabelledFeatures
-from noneof.support.arrays import Array, logsumexp, softmax
+from noneof.support.arrays import Array
 
 # With few rows to go by, the parts' weights stay near an even share of this sum.
 _USUAL_SUM = 10.0
@@ -106,13 +106,14 @@ def _mean_by_input(outputs: Array, pages: Array) -> Array:
 def _likeliest(outputs: Array, classes: Array, usual: Array) -> Array:
     """The weights under which the true classes are likeliest. `outputs` is (rows, classes, parts)."""
     from scipy.optimize import minimize
+    from scipy.special import logsumexp, softmax
 
     at_truth = outputs[np.arange(len(classes)), classes].sum(axis=0, dtype=np.float64)
 
     def loss(mix: Array) -> tuple[float, Array]:
         logits, moved = outputs @ mix, mix - usual
-        expected = np.einsum("rc,rcp->p", softmax(logits), outputs)
-        misfit = logsumexp(logits).sum() - at_truth @ mix
+        expected = np.einsum("rc,rcp->p", softmax(logits, axis=1), outputs)
+        misfit = logsumexp(logits, axis=1).sum() - at_truth @ mix
         return misfit + _PULL * moved @ moved, expected - at_truth + 2 * _PULL * moved
 
     return np.asarray(minimize(loss, usual, jac=True, bounds=[(0, None)] * len(usual)).x)

@@ -19,8 +19,9 @@ from noneof.model.classifier import (
     around,
     distinct_words,
 )
-from noneof.scorers.kernel import BLOCK, kernel, left_out
+from noneof.scorers.kernel import FITTING_BLOCK, add_products, kernel, left_out
 from noneof.support.arrays import Array, unit_length
+from noneof.support.machine import cores, on_all_cores
 
 EXACT_ROWS = 4000
 _MOST_HELD_OUT = 1500
@@ -28,11 +29,11 @@ _MOST_HELD_OUT = 1500
 _VECTOR_RIDGE = 0.1
 _WORD_RIDGE = 0.15
 _LANDMARKS = 2500
-_STEPS = 16
-_FURTHER_STEPS = 6
+_STEPS = 14
+_FURTHER_STEPS = 5
 # The words' weights take four bytes each, so with many classes the rarest words go.
 _MOST_WEIGHTS = 10_000_000
-_CLASSES_AT_ONCE = 64
+_CLASSES_AT_ONCE = 36
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,8 @@ class Targets:
     def others(self) -> Array:
         return np.setdiff1d(np.arange(len(self.classes)), self.judged)
 
-    def one_hot(self, rows: Array | slice = slice(None), columns: slice = slice(None)) -> Array:
-        wanted = np.arange(self.class_count)[columns]
+    def one_hot(self, rows: Array | slice = slice(None), classes: Array | None = None) -> Array:
+        wanted = np.arange(self.class_count) if classes is None else classes
         return np.asarray(self.classes[rows, None] == wanted, dtype=np.float32)
 
 
@@ -100,26 +101,26 @@ def _by_landmarks(
     vectors: Array, part: Array, origin: Array, targets: Targets
 ) -> tuple[VectorRidge, Array]:
     """Nyström's approximation. The landmarks are spaced evenly in the order of the classes."""
-    from scipy.linalg import solve
+    from scipy.linalg import cho_factor, cho_solve
 
     others = targets.others
     spaced = np.linspace(0, len(others) - 1, _LANDMARKS).round().astype(int)
     chosen = np.unique(others[np.argsort(targets.classes[others], kind="stable")][spaced])
     landmarks = around(vectors[chosen], origin)
     system = _VECTOR_RIDGE * kernel(landmarks, landmarks, SHARPNESS).astype(np.float64)
-    system[np.diag_indices(len(system))] += 1e-4
+    system[np.diag_indices(len(system))] += 1e-3  # Landmarks may be all but equal.
     right = np.zeros((len(landmarks), targets.class_count))
 
     def likeness(rows: Array) -> Array:
-        return kernel(around(vectors[rows], origin), landmarks, SHARPNESS).astype(np.float64)
+        return kernel(around(vectors[rows], origin), landmarks, SHARPNESS)
 
     solutions = []
     for further in (others, targets.judged):
         for rows in _blocks(further):
             block = likeness(rows)
-            system += block.T @ block
             right += block.T @ targets.one_hot(rows)
-        solutions.append(solve(system, right, assume_a="pos"))
+            add_products(system, block)
+        solutions.append(cho_solve(cho_factor(system, check_finite=False), right))
     ridge = VectorRidge(part, origin, landmarks, solutions[1].astype(np.float32))
     return ridge, likeness(targets.judged) @ solutions[0]
 
@@ -142,15 +143,20 @@ def _products(rows: Any) -> Array:
 
 
 def _by_steps(rows: Any, targets: Targets) -> tuple[Array, Array]:
-    others, weights, outputs = targets.others, [], []
+    others = targets.others
     learned, judged = rows[others], rows[targets.judged]
-    for start in range(0, targets.class_count, _CLASSES_AT_ONCE):
-        wanted = targets.one_hot(columns=slice(start, start + _CLASSES_AT_ONCE))
+
+    def solved(classes: Array) -> tuple[Array, Array]:
+        wanted = targets.one_hot(classes=classes)
         duals = np.zeros_like(wanted)
         duals[others] = _conjugate_gradients(learned, wanted[others], duals[others], _STEPS)
-        outputs.append(judged @ (rows.T @ duals))
-        weights.append(rows.T @ _conjugate_gradients(rows, wanted, duals, _FURTHER_STEPS))
-    return np.hstack(weights), np.hstack(outputs)
+        outputs = judged @ (rows.T @ duals)
+        return rows.T @ _conjugate_gradients(rows, wanted, duals, _FURTHER_STEPS), outputs
+
+    parts = min(max(targets.class_count // _CLASSES_AT_ONCE, cores()), targets.class_count)
+    solutions = on_all_cores(solved, np.array_split(np.arange(targets.class_count), parts))
+    weights, outputs = map(np.hstack, zip(*solutions, strict=True))
+    return weights, outputs
 
 
 def _conjugate_gradients(rows: Any, wanted: Array, duals: Array, steps: int) -> Array:
@@ -172,4 +178,4 @@ def _conjugate_gradients(rows: Any, wanted: Array, duals: Array, steps: int) -> 
 
 
 def _blocks(rows: Array) -> Iterator[Array]:
-    return (rows[start : start + BLOCK] for start in range(0, len(rows), BLOCK))
+    return (rows[start : start + FITTING_BLOCK] for start in range(0, len(rows), FITTING_BLOCK))

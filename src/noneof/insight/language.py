@@ -4,24 +4,35 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from noneof.errors import listed, log
 from noneof.inputs import languages
+from noneof.model.classifier import Vocabulary
 from noneof.model.judge import JudgedBatch
+from noneof.model.state import State
 
-_FEWEST_ALARMS = 5
 _SAMPLE = 50
-_MANY = 0.15
+_FEWEST = 4
+_MANY = 0.12
+# The share of a text's weight that lies on words which the detector has seen.
+_FAMILIAR = 0.3
 
 
-def watching_languages(
-    batches: Iterable[JudgedBatch], learned: Sequence[str]
-) -> Iterator[JudgedBatch]:
-    """Telling languages takes time, so it is done once, and only when alarms come too often."""
-    is_watching = bool(learned)
+def watching_languages(batches: Iterable[JudgedBatch], state: State) -> Iterator[JudgedBatch]:
+    """Telling languages is slow, so it is done once, and only when many inputs look strange."""
+    is_watching = bool(state.evidence.languages)
     for batch in batches:
-        too_many = max(2 * batch.cutoff * len(batch.scores), _FEWEST_ALARMS)
-        if is_watching and batch.flagged.sum() >= too_many:
+        if is_watching and len(batch.scores) >= _FEWEST and _looks_foreign(batch, state):
             is_watching, loaded = False, batch.load()
-            _notice(languages.texts_of(loaded[:: len(loaded) // _SAMPLE + 1]), learned)
+            texts = languages.texts_of(loaded[:: len(loaded) // _SAMPLE + 1])
+            _notice(texts, state.evidence.languages)
         yield batch
+
+
+def _looks_foreign(batch: JudgedBatch, state: State) -> bool:
+    ridges = getattr(state.model.classifier, "ridges", ())
+    vocabulary = next((ridge for ridge in ridges if isinstance(ridge, Vocabulary)), None)
+    strange, words = batch.flagged, batch.features.words
+    if vocabulary and words is not None:
+        strange = vocabulary.familiarity(words[:: len(words) // _SAMPLE + 1]) < _FAMILIAR
+    return bool(strange.sum() >= max(_MANY * len(strange), _FEWEST))
 
 
 def _notice(texts: list[str], learned: Sequence[str]) -> None:

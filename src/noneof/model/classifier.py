@@ -12,7 +12,7 @@ from noneof.support.arrays import Array, unit_length
 
 # These two were chosen by `benchmarks.tickets --validation`.
 SHARPNESS = 1.5
-_SOFTNESS = 0.05
+_SOFTNESS = 0.1
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,11 @@ class Vocabulary:
         values /= np.sqrt(2 * np.bincount(cells, values**2)[cells])
         starts = np.searchsorted(rows[known], np.arange(len(words) + 1))
         return values[known].astype(np.float32), columns[known], starts
+
+    def familiarity(self, words: Array) -> Array:
+        """From 0 to 1: how much of each text is in words that are here."""
+        values, _, starts = self.weigh(words)
+        return np.diff(np.r_[0, np.cumsum(values**2)][starts])
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from noneof.scorers.base import Scorer, class_numbers, is_between, is_count
 from noneof.support.arrays import Array, unit_length
 
 BLOCK = 2048
+FITTING_BLOCK = 5000
 
 
 def origin_of(rows: Array, parts: Array) -> Array:
@@ -30,6 +31,14 @@ def kernel(rows: Array, others: Array, sharpness: float) -> Array:
     similarities -= 1
     similarities *= sharpness
     return np.asarray(np.exp(similarities, out=similarities))
+
+
+def add_products(system: Array, block: Array) -> None:
+    """Adds blockᵀ block. Single precision is twice as quick, and exact enough with the mean apart."""
+    mean = block.mean(axis=0, dtype=np.float64)
+    moved = block - mean.astype(np.float32)
+    system += moved.T @ moved
+    system += np.outer(len(block) * mean, mean)
 
 
 def left_out(precision: Array, targets: Array, groups: Array) -> Array:
@@ -79,11 +88,11 @@ class KernelRidge(Scorer):
             system, right = among + self.ridge * np.eye(len(rows)), targets
         else:
             system, right = self.ridge * among + 1e-4 * np.eye(len(among)), 0.0 * targets[spaced]
-            for start in range(0, len(rows), BLOCK):
-                part = rows[start : start + BLOCK]
-                block = kernel(part, self.landmarks_, self.sharpness).astype(np.float64)
-                system += block.T @ block
-                right += block.T @ targets[start : start + BLOCK]
+            for start in range(0, len(rows), FITTING_BLOCK):
+                part = slice(start, start + FITTING_BLOCK)
+                block = kernel(rows[part], self.landmarks_, self.sharpness)
+                add_products(system, block)
+                right += block.T @ targets[part].astype(np.float32)
         self.coefficients_ = np.linalg.solve(system, right)
         return self
 
