@@ -4,7 +4,7 @@ READY := .venv/.installed
 # Installing compiles nothing, so Python must keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint floors bench peers learning mailroom
+.PHONY: install demo test lint floors bench peers learning tickets mailroom
 
 install: $(READY)
 
@@ -39,6 +39,9 @@ learning: $(READY)
 	$(BIN)/python -m benchmarks.learning
 	$(BIN)/python -m benchmarks.quality broad --scorers
 	$(BIN)/noneof study studies/open-intent.toml --data $${NONEOF_DATA:-../shared/data} --profile cpu --out results/open-intent
+
+tickets: $(READY)
+	$(BIN)/python -m benchmarks.tickets
 
 mailroom: $(READY)
 	$(BIN)/python -m benchmarks.inbox

@@ -1,6 +1,6 @@
 """Splitting batches, the cap on errors, wrong labels, and ten days of a mailroom.
 
-python -m benchmarks.mailroom [letters | pdfs | cap | aim | doubts | days]
+python -m benchmarks.mailroom [letters | pdfs | cap | aim | taught | doubts | days]
 """
 
 import argparse
@@ -125,6 +125,28 @@ def aim() -> None:
         capped(each, known[900:], unknown[100:], 0.02)
 
 
+def taught() -> None:
+    """A weak detector under a cap of 20% learns its sample's mistakes. A quarter of the rows are unknown."""
+    (task,) = suites.banking()
+    for seed in range(4):
+        rng = random.Random(seed)
+        traffic = rng.sample(every := task.known + task.unknown, len(every))
+        sample, fresh = traffic[:1000], traffic[1000:]
+        before = Detector().fit(rng.sample(task.train, 200)).calibrate(sample, max_error=0.2)
+        pairs = zip(sample, judged(before, sample).verdicts(), strict=True)
+        mistakes = [
+            replace(row, label=row.label if row.label in before.classes else NONE_OF_THESE)
+            for row, verdict in pairs
+            if verdict.closest != row.label
+        ]
+        for name, each in {"before": before, "after": before.update(mistakes)}.items():
+            pairs = zip(fresh, judged(each, fresh).verdicts(), strict=True)
+            wrong = [verdict.label != row.label for row, verdict in pairs if not verdict.review]
+            print(
+                f"{name}: filed {len(wrong) / len(fresh):.0%}, misfiled {np.mean(wrong or 0):.1%}"
+            )
+
+
 def doubts() -> None:
     rows, rng = suites.rows("banking77/train"), random.Random(0)
     names = sorted({row.label for row in rows})
@@ -178,7 +200,7 @@ def days() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (letters, pdfs, cap, aim, doubts, days)}
+    parts = {part.__name__: part for part in (letters, pdfs, cap, aim, taught, doubts, days)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     logging.getLogger("noneof").setLevel(logging.ERROR)

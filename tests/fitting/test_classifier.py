@@ -86,7 +86,10 @@ def coded(count, seed, codes):
     return [f"{rng.choice(TEXTS)} {rng.choice(TEXTS)} {codes[label]}" for label in labels], labels
 
 
-@pytest.mark.parametrize("codes", [("посылка не пришла", "верните деньги", "забыл пароль"), ("包裹没到", "退款申请", "密码忘了")])
+@pytest.mark.parametrize(
+    "codes",
+    [("посылка не пришла", "верните деньги", "забыл пароль"), ("包裹没到", "退款申请", "密码忘了")],
+)
 def test_the_words_count_and_update_learns_new_ones(model, tmp_path, codes):
     first, later = dict(zip("ab", codes, strict=False)), dict(zip("abc", codes, strict=True))
     texts, labels = coded(100, 1, later)
