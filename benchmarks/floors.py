@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks import suites
+from benchmarks import suites, tickets
 from benchmarks.cached import judged
 from benchmarks.false_alarms import trials
 from benchmarks.learning import measured, taught
@@ -26,6 +26,28 @@ def test_clinc():
     assert result["unknown_accepted_at_95"] <= 0.12
     assert result["accuracy"] >= 0.945
     assert [v.status for v in detector.predict(["qzxv kkpw", "???"])] == ["unknown"] * 2
+
+
+@pytest.mark.parametrize(
+    ("suite", "accuracy", "share"),
+    [("bugs", 0.73, 0.5), ("complaints", 0.8, 0.69), ("gnad", 0.79, 0.7)],
+)
+def test_real_tickets(suite, accuracy, share):
+    train, test = tickets.parted(suite, validation=False)
+    found = judged(detector := Detector().fit(train), test)
+    wrong = tickets.mistakes(detector, found)
+    assert 1 - wrong.mean() >= accuracy
+    assert tickets.filed(wrong, found.risks, 0.1) >= share
+
+
+def test_the_multilingual_detector_is_rounded_small_and_stands_alone(tmp_path):
+    rows = suites.rows("xsid/de")
+    fitted = Detector().fit(rows[:300], out=tmp_path / "d")
+    assert 'precision = "int8"' in fitted.to_toml()
+    assert sum(file.stat().st_size for file in tmp_path.rglob("*")) < 200e6
+    Detector.load(tmp_path / "d").update(rows[300:330], out=tmp_path / "e")
+    assert Detector.load(tmp_path / "e").evaluate(rows[330:])["accuracy"] > 0.9
+    same_verdicts(Detector.load(tmp_path / "d").predict(rows[330:]), fitted.predict(rows[330:]))
 
 
 def test_five_rows_a_class_keep_the_promise_and_catch_unknowns():

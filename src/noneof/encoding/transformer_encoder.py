@@ -112,7 +112,7 @@ class TransformerEncoder:
         if ignored := self.config.text.ignore:
             key = digest(key, sorted(ignored), *["cautious"] * self.config.text.cautious)
         if self.reads_words:
-            key = digest(key, "hashed words")
+            key = digest(key, "words and titles")
         if boilerplate := self.config.text.boilerplate:
             key = digest(key, boilerplate)
         if prompts := [spec.prompt for spec in specs if spec.prompt]:

@@ -29,7 +29,7 @@ def hashed_words(texts: Sequence[str]) -> Array:
     for number, text in enumerate(texts):
         text = text[:_MOST_LETTERS].casefold()
         hashes = _hashes(text)
-        if 0 < (end := text.find("\n\n")) <= _LONGEST_TITLE:
+        if 0 < (end := text.find("\n")) <= _LONGEST_TITLE:
             hashes += [each | TITLE_BIT for each in _hashes(text[:end])]
         rows[number] = np.sort(np.array(hashes, dtype=np.uint32))
     return rows
