@@ -14,16 +14,19 @@ from noneof.pooling.features import Features
 from noneof.scorers.search import most_similar
 from noneof.support.arrays import unit_length
 
+# All but the last were chosen by `benchmarks.learning traffic`. Scores are in deviations of known ones.
 _HEIGHT = 20.0
+# Known traffic that has shifted would be raised too.
 _HEIGHT_AFTER_A_SHIFT = 2.5
 _NOISE = 1.5
-_DOUBT_ALONE = 1.3
-_DOUBT_IN_COMPANY = 2.3
-_COMPANY = 10.0
+# The score at which an input is as likely unknown as not, and what unknown neighbours add to it.
+_EVEN_ODDS = 1.8
+_NEIGHBOURS_WEIGHT = 10.0
 _ROUNDS = 2
-_STRANGE = 0.1
-_LEAST_EXCESS = 0.02
-_CLEAR = 2.5
+# Unknown inputs show as an excess under this p-value, of so many chance deviations.
+_STRANGE_P_VALUE = 0.1
+_CLEAR_DEVIATIONS = 2.5
+# Of the inputs above the first p-value, half lie above the second unless known traffic has shifted.
 _ORDINARY = 0.2
 _FAMILIAR = 0.6
 _LEAST_FAMILIAR_SHARE = 0.43
@@ -45,9 +48,10 @@ def examine(fusion: Fusion, evidence: Evidence) -> Finding | None:
     rows, split, traffic = evidence.labelled, evidence.split, evidence.unlabelled.features
     validation = Validation.of(fusion, rows, split, 0)
     known = validation.known_scores()
-    strange = p_values([np.sort(known)], [validation.scores(traffic)]) <= _STRANGE
-    chance = np.sqrt(_STRANGE * (1 - _STRANGE) * (1 / len(known) + 1 / len(traffic)))
-    if strange.mean() - _STRANGE <= max(_LEAST_EXCESS, _CLEAR * chance):
+    usual = _STRANGE_P_VALUE
+    strange = p_values([np.sort(known)], [validation.scores(traffic)]) <= usual
+    chance = np.sqrt(usual * (1 - usual) * (1 / len(known) + 1 / len(traffic)))
+    if strange.mean() - usual <= _CLEAR_DEVIATIONS * chance:
         return None
     return Finding(_has_shifted(rows.features.take(split.known()), traffic))
 
@@ -71,9 +75,9 @@ def with_traffic(fusion: Fusion, evidence: Evidence, fold: int, finding: Finding
     spread = known.std() or 1.0
     strangeness = (validation.scores(traffic) - known.mean()) / spread
     process = GaussianProcess.of(rows.take(split.training(fold)), traffic.vectors, _NOISE)
-    unknown, alone = expit(2 * (strangeness - _DOUBT_ALONE)), np.arange(len(traffic))
+    unknown, alone = expit(2 * (strangeness - _EVEN_ODDS)), np.arange(len(traffic))
     for _ in range(_ROUNDS):
-        in_company = strangeness + _COMPANY * process.left_out(unknown, alone)
-        unknown = expit(2 * (in_company - _DOUBT_IN_COMPANY))
+        from_neighbours = _NEIGHBOURS_WEIGHT * process.left_out(unknown, alone)
+        unknown = expit(2 * (strangeness + from_neighbours - _EVEN_ODDS))
     height = spread * (_HEIGHT_AFTER_A_SHIFT if finding.shifted else _HEIGHT)
     return fusion.with_terms(**fusion.terms, traffic=process.term(height * unknown, alone))
