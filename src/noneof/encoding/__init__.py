@@ -1,1 +1,1 @@
-"""Stage 1: examples to the vectors of every layer, behind the `Encoder` protocol."""
+"""Stage 1: examples to the vectors of every layer."""

@@ -1,46 +1,39 @@
-"""An encoder that keeps another's encodings on disk, by content and settings."""
+"""Keeps an encoder's encodings on disk, by content and settings."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 
 import numpy as np
 import safetensors.numpy
 
-from noneof.encoding.encoder import Encoder, Encoding, LayerVectors
+from noneof.encoding.encoder import Encoding, LayerVectors
 from noneof.encoding.passes import Pass
+from noneof.encoding.transformer_encoder import TransformerEncoder
 from noneof.inputs.batch import Batch
 from noneof.support.arrays import flattened, unflattened
-from noneof.support.cache import Cache, digest
+from noneof.support.cache import digest
 from noneof.support.records import Reading
 
 
-@dataclass(frozen=True)
-class CachedEncoder:
-    encoder: Encoder
-    cache: Cache
-
-    @property
-    def key(self) -> str:
-        return self.encoder.key
-
-    def content_keys(self, batch: Batch) -> list[str]:
-        return self.encoder.content_keys(batch)
-
-    def encode(self, batch: Batch, passes: Sequence[Pass]) -> list[Encoding]:
-        prefixes = [digest(batch.loader.key, self.key, each.key)[:32] for each in passes]
-        contents = self.content_keys(batch)
-        found = self.cache.get([prefix + content for prefix in prefixes for content in contents])
-        held = [all(prefix + content in found for prefix in prefixes) for content in contents]
-        hits, missing = np.flatnonzero(held), np.flatnonzero(np.logical_not(held))
-        computed = self.encoder.encode(batch.take(missing.tolist()), passes)
-        encodings = []
-        for prefix, fresh in zip(prefixes, computed, strict=True):
-            keys = [prefix + content for content in contents]
-            self.cache.put({keys[missing[n]]: _pack(fresh.take([n])) for n in fresh.readable})
-            joined = Encoding.join([fresh, *(_unpack(found[keys[n]]) for n in hits)])
-            encodings.append(joined.take(np.argsort([*missing, *hits])))
-        return encodings
+def encode_cached(
+    encoder: TransformerEncoder, batch: Batch, passes: Sequence[Pass]
+) -> list[Encoding]:
+    prefixes = [digest(batch.loader.key, encoder.key, each.key)[:32] for each in passes]
+    contents = encoder.content_keys(batch)
+    found = batch.loader.cache.get(
+        [prefix + content for prefix in prefixes for content in contents]
+    )
+    held = [all(prefix + content in found for prefix in prefixes) for content in contents]
+    hits, missing = np.flatnonzero(held), np.flatnonzero(np.logical_not(held))
+    computed = encoder.encode(batch.take(missing.tolist()), passes)
+    encodings = []
+    for prefix, fresh in zip(prefixes, computed, strict=True):
+        keys = [prefix + content for content in contents]
+        batch.loader.cache.put({keys[missing[n]]: _pack(fresh.take([n])) for n in fresh.readable})
+        joined = Encoding.join([fresh, *(_unpack(found[keys[n]]) for n in hits)])
+        encodings.append(joined.take(np.argsort([*missing, *hits])))
+    return encodings
 
 
 def _pack(encoding: Encoding) -> bytes:

@@ -105,6 +105,7 @@ class TransformerEncoder:
 
     @property
     def key(self) -> str:
+        """A hash of all that decides the encodings, but for the inputs."""
         specs = [transformer.spec for transformer in self.transformers.values()]
         models = [(spec.digest, spec.head, spec.window) for spec in specs]
         layout = self.config.documents.model_dump(include={"layout", "layout_grid", "boxes"})

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -63,38 +64,32 @@ class JudgedBatch(Scores):
         inputs = zip(self.examples, self.features.readings, self.features.starts, strict=True)
         for example, reading, start in inputs:
             first_page, last_page = example.pages or (None, None)
+            verdict = partial(
+                Verdict,
+                example.id,
+                source=example.source,
+                first_page=first_page,
+                last_page=last_page,
+            )
             if reading.error:
-                yield Verdict(
-                    example.id,
-                    "unreadable",
-                    error=reading.error,
-                    source=example.source,
-                    page=example.page,
-                    review=True,
-                    first_page=first_page,
-                    last_page=last_page,
-                )
+                yield verdict("unreadable", error=reading.error, page=example.page, review=True)
                 continue
             score, p_value, probabilities, risk, filed = next(results)
             known, best, pages = p_value > self.cutoff, probabilities.argmax(), reading.pages
             closest = self.classes[best] if self.classes else None
             page_scores = self.row_scores[start : start + len(pages)]
-            yield Verdict(
-                id=example.id,
+            yield verdict(
                 status="known" if known else "unknown",
                 label=closest if known else None,
                 closest=closest,
                 confidence=float(probabilities[best]) if self.classes else None,
                 score=score,
                 p_value=p_value,
-                source=example.source,
                 truncated=reading.truncated or example.truncated,
                 text_source=reading.text_source,
                 pages_read=len(pages) or None,
                 page=pages[page_scores.argmax()] if pages else None,
                 review=not filed,
-                first_page=first_page,
-                last_page=last_page,
                 top=self._candidates(probabilities, top) if top and self.classes else (),
                 risk=risk,
             )

@@ -4,15 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from noneof.config.settings import Config
-from noneof.encoding.cached import CachedEncoder
-from noneof.encoding.encoder import Encoder
+from noneof.encoding.cached import encode_cached
 from noneof.encoding.passes import PLAIN, Pass
 from noneof.encoding.transformer_encoder import TransformerEncoder
 from noneof.inputs.batch import Batch
@@ -154,10 +153,10 @@ class Extractor:
     def _features(self, batch: Batch, cached: bool) -> Features:
         by_reader: list[list[Features]] = [[] for _ in self._readers]
         for encoder, passes in self._passes.items():
-            source: Encoder = CachedEncoder(encoder, self.loader.cache) if cached else encoder
+            encode = partial(encode_cached, encoder) if cached else encoder.encode
             # Each group is pooled at once, so only its layers are in memory at a time.
             for group in _run_together(passes, encoder.on_gpu):
-                for each, encoding in zip(group, source.encode(batch, group), strict=True):
+                for each, encoding in zip(group, encode(batch, group), strict=True):
                     if not len(encoding.readable):
                         return Features(encoding.readings)
                     for view, pooled in zip(self._readers, by_reader, strict=True):
