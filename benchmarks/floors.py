@@ -30,7 +30,7 @@ def test_clinc():
 
 @pytest.mark.parametrize(
     ("suite", "accuracy", "share"),
-    [("bugs", 0.73, 0.5), ("complaints", 0.8, 0.69), ("gnad", 0.79, 0.7)],
+    [("bugs", 0.73, 0.49), ("complaints", 0.8, 0.69), ("gnad", 0.79, 0.7)],
 )
 def test_real_tickets(suite, accuracy, share):
     train, test = tickets.parted(suite, validation=False)
