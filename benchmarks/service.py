@@ -27,18 +27,9 @@ REQUEST = (
 
 
 @contextmanager
-def serving(detector, *flags, env=None) -> Iterator[tuple[subprocess.Popen, int]]:
+def serving(detector, *flags, env=None, command="serve") -> Iterator[tuple[subprocess.Popen, int]]:
     """A server process and its port."""
-    command = [
-        sys.executable,
-        "-m",
-        "noneof",
-        "serve",
-        str(detector),
-        "--port",
-        "0",
-        *map(str, flags),
-    ]
+    command = [sys.executable, "-m", "noneof", command, *map(str, (detector, "--port", 0, *flags))]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as server:
         try:
             line = next(line for line in server.stderr if line.startswith("Serving on"))

@@ -4,10 +4,11 @@ import os
 from typing import TYPE_CHECKING
 
 from noneof.errors import NoneofError
-from noneof.verdict import Candidate, Explanation, Neighbour, StrangeWords, Verdict, to_frame
+from noneof.verdict import Candidate, Explanation, Item, Neighbour, StrangeWords, Verdict, to_frame
 
 if TYPE_CHECKING:
     from noneof.detector import Detector
+    from noneof.workspace.workspace import Workspace
 
 # Both libraries report to their makers unless told otherwise before they start. Every process
 # that runs noneof's code passes here first, readers and Ray's workers too.
@@ -19,10 +20,12 @@ __all__ = [
     "Candidate",
     "Detector",
     "Explanation",
+    "Item",
     "Neighbour",
     "NoneofError",
     "StrangeWords",
     "Verdict",
+    "Workspace",
     "to_frame",
 ]
 
@@ -33,4 +36,8 @@ def __getattr__(name: str) -> object:
         from noneof.detector import Detector
 
         return Detector
+    if name == "Workspace":
+        from noneof.workspace.workspace import Workspace
+
+        return Workspace
     raise AttributeError(f"module 'noneof' has no attribute {name!r}")

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -16,6 +17,7 @@ from noneof.batch.request import Request
 from noneof.batch.run import Output, run
 from noneof.batch.sorting.folder import SortedFolder
 from noneof.batch.sorting.inbox import Inbox
+from noneof.batch.sorting.outputs import outputs_of
 from noneof.batch.sorting.sort import Sorter
 from noneof.batch.writers import choose_format
 from noneof.config.choices import Choices, check_config, to_toml
@@ -140,6 +142,8 @@ class Detector:
         self._learned: State | None = None
         #: Where this very detector is saved, if anywhere.
         self._folder: Path | None = None
+        #: Whether inputs are likely to be judged again, so that their features are worth caching.
+        self._rejudges = False
 
     def fit(
         self,
@@ -264,7 +268,7 @@ class Detector:
         """
         cutoff = self._state.cutoff(false_alarm, guarantee)
         Request(top=top, split=split).check(self._state.kind)
-        judge = (SplittingJudge if split else Judge)(self._state, cutoff)
+        judge = (SplittingJudge if split else Judge)(self._state, cutoff, self._rejudges)
         examples = unlabelled([inputs], self._columns(reading))
         if explain:
             return explained(judge, examples, top)
@@ -396,8 +400,9 @@ class Detector:
         """
         state, apart = self._state, [folder.resolve() for folder in self._files(Path(into))]
         place = SortedFolder(Path(into), state.classes, state.config.nested)
-        sorter = Sorter(Inbox(Path(inbox), apart), place, self, state.extractor.loader, split, move)
-        return sorter.run(watch, dry_run)
+        request, loader = Request(split=split).check(state.kind), state.extractor.loader
+        judged = partial(outputs_of, detector=self, loader=loader, request=request)
+        return Sorter(Inbox(Path(inbox), apart), place, judged, move).run(watch, dry_run)
 
     def review(
         self,
@@ -664,7 +669,7 @@ class Detector:
         Parameters
         ----------
         folder : str or Path
-            Its folder, or the name of a Hugging Face repository of one.
+            Its folder, a workspace, or the name of a Hugging Face repository of one.
         device, cache, password
             As for `Detector`.
 
@@ -769,12 +774,14 @@ class Detector:
 
     def __setstate__(self, packed: dict[str, Any]) -> None:
         self._choices, self._runtime, state = archive.unpack(packed)
-        self._learned, self._folder = state and completed(state), None
+        self._learned, self._folder, self._rejudges = state and completed(state), None, False
 
     def _judge(
         self, false_alarm: float | None = None, guarantee: float | None = None, cached: bool = False
     ) -> Judge:
-        return Judge(self._state, self._state.cutoff(false_alarm, guarantee), cached)
+        return Judge(
+            self._state, self._state.cutoff(false_alarm, guarantee), cached or self._rejudges
+        )
 
     def _study(self, known: Inputs, unknown: Inputs, measures: Collection[str]) -> dict[str, Any]:
         """`evaluate`, with the measures that only a study asks for."""

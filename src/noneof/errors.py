@@ -1,6 +1,7 @@
 """The errors that noneof raises on purpose, and the logger that carries its notices."""
 
 import logging
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -14,6 +15,18 @@ class NoneofError(ValueError):
 
 class UnreadableError(NoneofError):
     """One input cannot be read. It gets an `unreadable` row, and the other inputs go on."""
+
+
+class NothingNewError(NoneofError):
+    """`update` was given nothing that would change the detector."""
+
+
+class NoSuchItemError(NoneofError):
+    """A workspace was asked for an item that it does not hold."""
+
+
+class LedgerError(NoneofError):
+    """A workspace's ledger cannot be used for now. The same call may work later."""
 
 
 def require(extra: str, *modules: str, build: str = "noneof") -> None:
@@ -63,3 +76,18 @@ def recording_notices() -> Iterator[list[str]]:
     finally:
         log.removeFilter(record)
         log.setLevel(level)
+
+
+@contextmanager
+def without_notices() -> Iterator[None]:
+    """For a step whose advice does not apply to its caller. Other threads are still heard."""
+    thread = threading.get_ident()
+
+    def is_anothers(entry: logging.LogRecord) -> bool:
+        return entry.thread != thread
+
+    log.addFilter(is_anothers)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_anothers)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
+from pathlib import Path
 from typing import Any, Literal
 
 from noneof.errors import require
@@ -98,6 +99,27 @@ class Explanation:
     modality: str | None = None
     #: The start of the text that the model read, after cleaning or OCR.
     read_text: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """An input of a workspace, and what became of it."""
+
+    id: str
+    #: When it came, in ISO 8601.
+    time: str
+    #: None for a document, and once the text is no longer kept.
+    text: str | None
+    #: Where its file lies now, if it has one.
+    path: Path | None
+    #: An audit is filed, and also put before a person. An answer does not change the outcome.
+    outcome: Literal["filed", "audit", "review", "unreadable"]
+    #: The class under which it is filed: a person's answer, or else the detector's class.
+    label: str | int | float | None
+    verdict: Verdict
+    #: Whether it waits for a person, and whether one has answered.
+    pending: bool
+    answered: bool
 
 
 Row = dict[str, Any]

@@ -16,11 +16,14 @@ from noneof.cli.config import config
 from noneof.cli.demo import demo
 from noneof.cli.evaluate import evaluate
 from noneof.cli.fit import fit
+from noneof.cli.init import init
 from noneof.cli.monitor import monitor
 from noneof.cli.predict import predict
 from noneof.cli.review import review
+from noneof.cli.run import run
 from noneof.cli.serve import serve
 from noneof.cli.sort import sort
+from noneof.cli.status import status
 from noneof.cli.study import study
 from noneof.cli.terminal import Notices
 from noneof.cli.update import update
@@ -30,6 +33,9 @@ from noneof.support.output import printable
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     demo,
+    init,
+    run,
+    status,
     fit,
     predict,
     sort,

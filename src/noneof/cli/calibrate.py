@@ -4,8 +4,6 @@ from typer import Option
 
 from noneof.cli import options as o
 from noneof.cli.summary import print_summary
-from noneof.errors import NoneofError
-from noneof.inputs.example import Label
 
 
 @o.shares(*o.LABELLED, "group_column", "no_labels")
@@ -33,17 +31,9 @@ def calibrate(
         data,
         false_alarm=false_alarm,
         guarantee=guarantee,
-        max_error=dict(map(_cap, max_error)) if max_error else None,
+        max_error=o.caps_from(max_error) if max_error else None,
         unknown_label=unknown_label,
         out=out,
         **o.reading(shared),
     )
     print_summary(fresh.summary(), out)
-
-
-def _cap(written: str) -> tuple[Label | None, float]:
-    name, _, share = written.rpartition("=")
-    try:
-        return name or None, float(share)
-    except ValueError:
-        raise NoneofError(f"--max-error is {written!r}. Give 0.01, or CLASS=0.001.") from None

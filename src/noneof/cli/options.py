@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
 from typer import Argument, Option
 
 from noneof.errors import NoneofError
+from noneof.inputs.example import Label
 from noneof.inputs.tables.columns import ReadOptions
 
 if TYPE_CHECKING:
@@ -26,8 +27,9 @@ def method(help: str, *names: str) -> Any:
 
 
 DetectorFolder = Annotated[
-    Path, Argument(metavar="DIR", help="A saved detector, or its Hugging Face name.")
+    Path, Argument(metavar="DIR", help="A saved detector, a workspace, or a Hugging Face name.")
 ]
+WorkspaceFolder = Annotated[Path, Argument(metavar="DIR", help="A workspace.")]
 Data = Annotated[
     Path, Argument(metavar="DATA", help="A table, or a folder with a subfolder per class.")
 ]
@@ -82,6 +84,9 @@ UnknownLabel = Annotated[
     str | None, Option(help="Rows with this label form no class, and teach what is unknown.")
 ]
 Split = Annotated[bool, Option("--split", help="Cut a scanner's batch into its documents.")]
+Move = Annotated[bool, Option("--move", help="Remove each file once its copy is safe.")]
+Host = Annotated[str, Option(help="Any address but loopback needs NONEOF_API_KEY.")]
+Port = Annotated[int, Option(min=0, max=65535)]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")]
 Inputs = Annotated[
     list[Path] | None,
@@ -117,6 +122,17 @@ def load(folder: Path, shared: dict[str, Any]) -> "Detector":
     from noneof import Detector
 
     return Detector.load(folder, **running(shared))
+
+
+def caps_from(flags: list[str]) -> dict[Label | None, float]:
+    caps: dict[Label | None, float] = {}
+    for written in flags:
+        name, _, share = written.rpartition("=")
+        try:
+            caps[name or None] = float(share)
+        except ValueError:
+            raise NoneofError(f"--max-error is {written!r}. Give 0.01, or CLASS=0.001.") from None
+    return caps
 
 
 def settings_from(flags: dict[str, object], assignments: list[str] | None) -> dict[str, Any]:

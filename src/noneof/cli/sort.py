@@ -14,7 +14,7 @@ def sort(
     folder: o.DetectorFolder,
     inbox: Annotated[Path, Argument(metavar="INBOX", help="The folder of files to sort.")],
     into: Annotated[Path, Option(metavar="FOLDER", help="Gets a subfolder for each class.")],
-    move: Annotated[bool, Option("--move", help="Remove each file once its copy is safe.")] = False,
+    move: o.Move = False,
     split: o.Split = False,
     watch: Annotated[bool, Option("--watch", help="Go on with files as they arrive.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only tell where each would go.")] = False,

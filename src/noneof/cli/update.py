@@ -1,13 +1,19 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from noneof.cli import options as o
+from noneof.cli.status import print_headline
 from noneof.cli.summary import print_summary
 from noneof.errors import NoneofError
 from noneof.inputs.example import Label
 from noneof.inputs.labels import label_key
+
+if TYPE_CHECKING:
+    from noneof import Workspace
+
+Flags = dict[str, list[str] | None]
 
 
 def _edit(metavar: str, help: str) -> Any:
@@ -17,9 +23,12 @@ def _edit(metavar: str, help: str) -> Any:
 @o.shares(*o.LABELLED, "group_column")
 def update(
     folder: o.DetectorFolder,
-    out: o.Out,
     data: Annotated[
         Path | None, Argument(metavar="[DATA]", help="A table, or a folder of classes.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Where to save the detector. A workspace needs none."),
     ] = None,
     unknown_label: o.UnknownLabel = None,
     rename: Annotated[
@@ -31,22 +40,49 @@ def update(
     remove_cap: Annotated[
         bool, Option("--remove-cap", help="Drop the cap on errors.", rich_help_panel="Edits")
     ] = False,
+    version: Annotated[
+        int | None, Option(help="Put this version of a workspace to work, and pause its learning.")
+    ] = None,
     **shared: Any,
 ) -> None:
-    """Add examples, classes and corrections, or edit those so far, without the old data."""
+    """Add examples, classes and corrections, or edit those so far. A workspace learns its answers."""
+    from noneof import Workspace
+
+    edits = {"retire": retire, "forget": forget, "forget_group": forget_group, "rename": rename}
+    if out is None:
+        if not (folder / "ledger.sqlite").exists():
+            raise NoneofError(f"{folder} is no workspace, so give --out a folder to save in.")
+        if data or unknown_label or remove_cap:
+            raise NoneofError("A workspace learns from its answers. For anything else, give --out.")
+        _update_workspace(Workspace(folder, **o.running(shared)), edits, version)
+        return
+    if version is not None:
+        raise NoneofError("--version changes a workspace in place. Drop --out.")
     detector = o.load(folder, shared)
     updated = detector.update(
         data,
         unknown_label=unknown_label,
-        rename=dict(_old_and_new(pair, detector.classes) for pair in rename or ()),
-        retire=retire or (),
-        forget=forget or (),
-        forget_group=forget_group or (),
         remove_cap=remove_cap,
         out=out,
+        **_keywords(edits, detector.classes),
         **o.reading(shared),
     )
     print_summary(updated.summary(), out)
+
+
+def _update_workspace(workspace: "Workspace", edits: Flags, version: int | None) -> None:
+    if version is not None:
+        workspace.use_version(version)
+    if any(edits.values()):
+        workspace.update(**_keywords(edits, workspace.detector.classes))
+    elif version is None:
+        workspace.learn()
+    print_headline(workspace.status())
+
+
+def _keywords(edits: Flags, classes: list[Label]) -> dict[str, Any]:
+    rename = dict(_old_and_new(pair, classes) for pair in edits["rename"] or ())
+    return {name: values or () for name, values in edits.items()} | {"rename": rename}
 
 
 def _old_and_new(pair: str, classes: list[Label]) -> tuple[Label, Label]:

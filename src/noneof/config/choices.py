@@ -39,8 +39,14 @@ class Choices:
         views = self._choices.get("views") or ()
         return any("model" in table for table in (self._choices, *views))
 
-    def with_model(self, model: str) -> "Choices":
-        return Choices(None, self._choices | {"model": model})
+    @property
+    def settles_how_pages_are_seen(self) -> bool:
+        named = {"views", "pooling", "scorer"} & self._choices.keys()
+        is_default = self._choices.get("preset", "default") == "default" and not named
+        return "vision_model" in self._choices.get("documents", {}) or not is_default
+
+    def with_settings(self, **settings: Any) -> "Choices":
+        return Choices(None, merged(self._choices, settings))
 
     def config(self, facts: Facts | None = None) -> Config:
         choices = dict(self._choices)

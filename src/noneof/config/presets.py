@@ -26,6 +26,8 @@ class Facts:
     kind: str = "text"
     #: Whether pages are read by a text model and a vision model.
     text_and_image: bool = False
+    #: Whether that vision model is the one for scans.
+    large_vision_model: bool = False
     class_count: int = _MANY_CLASSES
     #: Whether the encoder has learned these classes, or is about to.
     trained: bool = False
@@ -112,6 +114,11 @@ def _page_views(name: str, facts: Facts) -> list[Table]:
         return [*views, image | larger] if name == "best" else views
     # Held-out classes lie among the others, so they cannot show what the distance is worth.
     far = image | {"weight": 0.15 if name == "topic" else 0.4, "fixed_weight": True}
+    if name == "default" and facts.large_vision_model:
+        # `benchmarks.quality scans-validation` chose these.
+        nearest = far | {"scorer": {"name": "knn", "metric": "cosine", "k": 3}, "weight": 0.6}
+        in_all_layers = far | {"pooling": "avg-avg", "weight": 0.5}
+        return [whole, ridge, image | {"scorer": "kernel-ridge"}, nearest, in_all_layers]
     if name != "best":
         return [whole, ridge, far]
     larger_ridge = ridge | larger | {"modalities": ["image"], "weight": 0.3}

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from noneof.config.models import MULTILINGUAL_MODEL
+from noneof.config.models import LARGE_VISION_MODEL, MULTILINGUAL_MODEL
 from noneof.config.settings import Config
 from noneof.encoding.model_files import ModelFiles, ModelModality, TransformerSpec
 from noneof.encoding.onnx import graph
@@ -40,6 +41,8 @@ if TYPE_CHECKING:
 _GPU_BATCH = 16
 # int8 spends half its time between the products, where it pays to stay in the processor's cache.
 _INT8_BATCH_TOKENS = 320
+# Gates are set on the model and dropout is seeded globally, so threads take turns.
+_ON_TORCH = threading.Lock()
 
 
 class Transformer:
@@ -139,7 +142,10 @@ class Transformer:
     def save(self, folder: Path) -> None:
         if self._files_digest is None:
             self._pretrained.save(folder)
-            if self._int8 and self.files.as_default == MULTILINGUAL_MODEL and self._built():
+            is_large = (
+                self.files.as_default == MULTILINGUAL_MODEL or self.spec.name == LARGE_VISION_MODEL
+            )
+            if self._int8 and is_large and self._built():
                 # Only the rounded graph ever runs, and the published weights are four times its size.
                 (folder / "model.safetensors").unlink()
         elif self.files.folder.is_dir() and self.files.digest() == self._files_digest:
@@ -203,7 +209,8 @@ class Transformer:
                 gates = np.stack([runs[n // count].gates[self.modality] for n in group], axis=1)
             seeds = [rows[n].seed(first.seed) for n in group if first.dropout]
             inputs = collate([rows[n] for n in group], self.spec.pad_id)
-            outputs.append(self.network.run(inputs, gates, first.dropout, seeds))
+            with _ON_TORCH:
+                outputs.append(self.network.run(inputs, gates, first.dropout, seeds))
         arrays = _in_order(groups, outputs).items()
         return [{k: a[at : at + count] for k, a in arrays} for at in range(0, len(rows), count)]
 

@@ -94,7 +94,7 @@ class Rows:
         picked = np.array([example.picked for example in examples], dtype=bool)
         return cls(
             features,
-            [(example.id, example.excerpt()) for example in examples] if excerpts else (),
+            [(e.id, e.excerpt() if e.quotable else None) for e in examples] if excerpts else (),
             classes,
             Hashes.of(examples),
             EarlierVerdicts.none(count),

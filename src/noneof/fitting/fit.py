@@ -19,6 +19,7 @@ from noneof.fitting import checks
 from noneof.fitting.language import for_language, languages_among
 from noneof.fitting.learn import learn
 from noneof.fitting.masks import with_passes
+from noneof.fitting.scans import for_scans
 from noneof.fitting.setup import open_views, settle
 from noneof.inputs.example import Example
 from noneof.inputs.loader import Loader
@@ -43,7 +44,10 @@ def fit(
     with loader.keeping():
         data, given = dataset.to_fit(examples, calibration, config.unknown_label, extractor)
         checks.check_classes(extractor.views, len(data.names))
-        if (other := for_language(choices, data.examples, extractor)) is not choices:
+        other = for_language(choices, data.examples, extractor)
+        if other is choices:
+            other = for_scans(choices, config, data.examples, loader)
+        if other is not choices:
             return fit(data.examples, given.examples if given else None, other, runtime)
 
         # The models as published say which rows are copies, before anything is learned from them.

@@ -46,7 +46,7 @@ def for_language(choices: Choices, examples: Sequence[Example], extractor: Extra
             advice = str(error)
         else:
             log.warning(f"{finding}, so the model is {MULTILINGUAL_MODEL}. --model names another.")
-            return choices.with_model(MULTILINGUAL_MODEL)
+            return choices.with_settings(model=MULTILINGUAL_MODEL)
     if share >= _NOTABLE and round(share * len(texts)) > 1:
         name = transformer.spec.name
         log.warning(f"{finding}, the only language that {name!r} reads well. {advice}")

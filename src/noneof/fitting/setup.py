@@ -7,7 +7,7 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from noneof.config.choices import Choices
-from noneof.config.models import VISION_MODEL
+from noneof.config.models import LARGE_VISION_MODEL, VISION_MODEL
 from noneof.config.presets import Facts
 from noneof.config.settings import Config, Documents
 from noneof.encoding.model_files import find_model
@@ -52,6 +52,7 @@ def settle(
     facts = Facts(
         kind,
         text_and_image=kind == "documents" and two_models and not by_words,
+        large_vision_model=asked.documents.vision_model == LARGE_VISION_MODEL,
         class_count=len(own or _labels(known)),
         trained=bool(own) or any(view.finetune for view in asked.views),
         own_classifier=bool(own),
@@ -117,8 +118,8 @@ def _with_precision(config: Config, kind: Kind, device: str) -> Config:
     is_default = kind != "vectors" and all(find_model(v.model).as_default for v in config.views)
     precision = "float32"
     if is_default and config.is_plain and config.runtime == "onnx" and serves_on_cpu(device):
-        unmeasured_vision = config.documents.vision_model not in (VISION_MODEL, "none")
-        precision = "int8-text" if kind != "text" and unmeasured_vision else "int8"
+        is_measured = config.documents.vision_model in (VISION_MODEL, LARGE_VISION_MODEL, "none")
+        precision = "int8" if kind == "text" or is_measured else "int8-text"
     return config.model_copy(update={"precision": precision})
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from noneof.config.settings import Config
-from noneof.errors import NoneofError, log
+from noneof.errors import NothingNewError, log
 from noneof.evidence import additions, edits
 from noneof.evidence.evidence import Evidence
 from noneof.evidence.rows import EarlierVerdicts, Rows
@@ -56,7 +56,7 @@ def update(state: State, given: Corrections, asked: Edits) -> State:
         evidence = replace(evidence, sample=None).pruned()
 
     if evidence is state.evidence:
-        raise NoneofError(given.why_nothing_is_new)
+        raise NothingNewError(given.why_nothing_is_new)
     if evidence.rows is not state.evidence.rows and not config.learns_encoder:
         evidence = replace(evidence, rows=past_cv(evidence.rows, config))
     new = relearn(state, evidence, config)

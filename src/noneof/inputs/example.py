@@ -62,6 +62,8 @@ class Example:
     content: bytes | None = None
     # An embedding, as float32.
     vector: bytes | None = None
+    # Whether a detector that learns it may keep the start of its text.
+    quotable: bool = True
 
     @property
     def suffix(self) -> str:

@@ -100,15 +100,16 @@ class Loader:
     def load(self, examples: Sequence[Example]) -> list[Loaded]:
         if not self.reads_files:
             return [_in_memory(example) for example in examples]
-        wanted = [e for e in examples if not e.error and e not in self._kept]
+        kept = self._kept  # Another thread may end `keeping` meanwhile.
+        wanted = [e for e in examples if not e.error and e not in kept]
         if self.kind == "documents":
             fresh = dict(zip(wanted, map(_pages, wanted, self._reader.read(wanted)), strict=True))
         else:
             fresh = {example: self._media(example) for example in wanted}
         for example, loaded in fresh.items():
             if 0 < loaded.size <= self._room:
-                self._kept[example], self._room = loaded, self._room - loaded.size
-        return [_failed(e.error) if e.error else fresh.get(e) or self._kept[e] for e in examples]
+                kept[example], self._room = loaded, self._room - loaded.size
+        return [_failed(e.error) if e.error else fresh.get(e) or kept[e] for e in examples]
 
     @contextmanager
     def keeping(self) -> Iterator[None]:

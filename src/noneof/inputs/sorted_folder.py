@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -79,14 +79,8 @@ class Records:
         for name, content in self.contents.items() if went_to else ():
             if (old := came_from.get(content)) in went_to:
                 went_to[old][self._place(name, PurePosixPath(old).name)] += 1
-        renamed = {}
-        for old, places in went_to.items():
-            # One file that goes to another class is a correction, and one in a new folder is not.
-            votes = {new: count - 0.5 * (new in self.classes) for new, count in places.items()}
-            for new in votes.keys() - {*NO_CLASSES}:
-                if votes[new] >= 1 and votes[new] > sum(votes.values()) / 2:
-                    renamed[old] = new
-        return renamed
+        found = {old: successor(places, self.classes) for old, places in went_to.items()}
+        return {old: new for old, new in found.items() if new}
 
     def renamed_classes(self) -> dict[str, str]:
         return {self._class(old): self._class(new) for old, new in self.successors.items()}
@@ -139,6 +133,14 @@ class Records:
 
     def _exists(self, place: str) -> bool:
         return (self.folder / place).is_dir()
+
+
+def successor(went_to: Counter[str], class_folders: Collection[str]) -> str | None:
+    """Where a folder that is gone lives on, given how many of its files each place has."""
+    # One file that goes to another class is a correction, and one in a new folder is not.
+    votes = {new: count - 0.5 * (new in class_folders) for new, count in went_to.items()}
+    most = (new for new, own in votes.items() if own >= 1 and own > sum(votes.values()) / 2)
+    return next((new for new in most if new not in NO_CLASSES), None)
 
 
 def checked_records(folder: Path, nested: bool) -> Records:

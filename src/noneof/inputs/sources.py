@@ -83,10 +83,10 @@ def labelled(
     if labels is None:
         examples = _examples(inputs, columns, read_data)
     else:
-        given = [_label(label) for label in _each(labels)]
-        examples = _assign(list(unlabelled([inputs], columns)), "label", given)
+        given = [as_label(label) for label in _each(labels)]
+        examples = with_field(list(unlabelled([inputs], columns)), "label", given)
     if groups is not None:
-        examples = _assign(list(examples), "group", [as_text(group) for group in _each(groups)])
+        examples = with_field(list(examples), "group", [as_text(group) for group in _each(groups)])
     return examples
 
 
@@ -202,7 +202,7 @@ def _each(values: Iterable[Any]) -> Iterable[Any]:
     return values
 
 
-def _label(value: Any) -> Label | None:
+def as_label(value: Any) -> Label | None:
     """Numbers stay numbers, so that verdicts compare equal to the labels given."""
     value = value.item() if getattr(value, "ndim", None) == 0 else value
     if isinstance(value, int | float) and not is_missing(value):
@@ -210,7 +210,7 @@ def _label(value: Any) -> Label | None:
     return as_text(value)
 
 
-def _assign(examples: list[Example], field: str, values: list[Any]) -> Iterator[Example]:
+def with_field(examples: list[Example], field: str, values: list[Any]) -> Iterator[Example]:
     if len(values) != len(examples):
         raise NoneofError(
             f"There are {len(examples):,} inputs but {len(values):,} {field}s. Give one for each."

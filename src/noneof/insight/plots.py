@@ -111,6 +111,21 @@ class Plots(dict[str, str]):
             panel.hist(p_values, np.linspace(0, 1, 21), color=KNOWN)
             panel.axhline(len(p_values) / 20, color="black", linestyle="--")
 
+    def weeks(self, weeks: Sequence[dict[str, Any]], max_error: float) -> None:
+        names = [week["week"].partition("-")[2] for week in weeks]
+        with self._panel("What came, and what was filed", "week", "items") as panel:
+            for key, label, colour in (("items", "came", "#c9d0d9"), ("filed", "filed", KNOWN)):
+                panel.bar(names, [week[key] for week in weeks], color=colour, label=label)
+            panel.legend(frameon=False)
+        with self._panel("Misfiled, with 95% intervals", "week", "% of filed items") as panel:
+            shares = np.array([list(week["misfiled"].values()) for week in weeks], dtype=float)
+            estimates, lows, highs = 100 * shares.T
+            reach = estimates - lows, highs - estimates
+            panel.errorbar(names, estimates, reach, fmt="o", color=KNOWN, capsize=3)
+            panel.axhline(100 * max_error, color=UNKNOWN, linestyle="--", label="the cap")
+            panel.set_ylim(bottom=0)
+            panel.legend(frameon=False)
+
     @contextmanager
     def _panel(self, title: str, across: str, up: str) -> Iterator[Any]:
         with rc_context(_STYLE):  # type: ignore[arg-type]

@@ -1,5 +1,6 @@
 """Self-contained HTML reports. The templates escape whatever they are given."""
 
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,14 @@ from noneof.insight.plots import Plots, thumbnail
 from noneof.model.judge import JudgedBatch
 from noneof.model.state import State
 from noneof.support.arrays import Array
-from noneof.support.output import percent, replacing
+from noneof.support.output import interval, percent, replacing
 from noneof.support.web import style
 
 _MISTAKES = 8
 _TEMPLATES = Environment(
     loader=PackageLoader("noneof.insight"), autoescape=True, undefined=StrictUndefined
 )
-_TEMPLATES.filters["percent"] = percent
+_TEMPLATES.filters |= {"percent": percent, "interval": interval}
 _TEMPLATES.globals["style"] = style()
 
 
@@ -62,6 +63,14 @@ def write_evaluation(state: State, evaluation: Evaluation, notices: list[str], p
 def write_monitoring(monitoring: Monitoring, notices: list[str], path: Path) -> None:
     (plots := Plots()).p_values(monitoring.p_values)
     _write("monitoring.html", path, result=monitoring.result, plots=plots, notices=notices)
+
+
+def write_status(name: str, status: dict[str, Any], path: Path) -> None:
+    plots = Plots()
+    if weeks := status["weeks"]:
+        plots.weeks(weeks, status["max_error"])
+    content = {"name": name, "date": date.today(), "status": status}
+    _write("status.html", path, **content, plots=plots, notices=status["warnings"])
 
 
 def _worst(

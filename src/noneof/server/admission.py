@@ -14,8 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from noneof.server.metrics import Metrics
 from noneof.support.web import is_loopback
 
-_OPEN = ("/", "/page.js", "/healthz", "/openapi.json")
-_TIMED = ("/v1/predict", "/v1/predict/files")
+_OPEN = ("/", "/try", "/page.js", "/workspace.js", "/healthz", "/openapi.json")
+_TIMED = ("/v1/predict", "/v1/predict/files", "/v1/items", "/v1/items/files")
 # Bodies are read before they reach the queue, so the bytes in all of them are bounded too.
 _BODIES_AT_ONCE = 8
 _LAST_UPLOAD_SECONDS = 5

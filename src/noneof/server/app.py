@@ -1,12 +1,10 @@
 """The routes."""
 
-import re
-import shutil
 import tempfile
 from dataclasses import replace
 from importlib.resources import files as package_files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
@@ -17,15 +15,20 @@ from fastapi.security import HTTPBearer
 from noneof import __version__
 from noneof.batch.request import Request as Options
 from noneof.detector import Detector
-from noneof.errors import NoneofError
+from noneof.errors import LedgerError, NoneofError, NoSuchItemError
 from noneof.inputs.example import Example, as_text, text_example
 from noneof.inputs.media import SUFFIXES
+from noneof.server import items
 from noneof.server.admission import Access, Admission, Uploads, overloaded
 from noneof.server.batcher import Batcher, OverloadedError
 from noneof.server.metrics import Metrics
 from noneof.server.schema import RESPONSES, FalseAlarm, Texts, Top
+from noneof.server.uploads import stored
 from noneof.support.web import POLICY, styled
 from noneof.verdict import Row
+
+if TYPE_CHECKING:
+    from noneof.workspace.workspace import Workspace
 
 # How many plain texts a file, or an explanation, counts as in the queue.
 _HEAVY = 32
@@ -33,7 +36,7 @@ _TEXT_BATCH = 1024
 _FILE_BATCH = 16
 
 
-def create_app(detector: Detector, access: Access) -> FastAPI:
+def create_app(detector: Detector, access: Access, workspace: "Workspace | None" = None) -> FastAPI:
     service = _Service(detector, access)
     app = FastAPI(
         title="noneof",
@@ -42,7 +45,7 @@ def create_app(detector: Detector, access: Access) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers={RequestValidationError: _name_the_fault},
+        exception_handlers={RequestValidationError: _name_the_fault, NoneofError: _refuse},
     )
     app.state.uploads, app.state.take = Uploads(), service.take
     app.add_middleware(Admission, access=access, metrics=service.metrics, uploads=app.state.uploads)
@@ -53,7 +56,11 @@ def create_app(detector: Detector, access: Access) -> FastAPI:
     app.get("/v1/detector", dependencies=keyed)(service.describe)
     app.get("/metrics", response_class=Response, dependencies=keyed)(service.show_metrics)
     app.get("/healthz")(_health)
-    _serve_file(app, "/", "page.html", "text/html")
+    if workspace:
+        app.include_router(items.routes(workspace, service.check_count), dependencies=keyed)
+        _serve_file(app, "/", "workspace.html", "text/html")
+        _serve_file(app, "/workspace.js", "workspace.js", "text/javascript")
+    _serve_file(app, "/try" if workspace else "/", "page.html", "text/html")
     _serve_file(app, "/page.js", "page.js", "text/javascript")
     return app
 
@@ -75,7 +82,7 @@ class _Service:
 
     async def predict(self, body: Texts) -> Response:
         """A verdict for each text, in order."""
-        self._check_count(len(body.texts))
+        self.check_count(len(body.texts))
         examples = [text_example(str(n), text) for n, text in enumerate(body.texts, start=1)]
         options = Options(body.false_alarm, explain=body.explain, top=body.top)
         return JSONResponse({"verdicts": await self._rows(examples, options, 1)})
@@ -88,9 +95,9 @@ class _Service:
         top: Top = 0,
     ) -> Response:
         """A verdict for each uploaded file, or for each mail, attachment or page that counts as an input."""
-        self._check_count(len(files))
+        self.check_count(len(files))
         with tempfile.TemporaryDirectory(prefix="noneof-") as folder:
-            examples = await run_in_threadpool(self._stored, files, Path(folder))
+            examples = await run_in_threadpool(stored, files, Path(folder))
             options = Options(false_alarm, explain=explain, top=top)
             rows = await self._rows(examples, options, _HEAVY)
         for row in rows:
@@ -107,21 +114,10 @@ class _Service:
     async def show_metrics(self) -> Response:
         return Response(self.metrics.text(), media_type="text/plain; version=0.0.4")
 
-    def _check_count(self, count: int) -> None:
+    def check_count(self, count: int) -> None:
         if count > (most := self._access.max_batch):
             fault = f"The request has {count:,} inputs. Send at most {most:,} at a time."
             raise HTTPException(413, fault)
-
-    def _stored(self, uploads: list[UploadFile], folder: Path) -> list[Example]:
-        """A client's file name is only ever a label. Files are stored under numbers."""
-        examples = []
-        for number, upload in enumerate(uploads, start=1):
-            name = as_text(upload.filename) or str(number)
-            path = folder / "".join([str(number), *re.findall(r"\.[A-Za-z0-9]{1,8}\Z", name)])
-            with path.open("wb") as file:
-                shutil.copyfileobj(upload.file, file)
-            examples.append(Example(name, path=path, source=name))
-        return examples
 
     async def _rows(self, examples: list[Example], options: Options, cost: int) -> list[Row]:
         cost = _HEAVY if options.explain else cost
@@ -129,8 +125,6 @@ class _Service:
             rows = await self._batcher.submit(examples, options, cost)
         except OverloadedError:
             raise overloaded() from None
-        except NoneofError as error:
-            raise HTTPException(422, str(error)) from None
         self.metrics.count(rows)
         return rows
 
@@ -155,6 +149,11 @@ async def _name_the_fault(_: Request, error: RequestValidationError) -> Response
     place = ".".join(map(str, fault["loc"]))
     hint = ' Send JSON such as {"texts": ["..."]}, as application/json.' * (len(fault["loc"]) == 1)
     return JSONResponse({"detail": as_text(f"{place[:200]}: {fault['msg']}.{hint}")}, 422)
+
+
+async def _refuse(_: Request, error: NoneofError) -> Response:
+    status = {NoSuchItemError: 404, LedgerError: 507}.get(type(error), 422)
+    return JSONResponse({"detail": as_text(str(error))}, status)
 
 
 def _serve_file(app: FastAPI, route: str, name: str, kind: str) -> None:

@@ -1,8 +1,10 @@
 """The service as a process that stops in bounded time, and takes a new detector on SIGHUP."""
 
 import asyncio
+import os
 import signal
 import socket
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,10 +12,33 @@ import uvicorn
 from fastapi import FastAPI
 
 from noneof.detector import Detector
-from noneof.errors import log
+from noneof.errors import NoneofError, log
+from noneof.server.admission import Access
+from noneof.support.web import address, is_loopback
 
 # Long enough for a full request of scans. It ends the wait for a client that never reads its answer.
 _STOP_SECONDS = 600
+
+
+def access_to(host: str, no_auth: bool = False, **limits: int) -> Access:
+    key = os.environ.get("NONEOF_API_KEY") or None
+    if not (key or no_auth or is_loopback(host)):
+        raise NoneofError(f"Others could reach {host}. Set NONEOF_API_KEY to a key for them.")
+    return Access(key, not no_auth, **limits)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise NoneofError(
+            f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port."
+        ) from None
+    # Small answers would otherwise wait for the client's delayed acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    log.info(f"Serving on {address(host, listener.getsockname()[1])}")
+    return listener
 
 
 class Server(uvicorn.Server):
@@ -27,7 +52,7 @@ class Server(uvicorn.Server):
         self._loading = ThreadPoolExecutor(1)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        if hasattr(signal, "SIGHUP"):
+        if hasattr(signal, "SIGHUP") and threading.current_thread() is threading.main_thread():
             loop = asyncio.get_running_loop()
             loop.add_signal_handler(signal.SIGHUP, self._loading.submit, self._reload)
         await super().startup(sockets)

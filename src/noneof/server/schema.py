@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from noneof.verdict import Neighbour, StrangeWords, Verdict
+from noneof.verdict import Item, Neighbour, StrangeWords, Verdict
 
 FalseAlarm = Annotated[float, Field(gt=0, lt=1, description="Instead of the detector's own rate.")]
 Top = Annotated[int, Field(ge=0, description="How many of the likeliest classes to list.")]
@@ -33,11 +33,28 @@ class Answers(BaseModel):
     verdicts: list[Answer]
 
 
+class NewItems(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+    texts: list[str | None] = Field(description="Always text, never a path or a URL to open.")
+    ids: list[str | int] | None = Field(default=None, description="Your own key for each text.")
+    groups: list[str | int | None] | None = Field(default=None, description="To forget them by.")
+
+
+class Label(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+    label: str | int | float | None = Field(description="A class, or null for none of them.")
+    by: str | None = Field(default=None, description="Who answers.")
+
+
+class Items(BaseModel):
+    items: list[Item]
+
+
 class Fault(BaseModel):
     detail: str
 
 
-RESPONSES: dict[int | str, dict[str, Any]] = {
-    status: {"model": Answers if status == 200 else Fault}
-    for status in (200, 400, 401, 403, 413, 422, 429)
+FAULTS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Fault} for status in (400, 401, 403, 404, 413, 422, 429, 507)
 }
+RESPONSES = FAULTS | {200: {"model": Answers}}

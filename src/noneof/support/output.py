@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,6 +32,13 @@ def unescaped(text: str) -> str:
 
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
+
+
+def interval(share: Mapping[str, float | None]) -> str:
+    """An `estimate` with its `low` and its `high`."""
+    if share["estimate"] is None:
+        return "not known yet"
+    return f"{percent(share['estimate'])} ({percent(share['low'])} to {percent(share['high'])})"
 
 
 def check_parent(out: Path) -> None:

@@ -6,7 +6,7 @@ from importlib.resources.abc import Traversable
 
 POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; "
-    "img-src 'self' data:; media-src 'self'"
+    "img-src 'self' data: blob:; media-src 'self'"
 )
 
 

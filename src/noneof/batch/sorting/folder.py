@@ -19,7 +19,7 @@ from typing import Any
 from filelock import FileLock
 
 from noneof.batch.sorting.names import folder_name, free_name
-from noneof.errors import log
+from noneof.errors import NoneofError, log
 from noneof.inputs.sorted_folder import (
     CLASSES,
     JOURNAL,
@@ -83,11 +83,20 @@ class SortedFolder:
                     for staged in self._records.glob("staged-*"):
                         staged.unlink()
 
+    @contextmanager
+    def stopping_safely(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise NoneofError(
+                f"Sorting into {self.folder} stopped: {error}. No file is lost. Mend that, and run "
+                "the same command again."
+            ) from error
+
     def read(self) -> tuple[Records, dict[str, str]]:
         """The records, and the folders that people have renamed since they were written."""
         records = Records(self.folder, self._nested)
-        records.follow(renamed := records.unnoted_renames())
-        self._successors = records.successors
+        renamed = self._follow_renames(records)
         for entry in records.entries:
             self._note(entry)
         return records, renamed
@@ -102,7 +111,7 @@ class SortedFolder:
             name = Path(output["filed_as"]).name
             folders = *self.folder.iterdir(), *self._places()
             places = self.folder / output["filed_as"], *(each / name for each in folders)
-            if any(place.is_file() and file_digest(place) == key[1] for place in places):
+            if any(file.is_file() and file_digest(file) == key[1] for file in places):
                 return True
         return False
 
@@ -138,6 +147,11 @@ class SortedFolder:
         self._journal_size = self._size()
         return rows
 
+    def _follow_renames(self, records: Records) -> dict[str, str]:
+        records.follow(renamed := records.unnoted_renames())
+        self._successors = records.successors
+        return renamed
+
     def _catch_up(self) -> None:
         """With what other runs and people have done."""
         with (self._records / JOURNAL).open("ab+") as file:
@@ -150,8 +164,8 @@ class SortedFolder:
             self._enter({"renamed": renamed})
         for old, new in renamed.items():
             log.warning(f"The folder {old!r} is gone, and its files now go to {new!r}.")
-        for place in self._places():
-            place.mkdir(parents=True, exist_ok=True)
+        for folder in self._places():
+            folder.mkdir(parents=True, exist_ok=True)
         self._journal_size = self._size()
 
     def _adopt_files(self) -> None:
@@ -192,7 +206,7 @@ class SortedFolder:
             target.parent.mkdir(parents=True, exist_ok=True)
             while not (target.is_file() and file_digest(target) == row["sha256"]):
                 target = self.folder / free_name(self.folder, row["filed_as"], ())
-                _place(file, target)
+                place(file, target)
             sync(target.parent)
             file.unlink(missing_ok=True)
 
@@ -236,7 +250,7 @@ def _now() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
-def _place(staged: Path, target: Path) -> None:
+def place(staged: Path, target: Path) -> None:
     """A link fails where the name is taken. Not every file system has links."""
     try:
         os.link(staged, target)

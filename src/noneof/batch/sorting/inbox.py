@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from noneof.errors import NoneofError
 from noneof.inputs.folders import walk
+from noneof.support.output import check_parent
 
 # How long a file must stay the same under `watch`, and one that cannot be read yet.
 SETTLE_SECONDS = 3.0
@@ -48,6 +50,15 @@ class Inbox:
     #: Folders inside it that are no part of it.
     apart: list[Path]
     _since: dict[Path, tuple[Version | None, float]] = field(default_factory=dict)
+
+    def check(self, into: Path) -> None:
+        if not self.folder.is_dir():
+            raise NoneofError(f"{self.folder} is not a folder. Give the folder of files to sort.")
+        if self.folder.resolve().is_relative_to(into.resolve()):
+            raise NoneofError(
+                f"The inbox {self.folder} would be a class of {into}. Choose another --into."
+            )
+        check_parent(into / "_")
 
     def files(self) -> Iterator[tuple[Path, Version | None, float]]:
         """Each regular file with its version, and the seconds for which that has been seen."""

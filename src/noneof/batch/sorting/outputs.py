@@ -15,16 +15,17 @@ from noneof.verdict import Row
 
 
 def outputs_of(
-    files: Sequence[Path], detector: Detecting, loader: Loader, request: Request
+    files: Sequence[Example], detector: Detecting, loader: Loader, request: Request
 ) -> Iterator[list[Output]]:
     """For each file. One that is taken apart is also kept whole, so nothing of it can be lost."""
-    by_file = [_parts(Example("", path=file), loader) for file in files]
+    by_file = [_parts(replace(file, id=""), loader) for file in files]
     parts = [replace(part, id=str(n)) for n, part in enumerate(p for own in by_file for p in own)]
     rows: list[list[Row]] = [[] for _ in parts]
     for row in request.rows(detector, parts):
         rows[int(row["id"].partition("#")[0])].append(row)
     judged = zip(parts, rows, strict=True)
-    for file, own in zip(files, by_file, strict=True):
+    for example, own in zip(files, by_file, strict=True):
+        file = Path(example.path or "")
         outputs = [out for _ in own for out in _outputs(*next(judged), file, loader, request.split)]
         if all(output.content is not None for output in outputs):
             outputs.append(Output(file_name(file.name), {}))

@@ -1,18 +1,15 @@
 """One run over an inbox, or one after another as files arrive."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from noneof.batch.request import Detecting, Request
 from noneof.batch.sorting import inbox as waits
 from noneof.batch.sorting.folder import Output, SortedFolder
 from noneof.batch.sorting.inbox import Inbox, Version, is_being_written, version_of
-from noneof.batch.sorting.outputs import outputs_of
 from noneof.errors import NoneofError, log
-from noneof.inputs.loader import Loader
-from noneof.support.output import check_parent
+from noneof.inputs.example import Example
 from noneof.verdict import Row
 
 _BATCH = 32
@@ -22,32 +19,35 @@ _BATCH = 32
 class Sorter:
     inbox: Inbox
     into: SortedFolder
-    detector: Detecting
-    loader: Loader
-    split: bool
+    #: Judges files, and says what is to be filed for each.
+    outputs_of: Callable[[Sequence[Example]], Iterable[list[Output]]]
     move: bool
     #: Under `watch`: the version of each file that needs no more work, or that could not be read.
     _done: dict[Path, Version | None] = field(default_factory=dict)
     _unreadable: dict[Path, Version | None] = field(default_factory=dict)
 
     def run(self, watch: bool, dry_run: bool) -> list[Row]:
-        inbox, into = self.inbox.folder, self.into.folder
-        Request(split=self.split).check(self.loader.kind)
-        if not inbox.is_dir():
-            raise NoneofError(f"{inbox} is not a folder. Give the folder of files to sort.")
-        if inbox.resolve().is_relative_to(into.resolve()):
-            raise NoneofError(
-                f"The inbox {inbox} would be a class of {into}. Choose another --into."
-            )
+        self.inbox.check(self.into.folder)
         if watch and dry_run:
             raise NoneofError("--dry-run files nothing, so there is nothing to watch. Drop one.")
-        check_parent(into / "_")
         if dry_run:
             return self._tell()
         self.into.prepare()
-        if watch:
-            self._watch()
+        while watch:
+            for row in self.settled():
+                log.info(f"{row['source']} -> {row['filed_as']}")
+            time.sleep(waits.POLL_SECONDS)
         return list(self._sorted({path: version for path, version, _ in self.inbox.files()}, {}))
+
+    def settled(self) -> Iterator[Row]:
+        """Sorts the files that have not changed since earlier calls."""
+        ready, young = {}, {}
+        for path, version, age in self.inbox.files():
+            is_young = age < waits.UNREADABLE_SECONDS
+            failed = is_young and self._unreadable.get(path) == version
+            if age >= waits.SETTLE_SECONDS and self._done.get(path) != version and not failed:
+                ready[path], young[path] = version, is_young
+        return self._sorted(ready, young)
 
     def _tell(self) -> list[Row]:
         self.into.read()
@@ -55,43 +55,25 @@ class Sorter:
         judged = zip(files, self._outputs_of(files), strict=True)
         return [row for file, outputs in judged for row in self.into.plan(file, outputs)]
 
-    def _watch(self) -> None:
-        while True:
-            ready, young = {}, {}
-            for path, version, age in self.inbox.files():
-                is_young = age < waits.UNREADABLE_SECONDS
-                failed = is_young and self._unreadable.get(path) == version
-                if age >= waits.SETTLE_SECONDS and self._done.get(path) != version and not failed:
-                    ready[path], young[path] = version, is_young
-            for row in self._sorted(ready, young):
-                log.info(f"{row['source']} -> {row['filed_as']}")
-            time.sleep(waits.POLL_SECONDS)
-
     def _sorted(self, files: dict[Path, Version | None], young: dict[Path, bool]) -> Iterator[Row]:
         """A `young` file that cannot be read may be waiting for the rest of itself."""
         paths = list(files)
         for start in range(0, len(paths), _BATCH):
             candidates = paths[start : start + _BATCH]
-            try:
-                with self.into.locked():
-                    batch = [path for path in candidates if self._is_ready(path, not young)]
-                    new = list(filter(self._is_new, batch))
-                    judged = dict(zip(new, self._outputs_of(new), strict=True))
-                    for path in batch:
-                        is_young = young.get(path, False)
-                        yield from self._file(path, files[path], judged.get(path), is_young)
-            except OSError as error:
-                raise NoneofError(
-                    f"Sorting into {self.into.folder} stopped: {error}. No file is lost. Mend that, "
-                    "and run the same command again."
-                ) from error
+            with self.into.stopping_safely(), self.into.locked():
+                batch = [path for path in candidates if self._is_ready(path, not young)]
+                new = list(filter(self._is_new, batch))
+                judged = dict(zip(new, self._outputs_of(new), strict=True))
+                for path in batch:
+                    is_young = young.get(path, False)
+                    yield from self._file(path, files[path], judged.get(path), is_young)
 
     def _file(
         self, path: Path, version: Version | None, outputs: list[Output] | None, is_young: bool
     ) -> list[Row]:
         if version_of(path) != version:
             return []
-        if outputs and is_young and outputs[0].verdict["status"] == "unreadable":
+        if outputs and is_young and outputs[0].verdict.get("status") == "unreadable":
             self._unreadable[path] = version
             return []
         rows = self.into.file(path, outputs) if outputs else []
@@ -101,8 +83,8 @@ class Sorter:
             self._done[path] = version
         return rows
 
-    def _outputs_of(self, files: Sequence[Path]) -> Iterator[list[Output]]:
-        return outputs_of(files, self.detector, self.loader, Request(split=self.split))
+    def _outputs_of(self, files: Sequence[Path]) -> Iterable[list[Output]]:
+        return self.outputs_of([Example("", path=file) for file in files])
 
     def _is_ready(self, path: Path, tells: bool) -> bool:
         try:

@@ -1,0 +1,59 @@
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from noneof.cli import options as o
+from noneof.support.output import printable
+
+
+@o.shares(*o.LABELLED, "group_column")
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The workspace's new folder.")],
+    data: Annotated[
+        Path | None, Option(metavar="LABELLED", help="A table, or a folder with one per class.")
+    ] = None,
+    detector: Annotated[
+        Path | None, Option(metavar="DIR", help="A fitted detector, in place of --data.")
+    ] = None,
+    inbox: Annotated[Path | None, Option(metavar="PLACE", help="The folder to watch.")] = None,
+    into: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Gets a subfolder for each class. Default: DIR/filed."),
+    ] = None,
+    max_error: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[CLASS=]SHARE",
+            help="The share of filed items that may be wrong; 0.05 unless set.",
+        ),
+    ] = None,
+    audit: Annotated[float, Option(help="The share of filed items that a person checks.")] = 0.1,
+    move: o.Move = False,
+    split: o.Split = False,
+    seed: Annotated[int, Option(help="Draws the audits.")] = 0,
+    unknown_label: o.UnknownLabel = None,
+    **shared: Any,
+) -> None:
+    """Make a workspace, which files, asks, learns and keeps a cap on errors."""
+    from noneof import Workspace
+
+    workspace = Workspace.create(
+        folder,
+        detector=detector,
+        data=data,
+        inbox=inbox,
+        into=into,
+        max_error=o.caps_from(max_error or []),
+        audit=audit,
+        move=move,
+        split=split,
+        seed=seed,
+        unknown_label=unknown_label,
+        **shared,
+    )
+    print(
+        printable(f"Made the workspace {folder}, with {len(workspace.detector.classes)} classes.")
+    )
+    print(printable(f"Start it with: noneof run {shlex.quote(str(folder))}"))

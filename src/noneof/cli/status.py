@@ -1,0 +1,67 @@
+import json
+from typing import Annotated, Any
+
+from typer import Option
+
+from noneof.cli import options as o
+from noneof.cli.terminal import print_table
+from noneof.support.output import interval, percent, printable
+
+_CLASSES_SHOWN = 20
+_GROUPS_SHOWN = 5
+
+
+@o.shares("password")
+def status(
+    folder: o.WorkspaceFolder,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    report: o.Report = None,
+    **shared: Any,
+) -> None:
+    """Say how much a workspace has filed and misfiled, and what needs attention."""
+    from noneof import Workspace
+
+    found = Workspace(folder, **shared).status(report=report)
+    if as_json:
+        print(json.dumps(found, indent=2))
+        return
+    print_headline(found)
+    if not found["items"]:
+        return
+    _print_figures("week", found["weeks"])
+    _print_figures("class", found["classes"][:_CLASSES_SHOWN])
+    if (more := len(found["classes"]) - _CLASSES_SHOWN) > 0:
+        print(f"--report and --json list the other {more:,} classes.")
+    if caps := found["other_caps"]:
+        shares = (f"{cap['filed']:.0%} under {100 * cap['max_error']:g}%" for cap in caps)
+        print(f"\nOf the latest items, another cap would file at most: {', '.join(shares)}.")
+    if groups := found["new"][:_GROUPS_SHOWN]:
+        print()
+        rows = [[str(g["items"]), ", ".join(g["key_words"]), g["typical"][0]] for g in groups]
+        print_table(["looks new", "key words", "typical item"], rows)
+
+
+def print_headline(found: dict[str, Any]) -> None:
+    unreadable = f", {found['unreadable']:,} could not be read" if found["unreadable"] else ""
+    print(
+        f"{found['items']:,} items came, {found['filed']:,} were filed{unreadable}, and "
+        f"{found['pending']:,} wait for a person."
+    )
+    if found["filed"]:
+        print(
+            f"Misfiled: {interval(found['misfiled'])}, going by {found['audits']:,} audits. "
+            f"By those, the cap of {percent(found['max_error'])} is {found['cap']}."
+        )
+    kept = ", ".join(str(each["version"]) for each in found["versions"])
+    print(f"Version {found['version']} is at work. Kept: {kept}.")
+    for warning in found["warnings"]:
+        print(printable(f"Warning: {warning}"))
+
+
+def _print_figures(key: str, rows: list[dict[str, Any]]) -> None:
+    print()
+    cells = []
+    for row in rows:
+        counts = (f"{row[name]:,}" for name in ("items", "filed", "pending"))
+        cells.append([str(row[key]), *counts, interval(row["misfiled"]) if row["filed"] else ""])
+    print_table([key, "came", "filed", "waits", "misfiled"], cells)

@@ -1,0 +1,112 @@
+"""A new workspace. Its ledger gets its name last, so a killed `init` can simply be repeated."""
+
+import os
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from noneof.batch.request import Request
+from noneof.batch.sorting.inbox import Inbox
+from noneof.detector import Detector, PathLike
+from noneof.errors import NoneofError, listed, log
+from noneof.inputs.example import Label
+from noneof.inputs.labels import label_key
+from noneof.inputs.sources import Inputs
+from noneof.inputs.tables.columns import ReadOptions
+from noneof.storage.folder import MANIFEST
+from noneof.storage.hub import LEDGER
+from noneof.support.output import check_parent, replacing
+from noneof.workspace.classes import Classes
+from noneof.workspace.ledger import Ledger
+from noneof.workspace.settings import FILE, WorkspaceSettings
+from noneof.workspace.versions import Versions
+
+
+def settings_for(
+    folder: Path,
+    inbox: PathLike | None,
+    into: PathLike | None,
+    max_error: float | Mapping[Label | None, float],
+    others: dict[str, Any],
+) -> WorkspaceSettings:
+    """Whatever can be refused is refused here, before a detector is fitted."""
+    if (folder / LEDGER).exists():
+        raise NoneofError(f"{folder} is a workspace already. Use it, or choose another folder.")
+    if taken := [name for name in (FILE, MANIFEST) if (folder / name).exists()]:
+        raise NoneofError(f"{folder} holds a {taken[0]}. Choose a new folder.")
+    check_parent(folder / LEDGER)
+    caps = dict(max_error) if isinstance(max_error, Mapping) else {None: max_error}
+    values = others | ({"max_error": caps.pop(None)} if None in caps else {})
+    values["max_error_by_class"] = {str(name): share for name, share in caps.items()}
+    places = {"inbox": inbox, "into": into}
+    values |= {key: _seen_from(folder, Path(at)) for key, at in places.items() if at is not None}
+    settings = WorkspaceSettings.checked(values)
+    if folder.resolve().is_relative_to((folder / settings.into).resolve()):
+        raise NoneofError(f"The workspace would be a class of {into}. Choose another --into.")
+    check_parent(folder / settings.into / "_")
+    if inbox is not None:
+        if Path(inbox).resolve() == folder.resolve():
+            raise NoneofError(
+                f"{inbox} cannot be both the workspace and its inbox. Choose another."
+            )
+        if not os.path.lexists(inbox):
+            Path(inbox).mkdir(parents=True)
+            log.warning(f"Made the inbox {inbox}, which did not exist.")
+        Inbox(Path(inbox), []).check(folder / settings.into)
+    return settings
+
+
+def first_detector(
+    detector: Detector | PathLike | None,
+    data: Inputs | None,
+    unknown_label: str | None,
+    seed: int,
+    opening: dict[str, Any],
+    reading: ReadOptions,
+) -> Detector:
+    if (detector is None) == (data is None):
+        raise NoneofError("A workspace starts from --data or from --detector. Give one of them.")
+    if data is not None:
+        detector = Detector(seed=seed, unknown_label=unknown_label, **opening).fit(data, **reading)
+    elif unused := [k for k, v in {"unknown_label": unknown_label, **reading}.items() if v]:
+        raise NoneofError(f"{listed(unused)} applies to --data only. Drop it.")
+    if not isinstance(detector, Detector):
+        detector = Detector.load(detector or "", **opening)
+    if not detector.classes:
+        raise NoneofError("A workspace needs classes to file under. Give data that has labels.")
+    if detector.summary()["max_error"]:
+        log.warning("The workspace keeps a cap of its own, in place of the detector's.")
+        return detector.update(remove_cap=True)
+    return detector
+
+
+def create(folder: Path, detector: Detector, settings: WorkspaceSettings) -> None:
+    config, kind = detector._state.config, detector.summary()["kind"]
+    Request(split=settings.split).check(kind)
+    known = set(map(label_key, detector.classes))
+    if foreign := [name for name in settings.max_error_by_class if label_key(name) not in known]:
+        raise NoneofError(
+            f"There is no class {listed(foreign)} to cap. Choose from {listed(detector.classes)}."
+        )
+    notes = {"kind": kind, "nested": config.nested, "unknown_label": config.unknown_label}
+    with replacing(folder / LEDGER) as unfinished:
+        for leftover in folder.glob(f"{unfinished.name}*"):
+            leftover.unlink()
+        ledger = Ledger.create(unfinished)
+        try:
+            with ledger.writing():
+                for key, value in (notes | {"mark": secrets.token_hex(3), "edits": 0}).items():
+                    ledger.set_note(key, value)
+                Classes(ledger).start(detector.classes, config.unknown_label)
+            Versions(folder, ledger, {}).enter(detector, 0, [], None)
+        finally:
+            ledger.close()
+        with replacing(folder / FILE) as file:
+            file.write_text(settings.to_toml(), "utf-8")
+
+
+def _seen_from(folder: Path, place: Path) -> str:
+    """A place inside the workspace moves with it."""
+    inside, whole = Path(os.path.abspath(folder)), Path(os.path.abspath(place))
+    return whole.relative_to(inside).as_posix() if whole.is_relative_to(inside) else str(whole)

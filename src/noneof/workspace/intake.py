@@ -1,0 +1,198 @@
+"""Texts, vectors, files and the rows of tables, to items. Files are filed as `sort` files them."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from itertools import groupby
+from pathlib import Path, PurePosixPath
+
+from noneof.batch.request import Request
+from noneof.batch.sorting.folder import Output, SortedFolder
+from noneof.batch.sorting.outputs import outputs_of
+from noneof.errors import NoneofError, listed, log
+from noneof.inputs.example import Example, text_size
+from noneof.inputs.sorted_folder import Records
+from noneof.inputs.tables.files import TABLE_SUFFIXES, read_table, suffix_of
+from noneof.support.batches import batched
+from noneof.support.cache import digest, file_digest
+from noneof.verdict import Row
+from noneof.workspace.items import Entry, Items, as_example, label_of
+from noneof.workspace.ledger import Ledger, Record
+from noneof.workspace.shelves import Shelves
+from noneof.workspace.versions import Versions
+
+_REQUEST = Request(top=5)
+_TEXT_BATCH = 1024
+_FILE_BATCH = 32
+
+
+@dataclass(frozen=True)
+class _Judged(Output):
+    """An output with the input that it is, or with the rows of the table that it is."""
+
+    entry: Entry | None = None
+    rows: list[Example] = field(default_factory=list)
+
+
+class Intake(SortedFolder):
+    """The sorted folder of a workspace. A file is an item before it is filed, so a kill loses neither."""
+
+    def __init__(
+        self, shelves: Shelves, ledger: Ledger, items: Items, versions: Versions, split: bool
+    ) -> None:
+        super().__init__(shelves.folder, (), ledger.note("nested"))
+        self.shelves, self._ledger, self._items, self._versions = shelves, ledger, items, versions
+        self._request = replace(_REQUEST, split=split)
+
+    def add(
+        self, examples: Iterable[Example], keyed: bool, before_filing: Callable[[], None]
+    ) -> list[int]:
+        """The numbers of their items. If they are `keyed`, their ids are their keys."""
+        numbers = []
+        for is_file, run in groupby(examples, _is_file):
+            if is_file:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                before_filing()
+            for batch in batched(run, _FILE_BATCH if is_file else _TEXT_BATCH, text_size):
+                numbers += self._add_files(batch, keyed) if is_file else self._add(batch, keyed)
+        return numbers
+
+    def judge_again(self, waiting: list[Record]) -> None:
+        version = self._versions.at_work()
+        found = {item["number"]: as_example(item, self.folder) for item in waiting}
+        examples = [replace(example, id=str(n)) for n, example in found.items() if example]
+        rows = groupby(_REQUEST.rows(version.rejudging, examples), lambda row: row["id"])
+        verdicts = {id: list(own) for id, own in rows}
+        entries = {}
+        for item in waiting:
+            # Several verdicts on one file need a person, as they did.
+            own, example = verdicts.get(str(item["number"]), []), found[item["number"]]
+            if example and len(own) == 1 and own[0]["status"] != "unreadable":
+                entries[item["number"]] = Entry(example, own[0], version.number)
+        self._items.judge_again(entries)
+
+    def outputs_of(self, files: Sequence[Example], keyed: bool = False) -> Iterator[list[Output]]:
+        version = self._versions.at_work()
+        loader, request = version.loader, self._request.check(version.loader.kind)
+        tables = {f: self._table(f) for f in files if not loader.reads_files and _is_table(f)}
+        others = [tables.get(file, file) for file in files]
+        plain = [each for each in others if isinstance(each, Example)]
+        judged = outputs_of(plain, version.detector, loader, request)
+        for file in others:
+            if isinstance(file, Output):
+                yield [file]
+                continue
+            outputs = enumerate(next(judged), start=1)
+            yield [
+                self._with_entry(out, n, file, keyed) if out.verdict else out for n, out in outputs
+            ]
+
+    def file(self, source: Path, outputs: Sequence[Output]) -> list[Row]:
+        return self._file(source, outputs)[1]
+
+    def _add(self, examples: list[Example], keyed: bool, table: str | None = None) -> list[int]:
+        version = self._versions.at_work()
+        entries = []
+        for example, row in zip(examples, _REQUEST.rows(version.detector, examples), strict=True):
+            own_id = example.id if example.columns.id else None
+            origin = None
+            if own_id or table:
+                origin = digest(example.id, example.error or example.content_key(), own_id or table)
+            key = example.id if keyed else None
+            entries.append(Entry(example, row, version.number, key, origin, own_id))
+        numbers = self._items.enter(entries)
+        if keyed:
+            pairs = zip(examples, self._ledger.items(numbers), strict=True)
+            if changed := [e.id for e, item in pairs if item["text"] not in (None, e.text)]:
+                log.warning(f"{listed(changed, 3)} came before with another text, which stands.")
+        return numbers
+
+    def _add_files(self, files: list[Example], keyed: bool) -> list[int]:
+        judged, numbers = list(self.outputs_of(files, keyed)), []
+        with self.stopping_safely(), self.locked():
+            for file, outputs in zip(files, judged, strict=True):
+                numbers += self._file(Path(file.path or ""), outputs)[0]
+        return numbers
+
+    def _table(self, file: Example) -> Example | Output:
+        """It is kept whole, and its rows become items. One that cannot be read is itself an item."""
+        path, columns = Path(file.path or ""), self._versions.at_work().detector._columns({})
+        try:
+            return _Judged(
+                path.name, {}, rows=list(read_table(path, replace(columns, labels="ignored")))
+            )
+        except NoneofError as error:
+            return replace(file, error=str(error))
+
+    def _with_entry(self, output: Output, part: int, file: Example, keyed: bool) -> _Judged:
+        version, path, content = self._versions.at_work(), Path(file.path or ""), output.content
+        example = (
+            file if content is None else replace(file, path=Path(output.name), content=content)
+        )
+        if version.loader.kind == "text":
+            example = next(version.loader.files([example]))
+        id = file.id if part == 1 else f"{file.id}#{part}"
+        entry = Entry(
+            example,
+            output.verdict,
+            version.number,
+            key=id if keyed else None,
+            origin=digest(*self._key(path), part),
+            own_id=id if file.columns.id else None,
+            sha256=file_digest(path) if content is None else sha256(content).hexdigest(),
+            size=path.stat().st_size if content is None else len(content),
+        )
+        return _Judged(output.name, output.verdict, content, entry)
+
+    def _file(self, source: Path, outputs: Sequence[Output]) -> tuple[list[int], list[Row]]:
+        judged = [output for output in outputs if isinstance(output, _Judged)]
+        numbers = [
+            number
+            for output in judged
+            for batch in batched(output.rows, _TEXT_BATCH, text_size)
+            for number in self._add(batch, False, file_digest(source))
+        ]
+        entries = {n: e for n, out in enumerate(outputs) if (e := getattr(out, "entry", None))}
+        with self.shelves.lock:
+            numbers += (own := self._items.enter(list(entries.values())))
+            items = dict(zip(entries, self._ledger.items(own), strict=True))
+            lacking = [
+                n for n, i in items.items() if i["sha256"] == entries[n].sha256 and not i["present"]
+            ]
+            if (items and not lacking) or self.holds_copy(source):
+                return numbers, []
+            decided = [
+                _as_decided(out, items[n]) if n in items else out for n, out in enumerate(outputs)
+            ]
+            rows = super().file(source, decided)
+            with self._ledger.writing():
+                for n in lacking:
+                    self.shelves.note(items[n]["number"], PurePosixPath(rows[n]["filed_as"]))
+        return numbers, rows
+
+    def _folder_for(self, verdict: Row) -> str:
+        is_labelled = verdict and not verdict["review"]
+        return (
+            self.shelves.class_folder(verdict["label"])
+            if is_labelled
+            else super()._folder_for(verdict)
+        )
+
+    def _follow_renames(self, records: Records) -> dict[str, str]:
+        """The ledger knows better where files belong, so the shelves follow renamed folders."""
+        return {}
+
+
+def _as_decided(output: Output, item: Record) -> Output:
+    label = label_of(item)
+    return replace(output, verdict=output.verdict | {"label": label, "review": label is None})
+
+
+def _is_file(example: Example) -> bool:
+    path = example.path
+    return bool(path and not example.error and os.path.isfile(path) and os.access(path, os.R_OK))
+
+
+def _is_table(file: Example) -> bool:
+    return suffix_of(Path(file.path or "")) in TABLE_SUFFIXES

@@ -1,0 +1,123 @@
+"""`run`: one thread watches the folders, one learns, and the service answers meanwhile."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from noneof.batch.sorting import inbox as waits
+from noneof.errors import NoneofError, first_line, log
+from noneof.workspace.edits import erase_old_texts
+from noneof.workspace.learning import untried_answers
+
+if TYPE_CHECKING:
+    from noneof.workspace.workspace import Workspace
+
+# It learns once so many answers have come, or once people have paused for so long.
+ENOUGH_ANSWERS = 50
+QUIET_SECONDS = 60.0
+RETRY_SECONDS = 300.0
+# A look that finds nothing is followed by a rest so many times as long, however large the folders are.
+_IDLE_REST = 100
+_LONGEST_REST = 300
+
+
+def one_round(workspace: "Workspace") -> None:
+    """Learning comes first, so that the new version judges the inbox. That is filed even if it fails."""
+    workspace._follow_moves()
+    try:
+        workspace._learn()
+    finally:
+        if sorter := workspace._parts()[1]:
+            for row in sorter.run(watch=False, dry_run=False):
+                log.info(f"{row['source']} -> {row['filed_as']}")
+            workspace._follow_moves()  # This finds a file that a killed run had all but filed.
+
+
+def serve(workspace: "Workspace", host: str, port: int) -> None:
+    from noneof.server.app import create_app
+    from noneof.server.process import Server, access_to, listen
+
+    access = access_to(host)
+    app = create_app(workspace.detector, access, workspace)
+    with listen(host, port) as listener, Loop(workspace, app.state.take):
+        Server(app, lambda: workspace.detector).run([listener])
+
+
+class Loop:
+    def __init__(self, workspace: "Workspace", take: Callable[..., None]) -> None:
+        self._workspace, self._ledger, self._take = workspace, workspace._ledger, take
+        self._stopping = threading.Event()
+        self._serving = workspace.detector
+        self._has_learned = False
+        if workspace._parts()[1]:
+            workspace._intake.prepare()
+        steps = {self._watch: waits.POLL_SECONDS, self._learn: RETRY_SECONDS}
+        self._threads = [
+            threading.Thread(target=self._repeat, args=s, daemon=True) for s in steps.items()
+        ]
+
+    def __enter__(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join(1)
+            if thread.is_alive():
+                log.info("Finishing a step. To stop at once, press Ctrl+C again; nothing is lost.")
+                thread.join()
+
+    def _repeat(self, step: Callable[[], bool], retry_seconds: float) -> None:
+        """A step says whether it found work. One that fails is tried again, and reported once."""
+        rest, fault, was_idle = 0.0, None, False
+        while not self._stopping.wait(rest):
+            began = time.thread_time()
+            try:
+                is_idle, fault = not step(), None
+            except Exception as error:
+                said = str(error) if isinstance(error, NoneofError) else first_line(error)
+                if said != fault:
+                    log.error(f"{said} It will be tried again.")
+                rest, fault = retry_seconds, said
+                continue
+            cost = (time.thread_time() - began) * (is_idle and was_idle)
+            rest, was_idle = min(max(waits.POLL_SECONDS, _IDLE_REST * cost), _LONGEST_REST), is_idle
+
+    def _watch(self) -> bool:
+        workspace, before = self._workspace, self._progress()
+        if (detector := workspace.detector) is not self._serving:
+            self._take(detector)
+            self._serving = detector
+        workspace._follow_moves()
+        intake, sorter = workspace._parts()
+        if sorter:
+            sorter.inbox.check(intake.folder)
+            for row in sorter.settled():
+                log.info(f"{row['source']} -> {row['filed_as']}")
+                if self._stopping.is_set():
+                    break
+        return self._progress() != before
+
+    def _learn(self) -> bool:
+        """The first round also finishes whatever a killed run had left."""
+        ledger, workspace = self._ledger, self._workspace
+        if self._has_learned and not self._is_due():
+            erase_old_texts(ledger, workspace._settings.current().keep_days)
+            return False
+        before = workspace._versions.record()["number"]
+        if (version := workspace._learn()) != before:
+            log.info(f"Version {version} is at work.")
+        self._has_learned = True
+        return True
+
+    def _is_due(self) -> bool:
+        ledger = self._ledger
+        if ledger.note("paused") or not (count := untried_answers(ledger)):
+            return False
+        latest = ledger.value("SELECT time FROM answers ORDER BY number DESC LIMIT 1")
+        return bool(count >= ENOUGH_ANSWERS or time.time() - latest >= QUIET_SECONDS)
+
+    def _progress(self) -> tuple[int, int]:
+        return self._ledger.last("items"), self._ledger.last("answers")

@@ -1,0 +1,136 @@
+"""`init`, `run` and `status`, with a real process on loopback."""
+
+import json
+import os
+import signal
+import time
+
+import pytest
+import requests
+from playwright.sync_api import expect
+
+from benchmarks.service import serving
+from noneof import Workspace
+from noneof.batch.sorting import inbox
+from noneof.workspace import loop
+from tests.samples import MARKUP
+from tests.tiny import LABELS, TEXTS
+from tests.workspace.streams import on_texts
+
+KEY = {"Authorization": "Bearer sesame"}
+
+
+def soon(check):
+    deadline = time.monotonic() + 60
+    while not (found := check()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+@pytest.fixture(scope="module")
+def running(detector, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("running") / "w"
+    workspace = on_texts(folder, detector, inbox=folder / "in", move=True)
+    with serving(folder, env=os.environ | {"NONEOF_API_KEY": "sesame"}, command="run") as (
+        run,
+        port,
+    ):
+        yield workspace, f"http://127.0.0.1:{port}"
+        run.send_signal(signal.SIGINT)
+        assert run.wait(60) == 130
+
+
+def test_a_helpdesk_posts_tickets_and_their_answers_and_it_learns(running):
+    workspace, url = running
+
+    def post(path, **body):
+        return requests.post(f"{url}/v1/{path}", json=body, headers=KEY)
+
+    def get(path):
+        return requests.get(f"{url}/v1/{path}", headers=KEY).json()
+
+    texts, ids = [f"Sonnet {n} of 7 7 7" for n in range(loop.ENOUGH_ANSWERS)], list(range(50))
+    first = post("items", texts=texts, ids=[f"T/{n}" for n in ids]).json()["items"]
+    assert (
+        post("items", texts=texts[:1], ids=["T/0"]).json()["items"][0]["time"] == first[0]["time"]
+    )
+    assert get("items?count=1")["items"][0]["id"] == "T/49"
+    for number in ids:
+        assert post(f"items/T%2F{number}/answer", label="poem").json()["label"] == "poem"
+    soon(lambda: "poem" in get("detector")["classes"])
+    assert (get("items/T/3")["answered"], get("status")["version"] > 1) == (True, True)
+    assert get("status")["items"] == workspace.status()["items"]
+    assert post("items/nope/answer", label="x").status_code == 404
+    assert (
+        post("items/T/3/answer").status_code
+        == post("items", texts=["a"], ids=[]).status_code
+        == 422
+    )
+    assert requests.get(f"{url}/v1/status").status_code == 401
+
+
+def test_an_upload_is_filed_under_its_name_once(running):
+    workspace, url = running
+    sent = {"files": [("files", ("../../up.txt", TEXTS[1]))], "data": {"ids": "U"}, "headers": KEY}
+    answers = [requests.post(f"{url}/v1/items/files", **sent).json() for _ in range(2)]
+    assert answers[0]["items"][0]["id"] == answers[1]["items"][0]["id"] == "U"
+    assert list(workspace._path.glob("filed/*/up*")) == [workspace.item("U").path]
+
+
+def test_an_answer_on_the_page_moves_a_file_from_the_inbox(running, browser):
+    workspace, url = running
+    workspace.answer({item.id: None for item in workspace.pending(100)})
+    (workspace._path / "in" / "odd.txt").write_text("%% ## " * 30 + MARKUP)
+    (item,) = soon(lambda: [item for item in workspace.pending() if item.path])
+    (page := browser.new_page()).goto(url)
+    page.get_by_label("API key").fill("sesame")
+    page.keyboard.press("Enter")
+    expect(page.locator("#text")).to_contain_text(MARKUP)
+    page.get_by_label("Another class").fill("junk")
+    page.keyboard.press("Enter")
+    expect(page.locator("#message")).to_contain_text("Nothing waits")
+    assert workspace.item(item.id).path == workspace._path / "filed" / "junk" / "odd.txt"
+    page.get_by_role("link", name="Try the detector").click()
+    expect(page.get_by_text("False-alarm rate")).to_be_visible()
+
+
+def test_the_loop_outlasts_an_inbox_that_is_away(detector, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(inbox, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(inbox, "POLL_SECONDS", 0.01)
+    workspace = on_texts(tmp_path / "w", detector, inbox=tmp_path / "in")
+    (tmp_path / "in").rename(away := tmp_path / "away")
+    with loop.Loop(workspace, take=lambda _: None):
+        soon(lambda: "It will be tried again" in caplog.text)
+        (away / "a.txt").write_text(TEXTS[1])
+        away.rename(tmp_path / "in")
+        soon((tmp_path / "w/filed" / LABELS[1] / "a.txt").exists)
+        (tmp_path / "w/filed" / LABELS[1] / "a.txt").rename(
+            tmp_path / "w/filed" / LABELS[-1] / "a.txt"
+        )
+        soon(lambda: workspace.items(1)[0].label == LABELS[-1])
+    assert caplog.text.count("It will be tried again") == 1
+
+
+def test_the_commands_from_a_detector_to_a_report(noneof, saved, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert noneof("init", "w", "--detector", saved, "--inbox", "in", "--max-error", 0.5).code == 0
+    (tmp_path / "in" / "a.txt").write_text(TEXTS[1])
+    assert "1 wait for a person" in noneof("run", "w", "--once").out
+    workspace = Workspace("w")
+    workspace.answer({workspace.pending()[0].id: MARKUP})
+    assert "Version 2 is at work" in noneof("update", "w").out
+    assert "Learning is paused" in noneof("update", "w", "--version", 1).out
+    assert noneof("update", "w", "--rename", "repair=workshop").code == 0
+    assert "workshop" in noneof("predict", "w", "--text", "The back brake rubs").out
+    assert json.loads(noneof("status", "w", "--json").out) == workspace.status()
+    assert MARKUP in noneof("status", "w", "--report", "r.html").out
+    assert MARKUP not in (report := (tmp_path / "r.html").read_text())
+    assert "&lt;img" in report
+    for call, fault in {
+        ("update", saved, "--retire", "repair"): "give --out",
+        ("run", "w", "--host", "0.0.0.0"): "NONEOF_API_KEY",
+        ("init", "x", "--detector", saved, "--split"): "cuts documents",
+        ("init", "x", "--detector", saved, "--inbox", "in", "--into", "."): "would be a class",
+    }.items():
+        assert fault in noneof(*call).err
