@@ -4,7 +4,7 @@ READY := .venv/.installed
 # Installing compiles nothing, so Python must keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint floors bench peers learning tickets mailroom
+.PHONY: install demo test lint floors bench peers learning tickets mailroom workspace
 
 install: $(READY)
 
@@ -46,6 +46,11 @@ tickets: $(READY)
 mailroom: $(READY)
 	$(BIN)/python -m benchmarks.inbox
 	$(BIN)/python -m benchmarks.mailroom
+
+workspace: $(READY)
+	$(BIN)/python -m benchmarks.replay --results results/replay --plot results/replay.png
+	$(BIN)/python -m benchmarks.controller
+	$(BIN)/python -m benchmarks.ledger
 
 .venv-%/.installed: benchmarks/requirements/%.txt
 	$(PYTHON) -m venv $(@D)

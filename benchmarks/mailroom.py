@@ -1,6 +1,6 @@
-"""Splitting batches, the cap on errors, wrong labels, and ten days of a mailroom.
+"""Splitting batches, the cap on errors, and wrong labels.
 
-python -m benchmarks.mailroom [letters | pdfs | cap | aim | taught | doubts | days]
+python -m benchmarks.mailroom [letters | pdfs | cap | aim | taught | doubts]
 """
 
 import argparse
@@ -166,41 +166,8 @@ def doubts() -> None:
     )
 
 
-def days() -> None:
-    """Each day brings 400 known requests and 45 others. Three new intents join every second day."""
-    (task,), rng = suites.banking(), random.Random(0)
-    known = rng.sample(every := task.train + task.known, len(every))
-    intents = sorted({row.label for row in task.unknown})
-    others = [row for row in suites.rows("banking77/train") if row.label in intents] + task.unknown
-    others, usual = rng.sample(others, len(others)), iter(known[4000:])
-
-    def traffic(arrived: list) -> list:
-        strange = [row for row in others if row.label in arrived][:45]
-        others[:] = [row for row in others if row not in strange]
-        return [next(usual) for _ in range(400)] + strange
-
-    sample = traffic(intents[:4]) + traffic(intents[:4])
-    fixed = detector = Detector().fit(known[:4000]).calibrate(sample, max_error=0.05)
-    classes, seen = set(detector.classes), []
-    for day in range(10):
-        rows, shares = traffic(intents[: 4 + 3 * ((day + 1) // 2)]), []
-        for each in (fixed, detector):
-            verdicts = judged(each, rows).verdicts()
-            wrong = [
-                v.label != r.label for v, r in zip(verdicts, rows, strict=True) if not v.review
-            ]
-            shares += [len(wrong) / len(rows), np.mean(wrong)]
-        print(
-            "day {}: left alone, filed {:.0%}, misfiled {:.1%}; ".format(day + 1, *shares[:2]),
-            end="",
-        )
-        print("learning, filed {:.0%}, misfiled {:.1%}".format(*shares[2:]), flush=True)
-        seen += rows
-        detector = detector.update(reviewed(detector, rows, 30, classes)).adapt(seen[-2000:])
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (letters, pdfs, cap, aim, taught, doubts, days)}
+    parts = {part.__name__: part for part in (letters, pdfs, cap, aim, taught, doubts)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     logging.getLogger("noneof").setLevel(logging.ERROR)

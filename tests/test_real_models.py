@@ -53,6 +53,16 @@ def test_the_demo_leaves_working_files_and_the_readme_shows_what_it_prints(noneo
     assert [float(r[4]) for r in theirs] == pytest.approx([float(r[4]) for r in ours], abs=0.03)
 
 
+def test_the_demos_workspace_files_and_asks(noneof, tmp_path, monkeypatch):
+    opened = []
+    monkeypatch.setattr(
+        "noneof.workspace.loop.serve", lambda workspace, *_: opened.append(workspace)
+    )
+    assert [noneof("demo", "--workspace", "--out", tmp_path).code for _ in range(2)] == [0, 0]
+    status = opened[-1].status()
+    assert (status["items"], status["filed"] > 15, status["pending"] >= 3) == (87, True, True)
+
+
 def test_a_polite_or_hasty_customer_gets_the_same_verdict(default):
     plain, *styled = default.predict(
         [

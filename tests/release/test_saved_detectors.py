@@ -14,7 +14,7 @@ from tests.samples import write_pdf
 
 FROZEN = [
     (version, name)
-    for version in sorted(int(folder.name.removeprefix("format-")) for folder in SAVED.iterdir())
+    for version in sorted(int(each.name.removeprefix("format-")) for each in SAVED.glob("format-*"))
     for name in ["text", "scorers", "documents", *["learned"] * (version > 1)]
 ]
 

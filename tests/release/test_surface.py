@@ -6,6 +6,8 @@ python -m tests.release.test_surface prints the present surface.
 import dataclasses
 import inspect
 import re
+import shutil
+import tempfile
 from pathlib import Path
 
 import typer
@@ -19,6 +21,7 @@ from noneof.scorers.registry import SCORERS
 from noneof.server.admission import Access
 from noneof.server.app import create_app
 from noneof.study import design
+from noneof.workspace.settings import WorkspaceSettings
 from tests.release.make_detectors import SAVED, TEXTS
 
 HERE = Path(__file__).parent
@@ -54,7 +57,7 @@ def command_line():
 
 
 def toml():
-    for model in {**vars(settings), **vars(design)}.values():
+    for model in {**vars(settings), **vars(design), "": WorkspaceSettings}.values():
         if inspect.isclass(model) and issubclass(model, settings.Settings):
             for key, field in model.model_fields.items():
                 yield f"setting {model.__name__}.{key}"
@@ -67,30 +70,39 @@ def toml():
     yield from (f"{stage} {name}" for stage, known in names.items() for name in known)
 
 
-def json_and_routes():
+def json_and_routes(folder):
     detector = noneof.Detector.load(SAVED / "format-1" / "text")
+    workspace = noneof.Workspace(shutil.copytree(SAVED / "workspace-1", Path(folder, "w")))
+    status = workspace.status()
     results = {
         "summary": detector.summary(),
         "summary.views": detector.summary()["views"][0],
         "evaluate": detector.evaluate(TEXTS[:4], unknown=TEXTS[4:]),
         "monitor": detector.monitor(TEXTS),
+        "status": status,
+        "status.misfiled": status["misfiled"],
+        **{
+            f"status.{key}": status[key][0]
+            for key in ("other_caps", "versions", "weeks", "classes")
+        },
     }
     yield from (f"json {name}.{key}" for name, result in results.items() for key in result)
-    schema = create_app(detector, Access(None, True, 1, 1, 1)).openapi()
+    schema = create_app(detector, Access(None, True, 1, 1, 1), workspace).openapi()
     for path, methods in schema["paths"].items():
         for method, operation in methods.items():
             yield f"route {method} {path}"
             yield from (
                 f"route {method} {path}?{p['name']}" for p in operation.get("parameters", ())
             )
-    for name in ("Texts", "Answers", "Answer"):
+    for name in ("Texts", "Answers", "Answer", "NewItems", "Items", "Item", "Label"):
         yield from (
             f"json {name}.{key}" for key in schema["components"]["schemas"][name]["properties"]
         )
 
 
 def surface():
-    return sorted({*python(), *command_line(), *toml(), *json_and_routes()})
+    with tempfile.TemporaryDirectory() as folder:
+        return sorted({*python(), *command_line(), *toml(), *json_and_routes(folder)})
 
 
 def as_required(line):
@@ -108,7 +120,8 @@ def test_the_surface_changes_only_on_purpose():
 
 def test_the_manual_lists_the_public_names():
     manual = "".join(page.read_text("utf-8") for page in (HERE.parents[1] / "docs").glob("*.md"))
-    methods = [name for name in vars(noneof.Detector) if not name.startswith("_")]
+    members = *vars(noneof.Detector), *vars(noneof.Workspace)
+    methods = [name for name in members if not name.startswith("_")]
     names = [*noneof.__all__, *scorers.__all__, *sklearn.__all__, *methods]
     assert [name for name in names if not re.search(rf"[`.]{name}[`(]", manual)] == []
 

@@ -25,7 +25,9 @@ def test_it_files_within_the_cap_while_a_class_arrives_and_status_tells_the_trut
     filed = [item for item in items if item.outcome != "review"]
     wrong, status = np.mean([item.label != truth[item.id] for item in filed]), workspace.status()
     assert len(filed) > 0.7 * 1800
-    assert status["misfiled"]["low"] <= wrong <= min(status["misfiled"]["high"], 0.05)
+    # How often the interval covers is a matter of many runs, which test_controller.py has.
+    assert wrong <= min(status["misfiled"]["high"], 0.05)
+    assert status["misfiled"]["estimate"] == pytest.approx(wrong, abs=0.02)
     assert (status["items"], status["filed"], status["pending"]) == (2000, len(filed), 0)
     assert status["audits"] == pytest.approx(0.1 * len(filed), rel=0.25)
     assert "poem" in [item.label for item in items[-200:]]

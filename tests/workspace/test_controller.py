@@ -45,12 +45,12 @@ def test_even_audits_give_the_negative_binomials_bound_and_a_full_audit_the_coun
     assert misfiled(tally(wrong, every < 0, every)) == {"estimate": None, "low": 0, "high": 1}
 
 
-def test_the_curve_is_a_weighted_logistic_regression_and_its_limit_keeps_the_share():
+def test_the_curve_is_a_logistic_regression_and_its_limit_keeps_the_share():
     rng = np.random.default_rng(0)
-    risks, chances = rng.beta(0.6, 6, 20_000).clip(0.001), rng.choice([0.2, 1], 20_000)
+    risks = rng.beta(0.6, 6, 20_000).clip(0.001)
     wrong = rng.random(20_000) < np.minimum(2 * risks, 1)
-    curve, odds = ErrorCurve.of(risks, wrong, chances), np.log(risks / (1 - risks))[:, None]
-    plain = LogisticRegression(C=1e9).fit(odds, wrong, 1 / chances)
+    curve, odds = ErrorCurve.of(risks, wrong), np.log(risks / (1 - risks))[:, None]
+    plain = LogisticRegression(C=1e9).fit(odds, wrong)
     assert curve.weights == pytest.approx([plain.coef_.item(), plain.intercept_.item()], abs=0.01)
     assert wrong[risks <= curve.limit(risks, 0.08)].mean() == pytest.approx(0.08, abs=0.01)
     assert curve.limit(np.full(10, 0.3), 0.08) == controller.NOTHING
@@ -58,7 +58,7 @@ def test_the_curve_is_a_weighted_logistic_regression_and_its_limit_keeps_the_sha
 
 def test_a_debt_lowers_the_aim_and_a_surplus_is_not_spent():
     every, audited = np.full(5000, 0.1), np.arange(5000) % 10 == 0
-    aims = [controller.aim(0.05, tally(np.arange(5000) < n, audited, every)) for n in (0, 210, 900)]
+    aims = [controller.aim(0.05, tally(np.arange(5000) < n, audited, every)) for n in (0, 170, 900)]
     assert aims[0] == 0.05 > aims[1] > aims[2] > 0
 
 

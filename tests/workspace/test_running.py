@@ -1,5 +1,6 @@
 """`init`, `run` and `status`, with a real process on loopback."""
 
+import csv
 import json
 import os
 import signal
@@ -127,6 +128,9 @@ def test_the_commands_from_a_detector_to_a_report(noneof, saved, tmp_path, monke
     assert MARKUP in noneof("status", "w", "--report", "r.html").out
     assert MARKUP not in (report := (tmp_path / "r.html").read_text())
     assert "&lt;img" in report
+    assert noneof("status", "w", "--items", "items.csv").code == 0
+    (row,) = csv.DictReader((tmp_path / "items.csv").read_text().splitlines())
+    assert (row["label"], row["text"], row["answered"]) == (MARKUP, TEXTS[1], "true")
     for call, fault in {
         ("update", saved, "--retire", "repair"): "give --out",
         ("run", "w", "--host", "0.0.0.0"): "NONEOF_API_KEY",

@@ -82,7 +82,7 @@ def _write_parquet(verdicts: Iterator[Row], names: Sequence[str], path: Path) ->
     from pyarrow.parquet import ParquetWriter
 
     kinds = dict.fromkeys(("confidence", "score", "p_value", "risk"), "double")
-    kinds |= dict.fromkeys(("truncated", "review"), "bool")
+    kinds |= dict.fromkeys(("truncated", "review", "pending", "answered"), "bool")
     kinds |= dict.fromkeys(("pages_read", "page", "first_page", "last_page"), "int64")
     schema = pyarrow.schema([(name, kinds.get(name, "string")) for name in names])
 

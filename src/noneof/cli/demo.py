@@ -4,10 +4,13 @@ from typing import Annotated
 
 from typer import Option
 
+from noneof.cli import options as o
 from noneof.cli.fit import fit
 from noneof.cli.predict import predict
+from noneof.cli.run import run
 from noneof.cli.sort import sort
-from noneof.errors import require_full_build
+from noneof.cli.status import status
+from noneof.errors import NoneofError, require_full_build
 
 
 def demo(
@@ -17,11 +20,25 @@ def demo(
     documents: Annotated[
         bool, Option("--documents", help="Sort an inbox of PDFs and scans, not messages.")
     ] = False,
+    workspace: Annotated[
+        bool, Option("--workspace", help="Open a workspace that has been at work on the messages.")
+    ] = False,
+    port: o.Port = 8000,
 ) -> None:
     """Fit on a small model-written sample, and show known and unknown verdicts."""
     require_full_build("`demo`")
-    from noneof.demo import write_documents, write_messages
+    from noneof.demo import write_documents, write_messages, write_workspace
 
+    if workspace:
+        if documents:
+            raise NoneofError("The workspace's demo is of messages. Drop --documents.")
+        folder = write_workspace(out / "workspace")
+        _show("status", folder)
+        status(folder)
+        print(f"\nAnswer on the page, and put .txt files or mails into {folder / 'inbox'}.")
+        _show("run", folder)
+        run(folder, port=port)
+        return
     folder = out / ("documents" if documents else "messages")
     data, inbox = write_documents(folder) if documents else write_messages(folder)
     detector = folder / "detector"

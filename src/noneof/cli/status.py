@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -16,12 +17,19 @@ def status(
     folder: o.WorkspaceFolder,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     report: o.Report = None,
+    items: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write every item to this .csv, .jsonl or .parquet."),
+    ] = None,
     **shared: Any,
 ) -> None:
     """Say how much a workspace has filed and misfiled, and what needs attention."""
     from noneof import Workspace
 
-    found = Workspace(folder, **shared).status(report=report)
+    workspace = Workspace(folder, **shared)
+    if items is not None:
+        workspace.write(items)
+    found = workspace.status(report=report)
     if as_json:
         print(json.dumps(found, indent=2))
         return

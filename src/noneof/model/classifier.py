@@ -55,7 +55,7 @@ class Vocabulary:
     def familiarity(self, words: Array) -> Array:
         """From 0 to 1: how much of each text is in words that are here."""
         values, _, starts = self.weigh(words)
-        return np.diff(np.r_[0, np.cumsum(values**2)][starts])
+        return np.asarray(np.diff(np.r_[0, np.cumsum(values**2)][starts]))
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,11 @@
 import hashlib
 import json
 import os
+import secrets
 import shutil
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -74,9 +75,12 @@ class Cache:
     def clear(self) -> None:
         """Whether or not this run uses the cache, since an earlier one may have."""
         try:
-            shutil.rmtree(self.folder / "entries")
-        except FileNotFoundError:
-            pass
+            # Another process may be filling it, so it is first moved out of that one's way.
+            with suppress(FileNotFoundError):
+                (self.folder / "entries").rename(self.folder / f"cleared-{secrets.token_hex(4)}")
+            for cleared in self.folder.glob("cleared-*"):
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(cleared)
         except OSError as error:
             raise NoneofError(
                 f"The cache {self.folder} cannot be emptied ({error.strerror}). Delete it, and try again."

@@ -41,13 +41,13 @@ class Cap:
         self.settings, self.classes = settings, Classes(ledger)
         self.own_caps = own_caps(settings, self.classes)
         asked = ledger.run(
-            f"SELECT risk, answer != closest, coalesce(audit_chance, 1) FROM items WHERE {_ASKED} "
+            f"SELECT risk, answer != closest FROM items WHERE {_ASKED} "
             f"AND closest NOT {AMONG} ORDER BY judged DESC LIMIT ?",
             list(self.classes.stops),
             ANSWERS,
         )
         self.answers = len(asked)
-        self._curve = ErrorCurve.of(*np.array(list(map(tuple, asked)), float).reshape(-1, 3).T)
+        self._curve = ErrorCurve.of(*np.array(list(map(tuple, asked)), float).reshape(-1, 2).T)
         latest = ledger.run("SELECT closest, risk FROM items ORDER BY number DESC LIMIT ?", TRAFFIC)
         self._traffic = [(name, risk) for name, risk in latest if self._may_be_filed(name, risk)]
         self._traffic_size = max(len(latest), 1)

@@ -10,12 +10,14 @@ from noneof.support.arrays import Array
 from noneof.workspace.tallies import Tally
 
 NOTHING = -1.0
-# The limit aims to keep the errors within the cap with this confidence, as the audits estimate them.
-_CONFIDENCE = 0.9
+# The limit aims to keep the whole of this interval under the cap.
+LEVEL = 0.95
+# Filing starts once answers without an error would show the cap to hold with this confidence.
+_TO_START = 0.9
 # Errors beyond the cap are made up for over so many items, by aiming at no less than this share of it.
-_HORIZON = 1000
+_HORIZON = 500
 _LEAST_AIM = 1 / 3
-# So many answers count as much as the detector's own word for its risks.
+# With few answers, the curve stays near the detector's own word for its risks.
 _PULL = 1.0
 _EDGE = 1e-3
 # This share of the audits is spread evenly, since even the surest answers can turn wrong.
@@ -30,6 +32,11 @@ _CEILING = 8.0
 def error_count(tally: Tally) -> float:
     """Among the filed items. The answered audits stand for them all."""
     return tally.error_weight * tally.filed / tally.audit_weight if tally.audits else 0.0
+
+
+def error_interval(tally: Tally) -> tuple[float, float]:
+    tail = (1 - LEVEL) / 2
+    return error_bound(tally, tail), error_bound(tally, 1 - tail)
 
 
 def error_bound(tally: Tally, level: float) -> float:
@@ -55,14 +62,14 @@ def error_bound(tally: Tally, level: float) -> float:
 
 def aim(max_error: float, tally: Tally) -> float:
     """The share of errors to aim for next. Errors that were spared earlier are not spent."""
-    errors = max(error_bound(tally, _CONFIDENCE), tally.errors + tally.corrected)
-    debt = max(errors - tally.allowed_errors, 0) if tally.audits else max_error * _HORIZON / 3
+    errors = max(error_interval(tally)[1], tally.errors + tally.corrected)
+    debt = max(errors - tally.allowed_errors, 0) if tally.audits else math.inf
     return max(max_error - debt / _HORIZON, _LEAST_AIM * max_error)
 
 
 def answers_needed(max_error: float) -> int:
     """Fewer could not show the cap to hold, even with no error among them."""
-    return math.ceil(math.log1p(-_CONFIDENCE) / math.log1p(-max_error))
+    return math.ceil(math.log1p(-_TO_START) / math.log1p(-max_error))
 
 
 @dataclass(frozen=True)
@@ -72,16 +79,16 @@ class ErrorCurve:
     weights: Array
 
     @classmethod
-    def of(cls, risks: Array, wrong: Array, chances: Array) -> Self:
-        """From items that a person was asked about, each with the chance that it had of that."""
+    def of(cls, risks: Array, wrong: Array) -> Self:
+        """From items that a person was asked about. That went by their risk, so it needs no weights."""
         from scipy.optimize import minimize
 
-        cues, counts, usual = _cues(risks), 1 / chances, np.array([1.0, 0.0])
+        cues, usual = _cues(risks), np.array([1.0, 0.0])
 
         def loss(weights: Array) -> tuple[float, Array]:
             log_odds, moved = cues @ weights, weights - usual
-            misfit = counts @ (np.logaddexp(0, log_odds) - wrong * log_odds)
-            slope = cues.T @ (counts * (_chance(log_odds) - wrong))
+            misfit = np.sum(np.logaddexp(0, log_odds) - wrong * log_odds)
+            slope = cues.T @ (_chance(log_odds) - wrong)
             return misfit + _PULL * moved @ moved, slope + 2 * _PULL * moved
 
         return cls(minimize(loss, usual, jac=True, bounds=[(0, None), (None, None)]).x)

@@ -136,7 +136,7 @@ def waits(item: Record) -> bool:
 def label_of(item: Record) -> Label | None:
     """`NONE_OF_THESE` counts as a label here."""
     filed_as = item["closest"] if item["audit_chance"] else None
-    return filed_as if item["answer"] is None else item["answer"]  # type: ignore[no-any-return]
+    return filed_as if item["answer"] is None else item["answer"]
 
 
 def path_of(item: Record, into: Path) -> Path | None:

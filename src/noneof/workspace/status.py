@@ -15,7 +15,6 @@ from noneof.workspace.ledger import Ledger
 from noneof.workspace.tallies import Tally
 from noneof.workspace.versions import Versions
 
-_LEVEL = 0.95
 _WEEKS = 12
 _OTHER_CAPS = (0.01, 0.02, 0.05, 0.1, 0.2)
 # The cap is unchecked once this share of the most audits is open, or more than have been answered.
@@ -68,8 +67,8 @@ def status(ledger: Ledger, cap: Cap, versions: Versions, into: Path) -> Status:
 
 def misfiled(tally: Tally) -> dict[str, float | None]:
     """As shares of what was filed. Until an audit is answered there is no estimate."""
-    filed, tail = max(tally.filed, 1), (1 - _LEVEL) / 2
-    low, high = (controller.error_bound(tally, level) / filed for level in (tail, 1 - tail))
+    filed = max(tally.filed, 1)
+    low, high = (count / filed for count in controller.error_interval(tally))
     estimate = min(max(controller.error_count(tally) / filed, low), high)
     return {
         "estimate": estimate if tally.audits or not tally.filed else None,
@@ -139,7 +138,7 @@ def _cap_state(total: Tally, cap: Cap) -> str:
 
 
 def _is_passed(tally: Tally) -> bool:
-    least = max(controller.error_bound(tally, (1 - _LEVEL) / 2), tally.errors + tally.corrected)
+    least = max(controller.error_interval(tally)[0], tally.errors + tally.corrected)
     return least > tally.allowed_errors + 1e-9
 
 

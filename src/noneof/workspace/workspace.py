@@ -20,6 +20,7 @@ from noneof.support.output import check_output
 from noneof.verdict import Item
 from noneof.workspace import creation, edits, learning
 from noneof.workspace.edits import Edits
+from noneof.workspace.export import write_items
 from noneof.workspace.intake import Intake
 from noneof.workspace.items import Items, as_example, as_item
 from noneof.workspace.ledger import Ledger, Record
@@ -234,6 +235,20 @@ class Workspace:
         end = self._records([before])[0]["number"] if before else self._ledger.last("items") + 1
         query = "SELECT * FROM items WHERE number < ? ORDER BY number DESC LIMIT ?"
         return self._as_items(self._ledger.run(query, end, _count(count)))
+
+    def write(self, out: PathLike) -> None:
+        """Write a row for each item, the oldest first.
+
+        Parameters
+        ----------
+        out : str or Path
+            A .csv, .jsonl or .parquet file.
+
+        Examples
+        --------
+        >>> workspace.write("routed.csv")
+        """
+        write_items(self._ledger, self._into, Path(out), [self._path / LEDGER, self._settings.path])
 
     def answer(self, labels: Mapping[str, Label | None], *, by: str | None = None) -> None:
         """Say where items belong. Their files move there, and a later answer overrules this one.
