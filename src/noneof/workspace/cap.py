@@ -20,7 +20,7 @@ from noneof.workspace.tallies import Tally
 
 # How many of the latest items show the traffic, and how many of the latest answers its errors.
 TRAFFIC = 1000
-ANSWERS = 1000
+ANSWERS = 2000
 _ANSWERS_OF_A_CLASS = 40
 # A stopped class seems to be renamed if this share of its answers names one newer class.
 _RENAMED = 2 / 3
@@ -42,12 +42,13 @@ class Cap:
         self.own_caps = own_caps(settings, self.classes)
         asked = ledger.run(
             f"SELECT risk, answer != closest FROM items WHERE {_ASKED} "
-            f"AND closest NOT {AMONG} ORDER BY judged DESC LIMIT ?",
+            f"AND closest NOT {AMONG} ORDER BY judged DESC, number DESC LIMIT ?",
             list(self.classes.stops),
             ANSWERS,
         )
         self.answers = len(asked)
-        self._curve = ErrorCurve.of(*np.array(list(map(tuple, asked)), float).reshape(-1, 2).T)
+        risks, wrong = np.array(list(map(tuple, asked)), float).reshape(-1, 2).T
+        self._curve = ErrorCurve.of(risks, wrong, min([settings.max_error, *self.own_caps.values()]))
         latest = ledger.run("SELECT closest, risk FROM items ORDER BY number DESC LIMIT ?", TRAFFIC)
         self._traffic = [(name, risk) for name, risk in latest if self._may_be_filed(name, risk)]
         self._traffic_size = max(len(latest), 1)

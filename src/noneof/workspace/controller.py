@@ -1,4 +1,4 @@
-"""The statistics of the live cap. `benchmarks.controller` chose the constants, and tests them."""
+"""The statistics of the live cap. `benchmarks.controller` and `replay` chose the constants."""
 
 import math
 from dataclasses import dataclass
@@ -14,11 +14,18 @@ NOTHING = -1.0
 LEVEL = 0.95
 # Filing starts once answers without an error would show the cap to hold with this confidence.
 _TO_START = 0.9
-# Errors beyond the cap are made up for over so many items, by aiming at no less than this share of it.
+# What the interval has beyond the cap is made up for over so many items.
 _HORIZON = 500
-_LEAST_AIM = 1 / 3
+# The least share of the cap to aim at: while that is in doubt, and once it is passed.
+_AIM_IN_DOUBT = 0.7
+_AIM_WHEN_PASSED = 1 / 3
 # With few answers, the curve stays near the detector's own word for its risks.
 _PULL = 1.0
+# But the surest verdicts are seldom checked, so it starts from this risk, or this share of a strict cap.
+_LEAST_RISK = 0.02
+_OF_THE_CAP = 0.4
+# The curve's trend is counted over so many answers.
+_SPAN = 500
 _EDGE = 1e-3
 # This share of the audits is spread evenly, since even the surest answers can turn wrong.
 _EVEN_AUDITS = 0.5
@@ -60,11 +67,17 @@ def error_bound(tally: Tally, level: float) -> float:
     return float(min(tally.errors + unseen, tally.filed))
 
 
+def is_passed(tally: Tally) -> bool:
+    least = max(error_interval(tally)[0], tally.errors + tally.corrected)
+    return least > tally.allowed_errors + 1e-9
+
+
 def aim(max_error: float, tally: Tally) -> float:
     """The share of errors to aim for next. Errors that were spared earlier are not spent."""
-    errors = max(error_interval(tally)[1], tally.errors + tally.corrected)
-    debt = max(errors - tally.allowed_errors, 0) if tally.audits else math.inf
-    return max(max_error - debt / _HORIZON, _LEAST_AIM * max_error)
+    if is_passed(tally):
+        return _AIM_WHEN_PASSED * max_error
+    debt = max(error_interval(tally)[1] - tally.allowed_errors, 0) if tally.audits else math.inf
+    return max(max_error - debt / _HORIZON, _AIM_IN_DOUBT * max_error)
 
 
 def answers_needed(max_error: float) -> int:
@@ -77,13 +90,18 @@ class ErrorCurve:
     """How often inputs of each risk are wrong in this traffic: a logistic regression on its log odds."""
 
     weights: Array
+    least_risk: float
 
     @classmethod
-    def of(cls, risks: Array, wrong: Array) -> Self:
-        """From items that a person was asked about. That went by their risk, so it needs no weights."""
+    def of(cls, risks: Array, wrong: Array, max_error: float) -> Self:
+        """From items that a person was asked about, the latest first.
+
+        Asking went by their risk, so they need no weights. A trend counts only if it is for the worse.
+        """
         from scipy.optimize import minimize
 
-        cues, usual = _cues(risks), np.array([1.0, 0.0])
+        least_risk, usual = min(_LEAST_RISK, _OF_THE_CAP * max_error), np.array([1.0, 0.0, 0.0])
+        cues = np.column_stack([_cues(risks, least_risk), np.arange(len(risks)) / _SPAN])
 
         def loss(weights: Array) -> tuple[float, Array]:
             log_odds, moved = cues @ weights, weights - usual
@@ -91,12 +109,13 @@ class ErrorCurve:
             slope = cues.T @ (_chance(log_odds) - wrong)
             return misfit + _PULL * moved @ moved, slope + 2 * _PULL * moved
 
-        return cls(minimize(loss, usual, jac=True, bounds=[(0, None), (None, None)]).x)
+        bounds = [(0, None), (None, None), (None, 0)]
+        return cls(minimize(loss, usual, jac=True, bounds=bounds).x[:2], least_risk)
 
     def limit(self, traffic: Array, share: float) -> float:
         """The largest risk up to which at most this share of such traffic is wrong."""
         risks = np.sort(traffic)
-        errors = np.cumsum(_chance(_cues(risks) @ self.weights))
+        errors = np.cumsum(_chance(_cues(risks, self.least_risk) @ self.weights))
         # Inputs of one risk are filed together or not at all.
         is_last = np.diff(risks, append=np.inf) > 0
         fits = is_last & (errors <= share * np.arange(1, len(risks) + 1))
@@ -123,8 +142,8 @@ def failing_since(risks: Array, wrong: Array, max_error: float) -> int | None:
     return start if is_stopped else None
 
 
-def _cues(risks: Array) -> Array:
-    shares = np.clip(risks, _EDGE, 1 - _EDGE)
+def _cues(risks: Array, least_risk: float) -> Array:
+    shares = np.minimum(least_risk + (1 - least_risk) * risks, 1 - _EDGE)
     return np.column_stack([np.log(shares / (1 - shares)), np.ones(len(shares))])
 
 

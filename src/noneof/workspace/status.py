@@ -130,16 +130,11 @@ def _new_groups(ledger: Ledger, versions: Versions, into: Path) -> list[Status]:
 
 def _cap_state(total: Tally, cap: Cap) -> str:
     most = min(_OF_THE_MOST_OPEN * cap.settings.max_open_audits, max(total.audits, _FEW_OPEN))
-    if _is_passed(total):
+    if controller.is_passed(total):
         return "passed"
     if total.open_audits > most or (total.filed and not total.audits):
         return "unchecked"
     return "in doubt" if controller.error_count(total) > total.allowed_errors else "kept"
-
-
-def _is_passed(tally: Tally) -> bool:
-    least = max(controller.error_interval(tally)[0], tally.errors + tally.corrected)
-    return least > tally.allowed_errors + 1e-9
 
 
 def _about_the_cap(
@@ -159,7 +154,7 @@ def _about_the_cap(
         )
     if (lacking := min(needed, ANSWERS) - cap.answers) > 0:
         yield f"Nothing is filed yet. The cap needs about {lacking:,} more answers to go by."
-    if passed := [name for name in cap.own_caps if _is_passed(by_class.get(name, Tally()))]:
+    if passed := [name for name in cap.own_caps if controller.is_passed(by_class.get(name, Tally()))]:
         yield f"The cap of {listed(passed)} is passed. Less is filed there until that is made up for."
     if foreign := [n for n in cap.settings.max_error_by_class if cap.classes.present(n) is None]:
         yield f"workspace.toml caps {listed(foreign)}, but there is no such class. Check the name."
