@@ -20,7 +20,7 @@ from noneof.workspace.tallies import Tally
 
 # How many of the latest items show the traffic, and how many of the latest answers its errors.
 TRAFFIC = 1000
-ANSWERS = 2000
+ANSWERS = 3000
 _ANSWERS_OF_A_CLASS = 40
 # A stopped class seems to be renamed if this share of its answers names one newer class.
 _RENAMED = 2 / 3

@@ -17,13 +17,14 @@ _TO_START = 0.9
 # What the interval has beyond the cap is made up for over so many items.
 _HORIZON = 500
 # The least share of the cap to aim at: while that is in doubt, and once it is passed.
-_AIM_IN_DOUBT = 0.7
+_AIM_IN_DOUBT = 0.85
 _AIM_WHEN_PASSED = 1 / 3
-# With few answers, the curve stays near the detector's own word for its risks.
-_PULL = 1.0
+# The curve stays near the detector's own word for its risks: in its slope, its level and its trend.
+# The slope is held hardest, since an error in it is largest where the fewest answers are.
+_PULL = np.array([100.0, 1.0, 1.0])
 # But the surest verdicts are seldom checked, so it starts from this risk, or this share of a strict cap.
-_LEAST_RISK = 0.02
-_OF_THE_CAP = 0.4
+_LEAST_RISK = 0.01
+_OF_THE_CAP = 0.2
 # The curve's trend is counted over so many answers.
 _SPAN = 500
 _EDGE = 1e-3
@@ -107,7 +108,7 @@ class ErrorCurve:
             log_odds, moved = cues @ weights, weights - usual
             misfit = np.sum(np.logaddexp(0, log_odds) - wrong * log_odds)
             slope = cues.T @ (_chance(log_odds) - wrong)
-            return misfit + _PULL * moved @ moved, slope + 2 * _PULL * moved
+            return misfit + _PULL @ moved**2, slope + 2 * _PULL * moved
 
         bounds = [(0, None), (None, None), (None, 0)]
         return cls(minimize(loss, usual, jac=True, bounds=bounds).x[:2], least_risk)
