@@ -5,7 +5,7 @@ import copy
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,11 +23,11 @@ from noneof.batch.writers import choose_format
 from noneof.config.choices import Choices, check_config, to_toml
 from noneof.errors import NoneofError, require_full_build
 from noneof.evidence.samples import MaxError
-from noneof.fitting import relearn
+from noneof.fitting import relearn, start
 from noneof.fitting.fit import fit
 from noneof.fitting.older import completed
 from noneof.fitting.update import Edits, update
-from noneof.inputs.example import Label
+from noneof.inputs.example import Example, Label
 from noneof.inputs.labels import marking_unknown
 from noneof.inputs.sources import Inputs, corrections, labelled, names, unlabelled
 from noneof.inputs.tables.columns import Columns, ReadOptions
@@ -37,7 +37,7 @@ from noneof.insight.explain import explain as explained
 from noneof.insight.language import watching_languages
 from noneof.insight.monitor import check_new_table
 from noneof.insight.summary import summarise
-from noneof.model.judge import Judge
+from noneof.model.judge import Judge, JudgedBatch
 from noneof.model.splitting import SplittingJudge
 from noneof.model.state import State
 from noneof.review.table import Answers, write_doubts
@@ -266,9 +266,8 @@ class Detector:
         >>> sum(verdict.status == "unknown" for verdict in detector.stream(Path("year.csv")))
         1204
         """
-        cutoff = self._state.cutoff(false_alarm, guarantee)
+        judge = self._judge(false_alarm, guarantee, split=split)
         Request(top=top, split=split).check(self._state.kind)
-        judge = (SplittingJudge if split else Judge)(self._state, cutoff, self._rejudges)
         examples = unlabelled([inputs], self._columns(reading))
         if explain:
             return explained(judge, examples, top)
@@ -777,11 +776,27 @@ class Detector:
         self._learned, self._folder, self._rejudges = state and completed(state), None, False
 
     def _judge(
-        self, false_alarm: float | None = None, guarantee: float | None = None, cached: bool = False
+        self,
+        false_alarm: float | None = None,
+        guarantee: float | None = None,
+        cached: bool = False,
+        split: bool = False,
     ) -> Judge:
-        return Judge(
-            self._state, self._state.cutoff(false_alarm, guarantee), cached or self._rejudges
-        )
+        cutoff = self._state.cutoff(false_alarm, guarantee)
+        return (SplittingJudge if split else Judge)(self._state, cutoff, cached or self._rejudges)
+
+    def _batches(self, examples: Iterable[Example], split: bool) -> Iterator[JudgedBatch]:
+        """What `stream` makes its verdicts of, with the inputs' features."""
+        return watching_languages(self._judge(split=split)(examples), self._state)
+
+    def _start(self, names: Mapping[Label, str], pile: Sequence[Example]) -> Self:
+        """`fit` for a workspace that has no labels yet."""
+        return self._become(start.start(names, pile, self._choices, self._runtime), None)
+
+    def _with_pile(self, pile: Sequence[Example]) -> Self:
+        """The same detector, if it has no use for another pile."""
+        state = start.with_pile(self._state, pile)
+        return self if state is self._state else copy.copy(self)._become(state, None)
 
     def _study(self, known: Inputs, unknown: Inputs, measures: Collection[str]) -> dict[str, Any]:
         """`evaluate`, with the measures that only a study asks for."""

@@ -54,6 +54,7 @@ def variables(model, saved, own_readers, tmp_path, monkeypatch):
     for number, (text, label) in enumerate(ROWS[::5]):
         write_pdf(Path("sorted", label, f"{number}.pdf"), [[text]])
     write_pdf(Path("inbox", "letter.pdf"))
+    Path("classes.txt").write_text("delivery\nrepair: a bicycle is broken\n")
     vectors, _, new_vectors, _ = blobs(classes=2, rows=len(LABELS) // 2)
     return {
         "__name__": "example",

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from noneof.cli import options as o
+from noneof.cli.status import print_groups, print_headline
 from noneof.support.output import printable
 
 
@@ -16,6 +17,13 @@ def init(
     ] = None,
     detector: Annotated[
         Path | None, Option(metavar="DIR", help="A fitted detector, in place of --data.")
+    ] = None,
+    classes: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="To start without labels: a class on each line, as NAME: DESCRIPTION.",
+        ),
     ] = None,
     inbox: Annotated[Path | None, Option(metavar="PLACE", help="The folder to watch.")] = None,
     into: Annotated[
@@ -43,6 +51,7 @@ def init(
         folder,
         detector=detector,
         data=data,
+        classes=classes,
         inbox=inbox,
         into=into,
         max_error=o.caps_from(max_error or []),
@@ -56,4 +65,7 @@ def init(
     print(
         printable(f"Made the workspace {folder}, with {len(workspace.detector.classes)} classes.")
     )
+    if (found := workspace.status())["items"]:
+        print_headline(found)
+        print_groups(found)
     print(printable(f"Start it with: noneof run {shlex.quote(str(folder))}"))

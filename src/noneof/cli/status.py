@@ -9,7 +9,7 @@ from noneof.cli.terminal import print_table
 from noneof.support.output import interval, percent, printable
 
 _CLASSES_SHOWN = 20
-_GROUPS_SHOWN = 5
+_GROUPS_SHOWN = 20
 
 
 @o.shares("password")
@@ -43,10 +43,15 @@ def status(
     if caps := found["other_caps"]:
         shares = (f"{cap['filed']:.0%} under {100 * cap['max_error']:g}%" for cap in caps)
         print(f"\nOf the latest items, another cap would file at most: {', '.join(shares)}.")
+    print_groups(found)
+
+
+def print_groups(found: dict[str, Any]) -> None:
     if groups := found["new"][:_GROUPS_SHOWN]:
         print()
-        rows = [[str(g["items"]), ", ".join(g["key_words"]), g["typical"][0]] for g in groups]
-        print_table(["looks new", "key words", "typical item"], rows)
+        rows = [[str(g["items"]), ", ".join(g["key_words"]), g["typical"][0][:60]] for g in groups]
+        print_table(["group of", "key words", "typical item"], rows)
+        print(f"The page that `noneof run` serves lets you name these {len(found['new'])} groups.")
 
 
 def print_headline(found: dict[str, Any]) -> None:
@@ -59,6 +64,12 @@ def print_headline(found: dict[str, Any]) -> None:
         print(
             f"Misfiled: {interval(found['misfiled'])}, going by {found['audits']:,} audits. "
             f"By those, the cap of {percent(found['max_error'])} is {found['cap']}."
+        )
+    if start := found["start"]:
+        print(
+            f"Accuracy: {interval(start['accuracy'])}, going by {start['random_answers']:,} random "
+            f"answers. {found['would_file']:.0%} would be filed now. More answers "
+            f"{'still help' if start['answers_help'] else 'change little'}."
         )
     kept = ", ".join(str(each["version"]) for each in found["versions"])
     print(f"Version {found['version']} is at work. Kept: {kept}.")

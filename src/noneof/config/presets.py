@@ -10,7 +10,7 @@ PRESETS = ("default", "best", "topic", "ahm", "trusted", "gnome")
 _NEAREST = {"name": "knn", "metric": "cosine", "shortlist": 48}
 _MAHALANOBIS = {"name": "mahalanobis", "normalise": True}
 _RELATIVE = {"name": "relative-mahalanobis", "normalise": True}
-_MANY_CLASSES = 6
+MANY_CLASSES = 6
 # About what one window of the text model holds.
 _OCR_LETTERS = 1000
 MAIL = ["markup", "unicode", "history", "footers", "signatures", "references", "boilerplate"]
@@ -28,7 +28,7 @@ class Facts:
     text_and_image: bool = False
     #: Whether that vision model is the one for scans.
     large_vision_model: bool = False
-    class_count: int = _MANY_CLASSES
+    class_count: int = MANY_CLASSES
     #: Whether the encoder has learned these classes, or is about to.
     trained: bool = False
     #: Whether the model's own head names the class, which must then see texts as it always did.
@@ -83,7 +83,7 @@ def _text_views(name: str, facts: Facts) -> list[Table]:
     elif facts.trained:
         # Training on a few classes leaves little else in the last layer.
         topic, style_weight = [nearest, *[ratio] * (name == "best"), relative], 4.0
-    elif facts.class_count < _MANY_CLASSES:
+    elif facts.class_count < MANY_CLASSES:
         # Holding out one of so few says too little to weigh by, and the relative distance suffers.
         plain = {"scorer": _MAHALANOBIS | {"shrinkage": 0.3}}
         topic = [view | {"fixed_weight": True} for view in ({"scorer": "class-knn"}, plain, ridge)]

@@ -21,16 +21,17 @@ from noneof.support.arrays import Array
 def read(evidence: Evidence, examples: Sequence[Example], unknown_label: str | None) -> Dataset:
     """The examples that can be added. Its `names` are the classes so far, and then any new ones."""
     classes, index = evidence.classes, evidence.class_index
-    if classes and all(example.label is None for example in examples):
+    has_labels = bool(classes) or not evidence.sets_a_rate
+    if has_labels and all(example.label is None for example in examples):
         raise NoneofError("No new row has a label. Fill in the label column for the rows to add.")
-    wanted = dataset.with_labels(list(examples)) if classes else examples
+    wanted = dataset.with_labels(list(examples)) if has_labels else examples
     readable = dataset.read(wanted, evidence.extractor.loader, "new")
     known = (example for example in readable if not is_unknown(example, unknown_label))
     names = find_classes(example.label for example in known if example.label is not None)
     new = [name for name in names if label_key(name) not in index]
     refusal = f"The detector cannot take the new class(es) {listed(new)}"
     command = "Refit on the old and new rows together: noneof fit DATA --out DIR"
-    if new and not classes:
+    if new and not has_labels:
         raise NoneofError(f"{refusal}: it was fitted without labels. {command}")
     if new and evidence.extractor.has_classifier:
         raise NoneofError(f"{refusal}: its model's head has fixed classes. {command} --finetune")
@@ -52,7 +53,7 @@ def added(evidence: Evidence, data: Dataset, given: Rows, config: Config) -> Evi
         return evidence
     if len(new):
         rows = grouping.joined(rows, new, evidence.extractor.loader.kind, config.families)
-        rows = with_new_rows_dealt(rows, len(old), config)
+        rows = with_new_rows_dealt(rows, len(old), config) if evidence.sets_a_rate else rows
     evidence = replace(evidence, classes=data.names, rows=rows).traced(data.examples, given)
     _notice_uncalibrated_classes(evidence, new.classes)
     return evidence

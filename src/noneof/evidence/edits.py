@@ -38,7 +38,7 @@ def reclassed(evidence: Evidence, fates: Fates, unknown_label: str | None) -> Ev
         return evidence
     known = [fate for fate in fates if fate is not None and not _is_other(fate, unknown_label)]
     classes = list({label_key(name): name for name in known}.values())
-    if not classes:
+    if not classes and evidence.sets_a_rate:
         raise NoneofError("This would leave no row of a known class. Check the labels.")
     if evidence.extractor.has_classifier and len(classes) < len(fates):
         raise NoneofError(
@@ -57,6 +57,7 @@ def reclassed(evidence: Evidence, fates: Fates, unknown_label: str | None) -> Ev
         rows=replace(rows, earlier=earlier),
         calibration=evidence.calibration and _renumbered(evidence.calibration, numbers),
         sample=evidence.sample and _resampled(evidence.sample, former, class_index(classes)),
+        names=evidence.names and _renumbered(evidence.names, numbers),
         former_names=_followed(evidence.former_names, former),
     ).pruned()
 
@@ -69,7 +70,8 @@ def numbers_of(fates: Fates, classes: Sequence[Label]) -> Array:
 
 def without_empty_classes(evidence: Evidence) -> Evidence:
     present = set(evidence.rows.classes.tolist()) - {OTHER}
-    if not present:
+    present |= set(evidence.names.classes.tolist() if evidence.names else ())
+    if not present and evidence.sets_a_rate:
         raise NoneofError("This would leave no row of a known class. Check the labels.")
     if evidence.extractor.has_classifier:
         return evidence

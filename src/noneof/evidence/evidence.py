@@ -13,7 +13,7 @@ import numpy as np
 
 from noneof.evidence.copies import NO_TWIN, related, repeats, twins
 from noneof.evidence.origins import Origins
-from noneof.evidence.rows import NO_CLASS, OTHER, EarlierVerdicts, Rows
+from noneof.evidence.rows import NO_CLASS, OTHER, TRAINING, EarlierVerdicts, Rows
 from noneof.evidence.splits import Split
 from noneof.inputs.example import Example, Label
 from noneof.inputs.labels import class_index
@@ -59,6 +59,15 @@ class Evidence:
     former_names: Mapping[str, Label | None] = field(default_factory=dict)
     #: Those of the labelled rows, as ISO 639 codes.
     languages: Sequence[str] = ()
+    #: For a start without labels: a row for each class's name, and unlabelled inputs.
+    #: Only the classifier learns from them.
+    names: Rows | None = None
+    pile: Rows | None = None
+
+    @property
+    def sets_a_rate(self) -> bool:
+        """After a start without labels, no row calibrates until enough have been drawn at random."""
+        return bool(self.calibration) or bool(np.any(self.rows.folds != TRAINING))
 
     @property
     def class_index(self) -> dict[str, int]:
@@ -78,7 +87,7 @@ class Evidence:
     @property
     def tables(self) -> list[Rows]:
         sample = self.sample.rows if self.sample else None
-        return list(filter(None, [self.rows, self.calibration, self.traffic, sample]))
+        return list(filter(None, [self.rows, self.calibration, self.traffic, sample, self.pile]))
 
     @cached_property
     def calibrating(self) -> Rows | None:
@@ -129,7 +138,7 @@ class Evidence:
 
     def pruned(self) -> Self:
         """Without the origins of rows that are gone."""
-        contents = np.concatenate([table.hashes.content for table in self.tables])
+        contents = np.concatenate([table.hashes.content for table in self.tables or [self.rows]])
         return replace(self, origins=self.origins.only(contents))
 
     def without(self, unwanted: Callable[[Rows], Array]) -> Self:
@@ -141,6 +150,7 @@ class Evidence:
             calibration=calibration and calibration.without(unwanted(calibration)),
             traffic=traffic and traffic.without(unwanted(traffic)),
             sample=sample and sample.without(unwanted(sample.rows)),
+            pile=self.pile and self.pile.without(unwanted(self.pile)),
         )
 
     def by_words(self) -> Self:
@@ -157,4 +167,6 @@ class Evidence:
             calibration=self.calibration and cut(self.calibration),
             traffic=self.traffic and cut(self.traffic),
             sample=None,
+            names=self.names and cut(self.names),
+            pile=self.pile and cut(self.pile),
         )

@@ -119,6 +119,8 @@ class Rows:
         return self.take(np.flatnonzero(~unwanted)) if unwanted.any() else self
 
     def followed_by(self, others: Self) -> Self:
+        if not len(self):
+            return others
         features = Features.join([self.features, others.features])
         columns = combine(np.concatenate, [self._columns, others._columns])
         both = self.excerpts and others.excerpts

@@ -40,7 +40,7 @@ class Split:
 
     @property
     def fold_count(self) -> int:
-        return max(int(self.folds.max()) + 1, 1)
+        return int(self.folds.max(initial=0)) + 1
 
     def known(self) -> Array:
         return np.flatnonzero((self.classes != OTHER) & np.logical_not(self.aside))
@@ -117,7 +117,7 @@ def split_anew(rows: Rows, config: Config) -> Rows:
 def past_cv(rows: Rows, config: Config) -> Rows:
     """Rows that have outgrown CV+ move to a split, which costs less and promises more."""
     known = rows.classes[rows.classes != OTHER]
-    if rows.folds.max() < 1 or _is_small(len(known), known):
+    if rows.folds.max(initial=0) < 1 or _is_small(len(known), known):
         return rows
     try:
         anew = split_anew(rows, config)

@@ -6,10 +6,11 @@ import numpy as np
 
 from noneof.encoding.preprocess.words import TITLE_BIT
 from noneof.evidence.evidence import Evidence
+from noneof.evidence.rows import Rows
 from noneof.fitting.ridges import Targets, fit_vectors, fit_words
 from noneof.model.classifier import Classifier, VectorRidge, WordRidge, scales, vectors_of
 from noneof.model.model import LeftOut, Model
-from noneof.pooling.features import LabelledFeatures
+from noneof.pooling.features import Features, LabelledFeatures
 from noneof.support.arrays import Array
 
 # With few rows to go by, the parts' weights stay near an even share of this sum.
@@ -17,6 +18,8 @@ _USUAL_SUM = 10.0
 _PULL = 0.02
 # Even where no part helps, one class must come out ahead.
 _TINY = 1e-3
+_ROWS_FOR_A_NAME = 10
+_SMALLEST_PILE = 20
 _QUANTILES = np.linspace(0, 1, 201)
 
 
@@ -29,23 +32,36 @@ class Unlearned:
 
 
 def fit_classifier(
-    rows: LabelledFeatures, groups: Array, class_count: int, seed: int
+    rows: LabelledFeatures,
+    groups: Array,
+    class_count: int,
+    seed: int,
+    pile: Features | None = None,
+    names: int = 0,
 ) -> tuple[Classifier, Unlearned]:
+    """The last so many rows are the classes' `names`, which teach but judge nothing."""
     features, pages = rows.features, rows.features.counts
     targets = Targets.of(rows.row_classes, max(class_count, 1), np.repeat(groups, pages), seed)
     fitted: list[tuple[VectorRidge | WordRidge, Array]] = [
-        fit_vectors(vectors_of(features, part), part, targets) for part in rows.distinct_parts
+        fit_vectors(
+            vectors_of(features, part), part, targets, vectors_of(pile, part) if pile else None
+        )
+        for part in rows.distinct_parts
     ]
     if features.words is not None:
-        fitted += [fit_words(words, targets) for words in _texts_and_titles(features.words)]
+        parted = _texts_and_titles(features.words, pile.words if pile else None)
+        fitted += [fit_words(words, targets, unlabelled) for words, unlabelled in parted]
     inputs = np.flatnonzero(np.isin(groups, targets.groups[targets.judged]))
     by_page = np.stack([outputs for _, outputs in fitted], axis=-1)
-    telling = _telling(rows.classes, groups)[inputs]
+    telling = _telling(rows.classes, groups)[inputs] & (inputs < len(rows) - names)
     outputs, classes = (
         _mean_by_input(by_page, pages[inputs])[telling],
         rows.classes[inputs][telling],
     )
-    weights = _likeliest(outputs, classes, np.full(len(fitted), _USUAL_SUM / len(fitted)))
+    # A name is like its class's inputs only in its topic, which the first part holds.
+    by_names, parts = names / len(rows), len(fitted)
+    usual = (1 - by_names) / parts + by_names * (np.arange(parts) == 0)
+    weights = _likeliest(outputs, classes, _USUAL_SUM * usual)
     mix = (weights + _TINY) / (weights + _TINY).sum()
     scaled = scales(outputs @ mix)
     sureness = _likeliest(scaled, classes, np.array([weights.sum(), 0])) + _TINY
@@ -55,17 +71,28 @@ def fit_classifier(
 
 def learn_classifier(evidence: Evidence) -> tuple[Classifier, LeftOut]:
     """It has no say in the score, so it may learn from the rows that calibrate too."""
-    known, rows = evidence.split.known(), evidence.rows
-    if (count := len(evidence.classes)) < 2:
+    known, names = evidence.rows.take(evidence.split.known()), _names_in_use(evidence)
+    rows = known.followed_by(names) if names else known
+    if (count := len(evidence.classes)) < 2 or not rows:
         return Classifier([], np.empty(0), np.zeros(2)), LeftOut.nothing()
-    labelled = evidence.labelled.take(known)
-    classifier, unlearned = fit_classifier(labelled, rows.groups[known], count, evidence.seed)
-    fair = ~rows.picked[known][unlearned.inputs]
-    logits, classes = unlearned.logits[fair], labelled.classes[unlearned.inputs][fair]
-    fair_share = np.mean(_telling(labelled.classes, rows.groups[known]))
-    if not len(logits) or fair_share <= 0.5:
+    labelled = evidence.extractor.labelled(rows.features, rows.classes)
+    groups = np.r_[known.groups, -1 - np.arange(len(names or ()))]
+    pile = (
+        evidence.pile.features if evidence.pile and len(evidence.pile) >= _SMALLEST_PILE else None
+    )
+    classifier, unlearned = fit_classifier(
+        labelled, groups, count, evidence.seed, pile, len(names or ())
+    )
+    fair = ~rows.picked[unlearned.inputs]
+    logits, classes = unlearned.logits[fair], rows.classes[unlearned.inputs][fair]
+    if not len(logits):
         return classifier, LeftOut.nothing()
+    telling = _telling(rows.classes, groups)[: len(known)]
     accuracy = np.mean(logits.argmax(axis=1) == classes)
+    if evidence.pile:  # At a start many a class has one row, which would have been a mistake.
+        accuracy *= telling[~known.picked].mean()
+    elif telling.mean() <= 0.5:
+        return classifier, LeftOut.nothing()
     return classifier, LeftOut(np.array(accuracy), np.quantile(logits.max(axis=1), _QUANTILES))
 
 
@@ -82,13 +109,29 @@ def expected_accuracy(model: Model, evidence: Evidence) -> float | None:
     return None if np.isnan(model.left_out.accuracy) else float(model.left_out.accuracy)
 
 
-def _texts_and_titles(words: Array) -> list[Array]:
-    """Where most texts have a title, that gets a ridge of its own."""
+def _names_in_use(evidence: Evidence) -> Rows | None:
+    """A name gives way to its class's rows."""
+    if not (names := evidence.names):
+        return None
+    classes = evidence.rows.classes[evidence.split.known()]
+    counts = np.bincount(classes, minlength=len(evidence.classes))
+    return names.without(counts[names.classes] >= _ROWS_FOR_A_NAME)
+
+
+def _texts_and_titles(words: Array, pile: Array | None) -> list[tuple[Array, Array | None]]:
+    """Of the rows, and of the pile. Where most texts have a title, that gets a ridge of its own."""
+    own, unlabelled = _parted(words), (None, None) if pile is None else _parted(pile)
+    titles = own[1] if unlabelled[1] is None else unlabelled[1]
+    parts = list(zip(own, unlabelled, strict=True))
+    return parts if np.mean([len(title) > 0 for title in titles]) > 0.5 else parts[:1]
+
+
+def _parted(words: Array) -> tuple[Array, Array]:
     texts, titles = np.empty_like(words), np.empty_like(words)
     for number, row in enumerate(words):
         end = row.searchsorted(np.uint32(TITLE_BIT))
         texts[number], titles[number] = row[:end], row[end:]
-    return [texts, titles] if np.mean([len(title) > 0 for title in titles]) > 0.5 else [texts]
+    return texts, titles
 
 
 def _telling(classes: Array, groups: Array) -> Array:

@@ -30,7 +30,7 @@ def measure(
     return {
         # Held-out classes say nothing of a threshold that other traffic has set.
         "expected": None if evidence.recalibrated else _expected(model.weighing, cutoff),
-        "marked_unknown": _other_rows(model, evidence.rows, cutoff),
+        "marked_unknown": _other_rows(model, evidence.rows, cutoff) if cutoff else None,
         "adapted": adapted,
         "families": _families(evidence.rows),
         "accuracy": expected_accuracy(model, evidence),

@@ -11,15 +11,21 @@ from noneof.fitting.risk import learn_risk
 from noneof.fitting.threshold import calibrated
 from noneof.model.calibrator import Calibrator
 from noneof.model.first_pages import FirstPages
-from noneof.model.model import ByWords, LeftOut, Model
+from noneof.model.model import ByWords, LeftOut, Model, Weighing
+from noneof.model.risk import Risk
 from noneof.model.state import State
 from noneof.support.machine import blas_threads_for
 
 
 def learn(evidence: Evidence, config: Config, previous: State | None = None) -> Model:
     """`previous` only saves work, and keeps the views' weights steady."""
-    earlier = previous.model if previous else None
-    same_rows = previous is not None and previous.evidence.rows is evidence.rows
+    if not evidence.sets_a_rate:
+        return _without_a_rate(evidence)
+    earlier = previous.model if previous and previous.model.calibrator.fusions else None
+    same_rows = previous is not None and all(
+        getattr(previous.evidence, table) is getattr(evidence, table)
+        for table in ("rows", "names", "pile")
+    )
     with blas_threads_for(evidence.rows.features.vectors):
         plain = _from_labels(evidence, config, earlier, same_rows)
         finding = traffic.examine(plain.calibrator.fusions[0], evidence)
@@ -48,6 +54,20 @@ def by_words(
     before = earlier.by_words.model if earlier and earlier.by_words else None
     plain = _from_labels(words, words.extractor.settings(config), before, same_rows)
     return ByWords(columns, _with_threshold(plain, words, finding))
+
+
+def _without_a_rate(evidence: Evidence) -> Model:
+    model = _naming_the_class(evidence)
+    if columns := evidence.extractor.word_columns:
+        model = replace(model, by_words=ByWords(columns, _naming_the_class(evidence.by_words())))
+    return replace(model, figures=figures.measure(model, model, evidence, None, 0))
+
+
+def _naming_the_class(evidence: Evidence) -> Model:
+    """It has no score."""
+    classifier, left_out = learn_classifier(evidence)
+    risk = Risk.of_the_class_alone()
+    return Model(Calibrator([], []), Weighing.nothing(), classifier, left_out, None, risk)
 
 
 def _from_labels(

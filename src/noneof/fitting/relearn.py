@@ -7,7 +7,7 @@ import numpy as np
 
 from noneof.calibration.conformal import cutoff, rows_needed
 from noneof.config.settings import Config
-from noneof.errors import log
+from noneof.errors import NoneofError, log
 from noneof.evidence import samples
 from noneof.evidence.evidence import Evidence
 from noneof.evidence.rows import TRAINING
@@ -18,8 +18,12 @@ from noneof.fitting.learn import learn
 from noneof.inputs.example import Example
 from noneof.model.state import State
 
+# With so many labelled rows, a pile of unlabelled ones is dropped.
+_OUTGROWS_THE_PILE = 1500
+
 
 def adapt(state: State, examples: Iterable[Example]) -> State:
+    state.require_a_rate("`adapt`")
     new = relearn(state, samples.with_traffic(state.evidence, examples), state.config)
     if not new.model.figures["adapted"]:
         had_term = state.model.figures["adapted"]
@@ -34,6 +38,7 @@ def adapt(state: State, examples: Iterable[Example]) -> State:
 def calibrate(
     state: State, examples: Iterable[Example], false_alarm: float | None, guarantee: float | None
 ) -> State:
+    state.require_a_rate("`calibrate`")
     config = _at_rate(state.config, false_alarm=false_alarm, guarantee=guarantee)
     evidence = samples.with_calibration(state.evidence, examples, config.unknown_label)
     count = len(evidence.calibrating or ())
@@ -49,6 +54,7 @@ def cap(
     guarantee: float | None,
 ) -> State:
     """Here `guarantee` is the cap's."""
+    state.require_a_rate("`calibrate`")
     state.cutoff(false_alarm)  # Refuses a rate that the rows cannot support.
     config = _at_rate(state.config, false_alarm=false_alarm)
     evidence = samples.with_cap(
@@ -63,7 +69,12 @@ def cap(
 def relearn(state: State, evidence: Evidence, config: Config) -> State:
     """The detector for changed evidence. If too few rows are left to calibrate, others take over."""
     needed = rows_needed(config.false_alarm, config.guarantee)
-    if len(evidence.calibrating or ()) < needed:
+    if evidence.pile and len(evidence.rows) > _OUTGROWS_THE_PILE:
+        evidence = replace(evidence, pile=None).pruned()
+    if (evidence.pile or not state.evidence.sets_a_rate) and not evidence.calibration:
+        if np.sum(evidence.rows.folds != TRAINING) < needed:
+            evidence = _with_first_split(evidence, config)
+    elif len(evidence.calibrating or ()) < needed:
         if evidence.recalibrated or evidence.calibration is not None:
             log.warning(
                 "Too few of the rows that calibrated this detector are left, so the threshold is "
@@ -75,6 +86,18 @@ def relearn(state: State, evidence: Evidence, config: Config) -> State:
         if np.sum(evidence.rows.folds != TRAINING) < needed and not config.learns_encoder:
             evidence = replace(evidence, rows=split_anew(evidence.rows, config))
     return replace(state, config=config, evidence=evidence, model=learn(evidence, config, state))
+
+
+def _with_first_split(evidence: Evidence, config: Config) -> Evidence:
+    """With none, while too few rows are a fair sample, or they are all of one class."""
+    rows = replace(evidence.rows, folds=np.full(len(evidence.rows), TRAINING))
+    evidence = replace(evidence, rows=rows)
+    if np.sum(np.bincount(rows.classes[(rows.classes >= 0) & ~rows.imageless]) > 1) < 2:
+        return evidence
+    try:
+        return replace(evidence, rows=split_anew(rows, config))
+    except NoneofError:
+        return evidence
 
 
 def _at_rate(config: Config, **rate: float | None) -> Config:

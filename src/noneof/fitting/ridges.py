@@ -18,6 +18,7 @@ from noneof.model.classifier import (
     WordRidge,
     around,
     distinct_words,
+    smoothed,
 )
 from noneof.scorers.kernel import FITTING_BLOCK, add_products, kernel, left_out
 from noneof.support.arrays import Array, unit_length
@@ -34,6 +35,8 @@ _FURTHER_STEPS = 5
 # The words' weights take four bytes each, so with many classes the rarest words go.
 _MOST_WEIGHTS = 10_000_000
 _CLASSES_AT_ONCE = 36
+_TOPICS = 100
+_MOST_FOR_TOPICS = 2500
 
 
 @dataclass(frozen=True)
@@ -62,28 +65,58 @@ class Targets:
         return np.asarray(self.classes[rows, None] == wanted, dtype=np.float32)
 
 
-def fit_vectors(vectors: Array, part: Array, targets: Targets) -> tuple[VectorRidge, Array]:
-    origin = unit_length(vectors).mean(axis=0).astype(np.float32)
-    if len(vectors) <= EXACT_ROWS:
-        rows = around(vectors, origin)
-        coefficients, outputs = _exact(kernel(rows, rows, SHARPNESS), _VECTOR_RIDGE, targets)
-        return VectorRidge(part, origin, rows, coefficients), outputs
-    return _by_landmarks(vectors, part, origin, targets)
+def fit_vectors(
+    vectors: Array, part: Array, targets: Targets, pile: Array | None
+) -> tuple[VectorRidge, Array]:
+    origin = unit_length(vectors if pile is None else pile).mean(axis=0).astype(np.float32)
+    if len(vectors) > EXACT_ROWS:
+        return _by_landmarks(vectors, part, origin, targets)
+    pile = None if pile is None else around(pile, origin)
+    rows = smoothed(around(vectors, origin), pile)
+    coefficients, outputs = _exact(kernel(rows, rows, SHARPNESS), _VECTOR_RIDGE, targets)
+    return VectorRidge(part, origin, rows, coefficients, pile), outputs
 
 
-def fit_words(words: Array, targets: Targets) -> tuple[WordRidge, Array]:
-    from scipy.sparse import csr_array, vstack
-
-    vocabulary = _vocabulary(words, _MOST_WEIGHTS // targets.class_count)
-    width = len(vocabulary.hashes)
-    blocks = (csr_array(vocabulary.weigh(each), (len(each), width)) for each in _blocks(words))
-    rows = vstack(list(blocks), format="csr")
-    if len(words) <= EXACT_ROWS:
+def fit_words(words: Array, targets: Targets, pile: Array | None) -> tuple[WordRidge, Array]:
+    pile = None if pile is None else pile[:: len(pile) // _MOST_FOR_TOPICS + 1]
+    seen = words if pile is None else np.concatenate([words, pile])
+    vocabulary = _vocabulary(seen, _MOST_WEIGHTS // targets.class_count)
+    rows = _tf_idf(words, vocabulary)
+    if len(words) > EXACT_ROWS:
+        weights, outputs = _by_steps(rows, targets)
+    elif pile is not None:
+        weights, outputs = _with_topics(rows, _tf_idf(pile, vocabulary), targets)
+    else:
         coefficients, outputs = _exact(_products(rows), _WORD_RIDGE, targets)
         weights = rows.T @ coefficients
-    else:
-        weights, outputs = _by_steps(rows, targets)
     return WordRidge(vocabulary.hashes, vocabulary.idf, weights), outputs
+
+
+def _tf_idf(words: Array, vocabulary: Vocabulary) -> Any:
+    from scipy.sparse import csr_array, vstack
+
+    width = len(vocabulary.hashes)
+    blocks = (csr_array(vocabulary.weigh(each), (len(each), width)) for each in _blocks(words))
+    return vstack(list(blocks), format="csr")
+
+
+def _with_topics(rows: Any, pile: Any, targets: Targets) -> tuple[Array, Array]:
+    """Half of two texts' likeness is in the pile's main topics, as latent semantic analysis finds them.
+
+    So a word counts for a class if it goes with that class's words in the pile.
+    """
+    from sklearn.utils.extmath import randomized_svd
+
+    count = pile.shape[0]
+    axes, spreads, _ = randomized_svd(
+        _products(pile), min(_TOPICS, count), n_iter=2, random_state=0
+    )
+    # From a text's likeness to each of the pile's, to its topics. Their mean square length is 1.
+    to_topics = axes * np.sqrt(count / (spreads + 1e-3) / (spreads.sum() + 1e-3))
+    topics = (rows @ pile.T) @ to_topics
+    coefficients, outputs = _exact((_products(rows) + topics @ topics.T) / 2, _WORD_RIDGE, targets)
+    through_topics = pile.T @ (to_topics @ (topics.T @ coefficients))
+    return (rows.T @ coefficients + through_topics) / 2, outputs
 
 
 def _exact(likeness: Array, ridge: float, targets: Targets) -> tuple[Array, Array]:

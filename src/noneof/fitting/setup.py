@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 
 from noneof.config.choices import Choices
 from noneof.config.models import LARGE_VISION_MODEL, VISION_MODEL
-from noneof.config.presets import Facts
+from noneof.config.presets import MANY_CLASSES, Facts
 from noneof.config.settings import Config, Documents
 from noneof.encoding.model_files import find_model
 from noneof.encoding.preprocess.mail import as_written
@@ -29,14 +29,18 @@ _FEWEST_WITH_IMAGES = 20
 
 
 def settle(
-    choices: Choices, examples: Sequence[Example], device: str
+    choices: Choices, examples: Sequence[Example], device: str, labelled: bool = True
 ) -> tuple[Kind, Config, list[Example]]:
-    """What the inputs are, the user's choices filled in by the preset for them, and the inputs."""
+    """What the inputs are, the user's choices filled in by the preset for them, and the inputs.
+
+    Inputs that are not `labelled` yet are taken to be of many classes.
+    """
     if not examples:
         raise NoneofError("The training data has no rows. Check the file or folder.")
     asked, kind = choices.config(), main_kind(examples)
     if kind == "vectors":
-        return kind, _with_precision(_for_vectors(choices, examples), kind, device), list(examples)
+        config = _for_vectors(choices, examples, labelled)
+        return kind, _with_precision(config, kind, device), list(examples)
     if kind == "text" and asked.documents != Documents() and all(e.path for e in examples):
         kind = "documents"
     if asked.documents.ocr_letters and asked.documents.ocr != "rapidocr":
@@ -53,7 +57,7 @@ def settle(
         kind,
         text_and_image=kind == "documents" and two_models and not by_words,
         large_vision_model=asked.documents.vision_model == LARGE_VISION_MODEL,
-        class_count=len(own or _labels(known)),
+        class_count=len(own or _labels(known)) if labelled else MANY_CLASSES,
         trained=bool(own) or any(view.finetune for view in asked.views),
         own_classifier=bool(own),
         default_model=model.as_default,
@@ -101,9 +105,10 @@ def _lacks_images(known: Sequence[Example]) -> bool:
     return len(with_images) < len(known) and too_few
 
 
-def _for_vectors(choices: Choices, examples: Sequence[Example]) -> Config:
+def _for_vectors(choices: Choices, examples: Sequence[Example], labelled: bool) -> Config:
     known = _known(examples, choices.config())
-    config = choices.config(Facts("vectors", class_count=len(_labels(known))))
+    count = len(_labels(known)) if labelled else MANY_CLASSES
+    config = choices.config(Facts("vectors", class_count=count))
     if not config.is_plain:
         raise NoneofError("Ready-made vectors have no model to train or mask. Drop those settings.")
     ((width, _),) = Counter(width_of(e) for e in examples if e.vector).most_common(1)

@@ -9,7 +9,7 @@ from noneof.config.settings import Config
 from noneof.errors import NothingNewError, log
 from noneof.evidence import additions, edits
 from noneof.evidence.evidence import Evidence
-from noneof.evidence.rows import EarlierVerdicts, Rows
+from noneof.evidence.rows import NO_CLASS, EarlierVerdicts, Rows
 from noneof.evidence.splits import past_cv
 from noneof.fitting.language import languages_among
 from noneof.fitting.relearn import relearn
@@ -112,8 +112,12 @@ def _added(
         given = data.encode(evidence.extractor, excerpts=config.examples)
         is_enough = evidence.languages and len(given) >= _FEWEST_FAIR_ROWS
         further = languages_among(data.examples, evidence.extractor) if is_enough else []
-    numbers = edits.numbers_of(fates, evidence.classes) if fates else np.zeros(1, dtype=np.int64)
-    more = additions.added(evidence, data, _marked(state, given, numbers), config)
+    # The rows of a detector that was fitted without labels are all of one class.
+    unnamed = np.array([0 if evidence.sets_a_rate else NO_CLASS])
+    numbers = edits.numbers_of(fates, evidence.classes) if fates else unnamed
+    marked = _marked(state, given, numbers)
+    drawn = np.array([example.drawn for example in data.examples])
+    more = additions.added(evidence, data, replace(marked, picked=marked.picked & ~drawn), config)
     languages = list(dict.fromkeys([*evidence.languages, *further]))
     return evidence if more is evidence else replace(more, languages=languages)
 

@@ -50,6 +50,8 @@ class Example:
     truncated: bool = False
     # Chosen for being strange or wrong, and so never fit to calibrate.
     picked: bool = False
+    # Drawn at random from the traffic, and so fit to calibrate, however few such rows come at once.
+    drawn: bool = False
     # For a file in a sorted folder: which filing put it there.
     filing: str | None = None
     # For a text file: its encoding, if the user named one.

@@ -35,7 +35,22 @@ def alike(vectors: Array, training: Rows, breadth: float = 1.0) -> list[Array]:
     rows = unit_length(vectors)
     # Between unit vectors the squared distance is twice the cosine distance.
     reach = 2 * breadth * _class_breadth(training)
-    labels = fcluster(linkage(rows, "average", "sqeuclidean"), reach, "distance")
+    return _typical_first(
+        rows, fcluster(linkage(rows, "average", "sqeuclidean"), reach, "distance")
+    )
+
+
+def parted(vectors: Array) -> list[Array]:
+    """The same where no class is known, largest group first: Ward's linkage, into √n groups at most."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    rows = unit_length(vectors - vectors.mean(axis=0))
+    count = min(round(np.sqrt(len(rows))), len(rows) // SMALLEST_GROUP)
+    groups = _typical_first(rows, fcluster(linkage(rows, "ward"), count, "maxclust"))
+    return sorted(groups, key=len, reverse=True)
+
+
+def _typical_first(rows: Array, labels: Array) -> list[Array]:
     groups = (np.flatnonzero(labels == label) for label in np.unique(labels))
     return [members[np.argsort(-rows[members] @ rows[members].mean(axis=0))] for members in groups]
 

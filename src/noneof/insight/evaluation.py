@@ -125,7 +125,9 @@ def _with_classes_held_out(state: State, known: JudgedBatch, classes: Array) -> 
     config, evidence = state.config, state.evidence
     training = evidence.labelled.take(evidence.split.training())
     present = len(np.unique(training.classes))
-    if present < (3 if any(view.scorer.min_classes for view in state.extractor.views) else 2):
+    if not known.cutoff or present < (
+        3 if any(view.scorer.min_classes for view in state.extractor.views) else 2
+    ):
         return {}
     asked = LabelledFeatures(known.features, classes).take(np.flatnonzero(classes != NO_CLASS))
     rng = np.random.default_rng(config.seed)

@@ -23,6 +23,7 @@ _USUAL_SAMPLE = 500
 
 def explain(judge: Judge, examples: Iterable[Example], top: int) -> Iterator[Explanation]:
     state = judge.state
+    state.require_a_rate("An explanation")
     for batch in judge(examples):
         texts = [state.extractor.views[0].encoder.read_text(each.units) for each in batch.load()]
         for number, verdict in enumerate(batch.verdicts(top)):

@@ -62,6 +62,7 @@ class Monitoring:
 def monitor(judge: Judge, examples: Iterable[Example], false_discovery: float | None) -> Monitoring:
     check_share("false-discovery rate", false_discovery)
     state, cutoff = judge.state, judge.cutoff
+    state.require_a_rate("`monitor`")
     p_values, suspects, rows = _suspects(judge(examples), max(cutoff, discovery.DOUBTFUL))
     alarms = int(np.sum(p_values <= cutoff))
     calibration_rows = state.model.calibrator.calibration_rows
@@ -77,16 +78,8 @@ def monitor(judge: Judge, examples: Iterable[Example], false_discovery: float | 
     groups = [[suspects[n] for n in members] for members in positions]
     grouped = {n for members in positions for n in members.tolist()}
     loose = [suspects[n] for n in np.flatnonzero(flagged) if n not in grouped]
-    words = discovery.key_words([_texts(state, group) for group in groups], _texts(state, loose))
-    candidates = [
-        {
-            "rows": len(group),
-            "key_words": own,
-            "typical": [each.example.excerpt() or each.example.id for each in group[:_TYPICAL]],
-            "ids": [suspect.example.id for suspect in group],
-        }
-        for group, own in zip(groups, words, strict=True)
-    ]
+    examples_of = [[suspect.example for suspect in group] for group in (loose, *groups)]
+    candidates = described(state, examples_of[1:], examples_of[0])
     result = {
         "rows": rows,
         "unreadable": rows - len(p_values),
@@ -122,8 +115,23 @@ def _suspects(batches: Iterable[JudgedBatch], doubt: float) -> tuple[Array, list
     return np.concatenate(p_values), suspects, rows
 
 
-def _texts(state: State, suspects: list[Suspect]) -> list[str]:
-    examples = [suspect.example for suspect in suspects]
+def described(
+    state: State, groups: list[list[Example]], others: list[Example]
+) -> list[dict[str, Any]]:
+    """Each group, whose typical members come first, with the words that set it apart."""
+    words = discovery.key_words([_texts(state, group) for group in groups], _texts(state, others))
+    return [
+        {
+            "rows": len(group),
+            "key_words": own,
+            "typical": [each.excerpt() or each.id for each in group[:_TYPICAL]],
+            "ids": [each.id for each in group],
+        }
+        for group, own in zip(groups, words, strict=True)
+    ]
+
+
+def _texts(state: State, examples: list[Example]) -> list[str]:
     if state.kind != "documents":
         return [example.text or "" for example in examples]
     loaded = state.extractor.loader.load(examples[:_FILES_FOR_WORDS])

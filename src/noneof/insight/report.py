@@ -28,6 +28,7 @@ _TEMPLATES.globals["style"] = style()
 
 
 def write_evaluation(state: State, evaluation: Evaluation, notices: list[str], path: Path) -> None:
+    state.require_a_rate("A report")
     known, unknown, cutoff = evaluation.known, evaluation.unknown, evaluation.result["cutoff"]
     plots, held_out = Plots(), np.sort(np.concatenate(state.model.calibrator.held_out))
     threshold = held_out[-threshold_rank(cutoff, len(held_out))]

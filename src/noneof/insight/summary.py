@@ -13,7 +13,9 @@ from noneof.pooling.view import OpenView
 
 def summarise(state: State) -> dict[str, Any]:
     config, evidence, calibrator = state.config, state.evidence, state.model.calibrator
-    weights = np.mean([fusion.weights for fusion in calibrator.fusions], axis=0).tolist()
+    by_fold = [fusion.weights for fusion in calibrator.fusions] or [np.zeros(len(config.views))]
+    weights = np.mean(by_fold, axis=0).tolist()
+    method = evidence.split.method if calibrator.fusions else "none"
     rows = int(np.count_nonzero(evidence.rows.classes != OTHER))
     if evidence.calibration and not evidence.recalibrated:
         rows += len(evidence.calibration)
@@ -21,7 +23,7 @@ def summarise(state: State) -> dict[str, Any]:
         "kind": state.kind,
         "classes": list(state.classes),
         "rows": rows,
-        "calibration": "fresh rows" if evidence.recalibrated else evidence.split.method,
+        "calibration": "fresh rows" if evidence.recalibrated else method,
         "calibration_rows": calibrator.calibration_rows,
         "false_alarm": config.false_alarm,
         "guarantee": config.guarantee,

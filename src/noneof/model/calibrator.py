@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from noneof.calibration.conformal import p_values
 from noneof.model.fusion import Fusion
 from noneof.pooling.features import Features
@@ -24,6 +26,9 @@ class Calibrator:
 
     def score(self, features: Features) -> tuple[Array, Array, Array]:
         """Each readable input's score and p-value, and each page's score."""
+        if not self.fusions:  # With no row to compare them with, none is strange.
+            inputs = len(features.readable)
+            return np.zeros(inputs), np.ones(inputs), np.zeros(features.counts.sum())
         by_row = [fusion.row_scores(features) for fusion in self.fusions]
         by_input = [features.mean_by_input(scores) for scores in by_row]
         scores = mean_of(by_input)

@@ -8,11 +8,15 @@ import numpy as np
 from noneof.encoding.preprocess.words import KIND_SHIFT
 from noneof.pooling.features import Features
 from noneof.scorers.kernel import BLOCK, kernel
-from noneof.support.arrays import Array, unit_length
+from noneof.scorers.search import most_similar
+from noneof.support.arrays import Array, mean_of, unit_length
 
 # These two were chosen by `benchmarks.tickets --validation`.
 SHARPNESS = 1.5
 _SOFTNESS = 0.1
+# These two by `benchmarks.start --validation`.
+_NEIGHBOURS = 10
+_ROWS_A_NEIGHBOUR = 30
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,11 @@ class VectorRidge:
     origin: Array
     landmarks: Array
     coefficients: Array
+    #: Unlabelled rows, around the origin.
+    pile: Array | None = None
 
     def outputs(self, features: Features) -> Array:
-        rows = around(vectors_of(features, self.part), self.origin)
+        rows = smoothed(around(vectors_of(features, self.part), self.origin), self.pile)
         blocks = np.split(rows, range(BLOCK, len(rows), BLOCK))
         return np.vstack([kernel(b, self.landmarks, SHARPNESS) @ self.coefficients for b in blocks])
 
@@ -109,6 +115,14 @@ def vectors_of(features: Features, part: Array) -> Array:
 def around(vectors: Array, origin: Array) -> Array:
     """At unit length as seen from the origin, where the known rows differ most."""
     return unit_length(unit_length(vectors) - origin).astype(np.float32, copy=False)
+
+
+def smoothed(rows: Array, pile: Array | None) -> Array:
+    """Each moved towards its nearest rows of the pile, so that a few labels go further."""
+    if pile is None or not (count := min(_NEIGHBOURS, len(pile) // _ROWS_A_NEIGHBOUR)):
+        return rows
+    _, nearest = most_similar(rows, pile, count)
+    return unit_length(rows / 2 + mean_of([pile[column] for column in nearest.T]))
 
 
 def distinct_words(words: Array) -> tuple[Array, Array, Array]:

@@ -52,9 +52,9 @@ class JudgedBatch(Scores):
 
     @property
     def filed(self) -> Array:
-        """Which inputs need no review."""
+        """Which inputs need no review. A detector that has no threshold yet files none."""
         if not self.error_cap:
-            return ~self.flagged
+            return ~self.flagged & (self.cutoff > 0)
         return ~self.flagged & self.error_cap.allows(self.closest, self.p_values, self.risks)
 
     def verdicts(self, top: int = 0) -> Iterator[Verdict]:

@@ -33,6 +33,10 @@ class Weighing:
     known_cues: Array
     unknown_cues: Array
 
+    @classmethod
+    def nothing(cls) -> Self:
+        return cls(np.array(0), np.array(0), *[np.empty(0)] * 3, *[np.empty((0, 3))] * 2)
+
 
 @dataclass(frozen=True)
 class LeftOut:

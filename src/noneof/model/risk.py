@@ -1,6 +1,7 @@
 """The chance that filing an input is wrong: it is of no known class, or of another than its likeliest."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -20,6 +21,10 @@ class Risk:
     usual_logits: Array
     #: For the two cues, and then the intercept.
     weights: Array
+
+    @classmethod
+    def of_the_class_alone(cls) -> Self:
+        return cls(np.empty(0), np.array([0, 0, -np.inf]))
 
     def of(self, p_values: Array, best_logits: Array, confidences: Array) -> Array:
         log_odds = cues(p_values, ranks(best_logits, self.usual_logits)) @ self.weights

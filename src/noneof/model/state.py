@@ -49,6 +49,9 @@ class State:
             learned.append(
                 classifier.sureness if isinstance(classifier, Classifier) else classifier.bias
             )
+        if not model.calibrator.held_out:
+            learned += [table.hashes.content for table in self.evidence.tables]
+            learned.append(self.evidence.rows.classes)
         learned += [model.memory.radii, model.memory.classes] if model.memory else []
         learned += [np.array(model.error_cap.limits)] if model.error_cap else []
         # An older detector keeps its fingerprint, so the settings that it lacked are left out.
@@ -62,9 +65,20 @@ class State:
             return self.config.unknown_label or NONE_OF_THESE
         return self.classes[number] if self.classes and number != NO_CLASS else None
 
+    def require_a_rate(self, what: str) -> None:
+        if not self.model.calibrator.held_out:
+            raise NoneofError(
+                f"{what} needs a detector that can tell what is unknown, and this one has had too "
+                "few answers. Answer more of its workspace's questions."
+            )
+
     def cutoff(self, false_alarm: float | None = None, guarantee: float | None = None) -> float:
         """The largest p-value that is flagged. What is not given stays as it was at fit."""
         calibrator = self.model.calibrator
+        if not calibrator.held_out:
+            if (false_alarm, guarantee) != (None, None):
+                self.require_a_rate("A false-alarm rate")
+            return 0.0
         if guarantee is not None and len(calibrator.held_out) > 1:
             raise NoneofError(
                 "A guarantee needs a held-out split, and this detector was calibrated by CV+. "

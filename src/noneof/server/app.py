@@ -37,7 +37,7 @@ _FILE_BATCH = 16
 
 
 def create_app(detector: Detector, access: Access, workspace: "Workspace | None" = None) -> FastAPI:
-    service = _Service(detector, access)
+    service = _Service(detector, access, any_kind=workspace is not None)
     app = FastAPI(
         title="noneof",
         version=__version__,
@@ -66,8 +66,10 @@ def create_app(detector: Detector, access: Access, workspace: "Workspace | None"
 
 
 class _Service:
-    def __init__(self, detector: Detector, access: Access) -> None:
+    def __init__(self, detector: Detector, access: Access, any_kind: bool) -> None:
         self._detector, self._summary, self._access = detector, detector.summary(), access
+        #: A workspace that starts from nothing learns only from its first inputs what it reads.
+        self._any_kind = any_kind
         batch = _TEXT_BATCH if self._summary["kind"] == "text" else _FILE_BATCH
         self._batcher = Batcher(self._judge, access.max_queue, batch)
         self.metrics = Metrics(self._summary, lambda: self._batcher.queued)
@@ -75,7 +77,7 @@ class _Service:
     def take(self, detector: Detector) -> None:
         """A batch that is being judged ends with the detector that it began with."""
         summary = detector.summary()
-        if (kind := summary["kind"]) != self._summary["kind"]:
+        if (kind := summary["kind"]) != self._summary["kind"] and not self._any_kind:
             raise NoneofError(f"It reads {kind}, and this service {self._summary['kind']}.")
         self._detector, self._summary = detector, summary
         self.metrics.follow(summary)

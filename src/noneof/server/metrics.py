@@ -50,4 +50,6 @@ class Metrics:
 
     def _drift(self) -> float:
         flagged, rows = sum(self._recent), len(self._recent)
+        if not self._calibration_rows:
+            return 1.0
         return drift_p_value(flagged, rows, self._cutoff, self._calibration_rows)

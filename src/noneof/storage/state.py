@@ -79,6 +79,8 @@ def _write(state: State, folder: Path) -> dict[str, Any]:
         "calibration_set": evidence.calibration,
         "traffic": evidence.traffic,
         "sample": sample.rows if sample else None,
+        "names": evidence.names,
+        "pile": evidence.pile,
     }.items():
         rows |= {} if further is None else arrays.prefixed(name, arrays.of_rows(further))
     arrays.write(rows, folder / _ROWS)
@@ -115,9 +117,9 @@ def _restore(saved: Saved, folder: Path, runtime: Runtime) -> State:
         require_full_build(f"A detector of {kind}")
     views = _open_views(manifest, folder, config, runtime.device)
     extractor = Extractor.of(views, kind, config, runtime.cache, runtime.password)
-    calibration, traffic, sample = (
+    calibration, traffic, sample, names, pile = (
         arrays.to_rows(own, config) if (own := arrays.under(name, saved.rows)) else None
-        for name in ("calibration_set", "traffic", "sample")
+        for name in ("calibration_set", "traffic", "sample", "names", "pile")
     )
     evidence = Evidence(
         extractor,
@@ -132,6 +134,8 @@ def _restore(saved: Saved, folder: Path, runtime: Runtime) -> State:
         Origins(saved.rows["origins"]),
         notes["former_names"],
         notes["languages"],
+        names,
+        pile,
     )
     cap = notes["error_cap"] and ErrorCap(**notes["error_cap"])
     model = arrays.to_model(saved.model, extractor, config)

@@ -24,3 +24,12 @@ def beta_binomial(trials: int, alpha: int, beta: int) -> Array:
 def _log_choose(whole: int | Array, part: int | Array) -> Array:
     log_factorials = np.r_[0, np.log(np.arange(1, np.max(whole) + 1)).cumsum()]
     return np.asarray(log_factorials[whole] - log_factorials[part] - log_factorials[whole - part])
+
+
+def exact_interval(successes: int, trials: int) -> tuple[float, float]:
+    """Clopper and Pearson's 95% interval for a share. It needs the full build."""
+    from scipy.special import betaincinv
+
+    failures = trials - successes
+    low = betaincinv(successes, failures + 1, 0.025) if successes else 0
+    return float(low), float(betaincinv(successes + 1, failures, 0.975) if failures else 1)

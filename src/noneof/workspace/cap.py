@@ -41,14 +41,18 @@ class Cap:
         self.settings, self.classes = settings, Classes(ledger)
         self.own_caps = own_caps(settings, self.classes)
         asked = ledger.run(
-            f"SELECT risk, answer != closest FROM items WHERE {_ASKED} "
+            f"SELECT risk, answer != closest, lot NOTNULL OR outcome = 'audit' FROM items WHERE {_ASKED} "
             f"AND closest NOT {AMONG} ORDER BY judged DESC, number DESC LIMIT ?",
             list(self.classes.stops),
             ANSWERS,
         )
-        self.answers = len(asked)
-        risks, wrong = np.array(list(map(tuple, asked)), float).reshape(-1, 2).T
-        self._curve = ErrorCurve.of(risks, wrong, min([settings.max_error, *self.own_caps.values()]))
+        risks, wrong, is_random = np.array(list(map(tuple, asked)), float).reshape(-1, 3).T
+        # At a start without labels, the chosen questions are a small and odd part of the pile.
+        is_start = ledger.note("pile") is not None and len(asked) < ANSWERS
+        self.answers = int(is_random.sum()) if is_start else len(asked)
+        self._curve = ErrorCurve.of(
+            risks, wrong, min([settings.max_error, *self.own_caps.values()])
+        )
         latest = ledger.run("SELECT closest, risk FROM items ORDER BY number DESC LIMIT ?", TRAFFIC)
         self._traffic = [(name, risk) for name, risk in latest if self._may_be_filed(name, risk)]
         self._traffic_size = max(len(latest), 1)
@@ -67,6 +71,11 @@ class Cap:
         """Of the latest items, were they to come again."""
         return len(self._usually_filed) / self._traffic_size
 
+    def lacking(self, max_error: float | None = None) -> int:
+        """How many more answers this cap needs before anything is filed under it."""
+        needed = controller.answers_needed(max_error or self.settings.max_error)
+        return max(min(needed, ANSWERS) - self.answers, 0)
+
     def filed_share_under(self, max_error: float) -> float:
         risks = np.array([risk for _, risk in self._traffic])
         return float(np.sum(risks <= self._curve.limit(risks, max_error)) / self._traffic_size)
@@ -75,19 +84,19 @@ class Cap:
         return self._own_limits.get(name, self._usual_limit)
 
     def decide(
-        self, items: Sequence[tuple[int, Label | None, float | None]], open_audits: int
+        self, items: Sequence[tuple[int, Label | None, float | None]], room: float
     ) -> list[Decision]:
-        """For each item's number, class and risk. Its number draws its lot for an audit."""
+        """For each item's number, class and risk. Filing stops once there is no `room` for audits."""
         settings, risks = self.settings, np.array([risk or 0 for *_, risk in items])
         chances = controller.audit_chances(risks, self._usually_filed, settings.audit).tolist()
         decisions = []
         for (number, name, risk), chance in zip(items, chances, strict=True):
-            is_open = open_audits < settings.max_open_audits and self._may_be_filed(name, risk)
+            is_open = room > 0 and self._may_be_filed(name, risk)
             if not is_open or name is None or risk is None or risk > self.limit(name):
                 decisions.append(Decision("review"))
                 continue
             is_audit = random.Random(f"{settings.seed} {number}").random() < chance
-            open_audits += is_audit
+            room -= is_audit
             max_error = self.own_caps.get(name, settings.max_error)
             decisions.append(Decision("audit" if is_audit else "filed", max_error, chance))
         return decisions
@@ -102,7 +111,7 @@ class Cap:
         return np.array([risk for group, risk in groups if group == own])
 
     def _limit(self, risks: Array, max_error: float, tally: Tally) -> float:
-        if self.answers < min(controller.answers_needed(max_error), ANSWERS):
+        if self.lacking(max_error):
             return NOTHING
         return self._curve.limit(risks, controller.aim(max_error, tally))
 

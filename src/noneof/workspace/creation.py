@@ -10,10 +10,10 @@ from noneof.batch.request import Request
 from noneof.batch.sorting.inbox import Inbox
 from noneof.detector import Detector, PathLike
 from noneof.errors import NoneofError, listed, log
-from noneof.inputs.example import Label
+from noneof.inputs.example import Example, Label
 from noneof.inputs.labels import label_key
-from noneof.inputs.sources import Inputs
-from noneof.inputs.tables.columns import ReadOptions
+from noneof.inputs.sources import Inputs, labelled
+from noneof.inputs.tables.columns import Columns, ReadOptions
 from noneof.storage.folder import MANIFEST
 from noneof.storage.hub import LEDGER
 from noneof.support.output import check_parent, replacing
@@ -57,39 +57,51 @@ def settings_for(
     return settings
 
 
-def first_detector(
-    detector: Detector | PathLike | None,
-    data: Inputs | None,
-    unknown_label: str | None,
-    seed: int,
-    opening: dict[str, Any],
-    reading: ReadOptions,
-) -> Detector:
-    if (detector is None) == (data is None):
-        raise NoneofError("A workspace starts from --data or from --detector. Give one of them.")
-    if data is not None:
-        detector = Detector(seed=seed, unknown_label=unknown_label, **opening).fit(data, **reading)
-    elif unused := [k for k, v in {"unknown_label": unknown_label, **reading}.items() if v]:
-        raise NoneofError(f"{listed(unused)} applies to --data only. Drop it.")
+def first_inputs(data: Inputs | None, reading: ReadOptions) -> list[Example]:
+    if data is None:
+        if unused := [name for name, value in reading.items() if value]:
+            raise NoneofError(f"{listed(unused)} applies to --data only. Drop it.")
+        return []
+    if not (examples := list(labelled(data, Columns.of(reading, "expected")))):
+        raise NoneofError("The data has no rows. Check the file or folder.")
+    return examples
+
+
+def given_detector(detector: Detector | PathLike, opening: dict[str, Any]) -> Detector:
     if not isinstance(detector, Detector):
-        detector = Detector.load(detector or "", **opening)
+        detector = Detector.load(detector, **opening)
     if not detector.classes:
-        raise NoneofError("A workspace needs classes to file under. Give data that has labels.")
+        raise NoneofError(
+            "This detector has no classes. Start from --classes, or from --inbox alone."
+        )
     if detector.summary()["max_error"]:
         log.warning("The workspace keeps a cap of its own, in place of the detector's.")
         return detector.update(remove_cap=True)
     return detector
 
 
-def create(folder: Path, detector: Detector, settings: WorkspaceSettings) -> None:
+def create(
+    folder: Path, detector: Detector, settings: WorkspaceSettings, names: Mapping[Label, str] | None
+) -> None:
+    """`names` is None unless it starts without labels."""
     config, kind = detector._state.config, detector.summary()["kind"]
+    if settings.split and names is not None:
+        raise NoneofError(
+            "--split learns from your own files. Start without it, and set split = true in "
+            f"{FILE} once they are being filed."
+        )
     Request(split=settings.split).check(kind)
     known = set(map(label_key, detector.classes))
     if foreign := [name for name in settings.max_error_by_class if label_key(name) not in known]:
         raise NoneofError(
             f"There is no class {listed(foreign)} to cap. Choose from {listed(detector.classes)}."
         )
-    notes = {"kind": kind, "nested": config.nested, "unknown_label": config.unknown_label}
+    notes: dict[str, Any] = {
+        "kind": kind,
+        "nested": config.nested,
+        "unknown_label": config.unknown_label,
+    }
+    notes |= {} if names is None else {"names": list(names.items()), "pile": 0}
     with replacing(folder / LEDGER) as unfinished:
         for leftover in folder.glob(f"{unfinished.name}*"):
             leftover.unlink()

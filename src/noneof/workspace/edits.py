@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from noneof.detector import Detector
 from noneof.errors import NoneofError, NothingNewError, listed, log, without_notices
@@ -15,7 +15,7 @@ from noneof.workspace.classes import Classes
 from noneof.workspace.ledger import AMONG, Ledger
 from noneof.workspace.versions import Versions
 
-_ERASED = "text = NULL, vector = NULL, reading = NULL, erased = true"
+_ERASED = "text = NULL, vector = NULL, reading = NULL, position = NULL, doubt = NULL, erased = true"
 _DAY_SECONDS = 86_400
 
 
@@ -35,10 +35,11 @@ def edit(ledger: Ledger, versions: Versions, asked: Edits, max_error: float) -> 
         edits.forget,
         edits.forget_group,
     )
-    folders = {}
+    contents = filter(None, (item["content"] for item in ledger.items(forgotten)))
+    folders, with_contents = {}, replace(edits, forget=[*edits.forget, *contents])
     for record in versions.kept():
         detector = versions.load(record["number"], record["folder"]).detector
-        if edited := _edited(detector, edits):
+        if edited := _edited(detector, with_contents):
             folders[record["number"]] = versions.save(edited, record["number"])
     if not (folders or forgotten or edits.rename or edits.retire):
         named = listed([*edits.forget, *edits.forget_group])
@@ -51,8 +52,8 @@ def edit(ledger: Ledger, versions: Versions, asked: Edits, max_error: float) -> 
             Classes(ledger).retire(name)
             ledger.run("UPDATE items SET teaches = false WHERE answer = ?", name)
         ledger.run(
-            f"UPDATE items SET {_ERASED}, group_name = NULL, teaches = false, pending = false "
-            f"WHERE number {AMONG}",
+            f"UPDATE items SET {_ERASED}, group_name = NULL, content = NULL, teaches = false, "
+            f"pending = false WHERE number {AMONG}",
             forgotten,
         )
         check_classes(ledger, Classes(ledger).names, max_error)

@@ -6,25 +6,40 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from itertools import groupby
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from noneof.batch.request import Request
 from noneof.batch.sorting.folder import Output, SortedFolder
 from noneof.batch.sorting.outputs import outputs_of
+from noneof.detector import Detector
 from noneof.errors import NoneofError, listed, log
 from noneof.inputs.example import Example, text_size
+from noneof.inputs.media import main_kind
 from noneof.inputs.sorted_folder import Records
 from noneof.inputs.tables.files import TABLE_SUFFIXES, read_table, suffix_of
 from noneof.support.batches import batched
 from noneof.support.cache import digest, file_digest
-from noneof.verdict import Row
+from noneof.verdict import Row, as_row
 from noneof.workspace.items import Entry, Items, as_example, label_of
 from noneof.workspace.ledger import Ledger, Record
 from noneof.workspace.shelves import Shelves
-from noneof.workspace.versions import Versions
+from noneof.workspace.versions import Version, Versions
 
-_REQUEST = Request(top=5)
 _TEXT_BATCH = 1024
 _FILE_BATCH = 32
+
+
+class _Placing(Request):
+    """Its rows also have each input's vector, as `position`."""
+
+    def rows(self, detector: Any, examples: Iterable[Example]) -> Iterator[Row]:
+        for batch in detector._batches(examples, self.split):
+            vectors = iter(batch.features.vectors if len(batch.scores) else ())
+            for verdict in batch.verdicts(self.top):
+                yield as_row(verdict) | {"position": None if verdict.error else next(vectors)}
+
+
+_REQUEST = _Placing(top=5)
 
 
 @dataclass(frozen=True)
@@ -58,7 +73,8 @@ class Intake(SortedFolder):
                 numbers += self._add_files(batch, keyed) if is_file else self._add(batch, keyed)
         return numbers
 
-    def judge_again(self, waiting: list[Record]) -> None:
+    def judge_again(self, waiting: list[Record]) -> int:
+        """For how many of them another class is now the likeliest."""
         version = self._versions.at_work()
         found = {item["number"]: as_example(item, self.folder) for item in waiting}
         examples = [replace(example, id=str(n)) for n, example in found.items() if example]
@@ -71,6 +87,17 @@ class Intake(SortedFolder):
             if example and len(own) == 1 and own[0]["status"] != "unreadable":
                 entries[item["number"]] = Entry(example, own[0], version.number)
         self._items.judge_again(entries)
+        before = {item["number"]: item["closest"] for item in waiting}
+        return sum(entry.verdict["closest"] != before[number] for number, entry in entries.items())
+
+    def as_pile(self, examples: Iterable[Example]) -> list[Example]:
+        """A table stands for its rows, unless the other files are documents."""
+        examples = list(examples)
+        tables = dict.fromkeys(each for each in examples if _is_file(each) and _is_table(each))
+        others = [each for each in examples if each not in tables]
+        if main_kind(others) != "text":
+            return examples
+        return others + [row for table in tables for row in getattr(self._table(table), "rows", ())]
 
     def outputs_of(self, files: Sequence[Example], keyed: bool = False) -> Iterator[list[Output]]:
         version = self._versions.at_work()
@@ -78,7 +105,7 @@ class Intake(SortedFolder):
         tables = {f: self._table(f) for f in files if not loader.reads_files and _is_table(f)}
         others = [tables.get(file, file) for file in files]
         plain = [each for each in others if isinstance(each, Example)]
-        judged = outputs_of(plain, version.detector, loader, request)
+        judged = outputs_of(plain, self._detector(version), loader, request)
         for file in others:
             if isinstance(file, Output):
                 yield [file]
@@ -94,7 +121,9 @@ class Intake(SortedFolder):
     def _add(self, examples: list[Example], keyed: bool, table: str | None = None) -> list[int]:
         version = self._versions.at_work()
         entries = []
-        for example, row in zip(examples, _REQUEST.rows(version.detector, examples), strict=True):
+        for example, row in zip(
+            examples, _REQUEST.rows(self._detector(version), examples), strict=True
+        ):
             own_id = example.id if example.columns.id else None
             origin = None
             if own_id or table:
@@ -107,6 +136,10 @@ class Intake(SortedFolder):
             if changed := [e.id for e, item in pairs if item["text"] not in (None, e.text)]:
                 log.warning(f"{listed(changed, 3)} came before with another text, which stands.")
         return numbers
+
+    def _detector(self, version: Version) -> Detector:
+        """While nothing is filed, every item will be judged again."""
+        return version.rejudging if self._items.cap().lacking() else version.detector
 
     def _add_files(self, files: list[Example], keyed: bool) -> list[int]:
         judged, numbers = list(self.outputs_of(files, keyed)), []

@@ -1,6 +1,7 @@
 """Items into the ledger and out of it, and people's answers to them."""
 
 import json
+import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,10 +16,12 @@ from noneof.workspace import tallies
 from noneof.workspace.cap import Cap, Decision, check_classes
 from noneof.workspace.classes import Classes
 from noneof.workspace.ledger import AMONG, Ledger, Record
+from noneof.workspace.questions import lot, placed
 from noneof.workspace.settings import SettingsFile
 
 # While no answer comes, the limits are worked out again after so many items.
 _STALE_ITEMS = 100
+_FIRST_AUDITS = 10
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class Items:
     def enter(self, entries: Sequence[Entry]) -> list[int]:
         """The number of each one's item."""
         ledger, now = self._ledger, time.time()
+        seed = self._settings.current().seed
         week = datetime.fromtimestamp(now).strftime("%G-W%V")
         with ledger.writing():
             wanted_ids = [entry.key or entry.own_id for entry in entries]
@@ -67,7 +71,9 @@ class Items:
                 numbers.append(number)
             judged = zip(new.items(), ids, self._judged(new), strict=True)
             records = [
-                {"number": number, "id": id, "time": now, "week": week} | _input(entry) | columns
+                {"number": number, "id": id, "time": now, "week": week, "lot": lot(seed, number)}
+                | _input(entry)
+                | columns
                 for (number, entry), id, columns in judged
             ]
             ledger.insert("items", records)
@@ -75,13 +81,17 @@ class Items:
         return numbers
 
     def judge_again(self, entries: Mapping[int, Entry]) -> None:
-        """An item that has been answered or filed meanwhile stays as it is."""
+        """An item that has been answered or filed meanwhile stays as it is.
+
+        A backlog is filed no faster than its audits are answered, since all of it could go at once.
+        """
         ledger = self._ledger
         with ledger.writing():
             items = list(filter(waits, ledger.items(entries)))
             still = {item["number"]: entries[item["number"]] for item in items}
             with_files = {item["number"] for item in items if item["present"]}
-            judged = self._judged(still)
+            audits = ledger.value("SELECT total(audits) FROM tallies WHERE week = ''")
+            judged = self._judged(still, max(audits, _FIRST_AUDITS))
             with tallies.changing(ledger, list(still)):
                 for number, columns in zip(still, judged, strict=True):
                     moves = bool(columns["audit_chance"]) and number in with_files
@@ -111,7 +121,9 @@ class Items:
         """The mark keeps it apart from a helpdesk's own keys."""
         return f"{self._mark}-{number}"
 
-    def _judged(self, entries: Mapping[int, Entry]) -> list[dict[str, Any]]:
+    def _judged(
+        self, entries: Mapping[int, Entry], most_open: float = math.inf
+    ) -> list[dict[str, Any]]:
         """The columns that follow from each entry's verdict."""
         cap, now = self.cap(), time.time()
         verdicts = [entry.verdict for entry in entries.values()]
@@ -119,7 +131,8 @@ class Items:
         closest = [names[verdict["closest"]] for verdict in verdicts]
         risks = [None if verdict["review"] else verdict["risk"] for verdict in verdicts]
         open_audits = self._ledger.value("SELECT total(open_audits) FROM tallies WHERE week = ''")
-        decisions = cap.decide(list(zip(entries, closest, risks, strict=True)), open_audits)
+        room = min(most_open, cap.settings.max_open_audits) - open_audits
+        decisions = cap.decide(list(zip(entries, closest, risks, strict=True)), room)
         found = zip(entries.values(), closest, risks, decisions, strict=True)
         return [
             {"version": entry.version, "judged": now, "closest": name, "risk": risk}
@@ -190,6 +203,7 @@ def _input(entry: Entry) -> dict[str, Any]:
     given = {name: value for name, value in reading.items() if value is not None}
     return {
         "origin": entry.origin,
+        "content": None if entry.verdict["status"] == "unreadable" else example.fingerprint(),
         "text": example.text,
         "vector": example.vector,
         "reading": json.dumps(given) if given else None,
@@ -204,6 +218,7 @@ def _outcome(verdict: Row, decision: Decision) -> dict[str, Any]:
         decision = Decision("unreadable")
     pending = decision.outcome in ("audit", "review")
     # The likeliest classes are for whoever is asked.
-    unwanted = ("id",) if pending else ("id", "top")
+    unwanted = ("id", "position") if pending else ("id", "position", "top")
     kept = {k: v for k, v in verdict.items() if v is not None and k not in unwanted}
-    return vars(decision) | {"verdict": json.dumps(kept), "pending": pending}
+    columns = vars(decision) | {"verdict": json.dumps(kept), "pending": pending}
+    return columns | placed(verdict if pending else {})

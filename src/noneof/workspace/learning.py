@@ -31,7 +31,8 @@ class Lesson:
     @property
     def confirms(self) -> bool:
         risk = self.item["risk"]
-        return self.item["answer"] == self.item["closest"] and risk is not None and risk <= _SURE
+        is_sure = risk is not None and risk <= _SURE and not self.example.drawn
+        return is_sure and bool(self.item["answer"] == self.item["closest"])
 
 
 def untried_answers(ledger: Ledger) -> int:
@@ -69,7 +70,15 @@ def learn(ledger: Ledger, versions: Versions, into: Path) -> None:
 
 def _lessons(ledger: Ledger, numbers: list[int], into: Path) -> list[Lesson]:
     items = (i for i in ledger.items(numbers) if i["teaches"] and i["outcome"] != "unreadable")
-    return [Lesson(item, example) for item in items if (example := as_example(item, into))]
+    # Once anything is filed, what waits is no fair sample of what comes.
+    can_calibrate = ledger.note("pile") is not None and not ledger.value(
+        "SELECT total(filed) FROM tallies WHERE week = ''"
+    )
+    return [
+        Lesson(item, replace(example, drawn=can_calibrate and item["lot"] is not None))
+        for item in items
+        if (example := as_example(item, into))
+    ]
 
 
 def _updated(version: Version, examples: list[Example]) -> Detector | None:
@@ -94,6 +103,8 @@ def _refusal(
     query = f"SELECT number, classes FROM versions WHERE number {AMONG}"
     found = ledger.run(query, [lesson.item["version"] for lesson in held])
     classes_then = {number: json.loads(classes) for number, classes in found}
+    if not held:
+        return None
     examples, losses, wins = [lesson.example for lesson in held], 0, 0
     verdicts = zip(held, current.predict(examples), candidate.predict(examples), strict=True)
     for lesson, before, after in verdicts:

@@ -9,6 +9,7 @@ from noneof.batch.sorting import inbox as waits
 from noneof.errors import NoneofError, first_line, log
 from noneof.workspace.edits import erase_old_texts
 from noneof.workspace.learning import untried_answers
+from noneof.workspace.start import has_outgrown_its_pile
 
 if TYPE_CHECKING:
     from noneof.workspace.workspace import Workspace
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 # It learns once so many answers have come, or once people have paused for so long.
 ENOUGH_ANSWERS = 50
 QUIET_SECONDS = 60.0
+# After a start without labels, a tenth more answers are enough, but no fewer than these.
+FEW_ANSWERS = 5
 RETRY_SECONDS = 300.0
 # A look that finds nothing is followed by a rest so many times as long, however large the folders are.
 _IDLE_REST = 100
@@ -114,10 +117,16 @@ class Loop:
 
     def _is_due(self) -> bool:
         ledger = self._ledger
-        if ledger.note("paused") or not (count := untried_answers(ledger)):
+        if ledger.note("paused"):
             return False
+        if not (count := untried_answers(ledger)):
+            return has_outgrown_its_pile(ledger)
         latest = ledger.value("SELECT time FROM answers ORDER BY number DESC LIMIT 1")
-        return bool(count >= ENOUGH_ANSWERS or time.time() - latest >= QUIET_SECONDS)
+        enough = min(ENOUGH_ANSWERS, max(ledger.last("answers") // 10, FEW_ANSWERS))
+        return bool(
+            count >= (enough if ledger.note("pile") else ENOUGH_ANSWERS)
+            or time.time() - latest >= QUIET_SECONDS
+        )
 
     def _progress(self) -> tuple[int, int]:
         return self._ledger.last("items"), self._ledger.last("answers")

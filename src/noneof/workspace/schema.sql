@@ -5,6 +5,7 @@ CREATE TABLE items (
     number INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
     origin TEXT UNIQUE,                     -- A hash by which an input that comes again is known.
+    content TEXT,                           -- A hash under which a detector's pile may hold it.
     time REAL NOT NULL,
     week TEXT NOT NULL,
 
@@ -31,10 +32,16 @@ CREATE TABLE items (
     max_error REAL,                         -- The cap under which it was filed,
     audit_chance REAL,                      -- and the chance that it had of an audit.
 
+    position BLOB,                          -- For choosing questions: its vector in float16,
+    doubt REAL,                             -- how close its two likeliest classes are,
+    lot REAL,                               -- and its place among the random questions, if it is one.
+
     pending INTEGER NOT NULL,
     answer                                  -- The latest, under its class's present name.
 );
 CREATE INDEX items_pending ON items (outcome, number) WHERE pending;
+CREATE INDEX items_drawn ON items (lot) WHERE pending AND lot NOTNULL;
+CREATE INDEX items_put_back ON items (number) WHERE pending AND answer NOTNULL;
 CREATE INDEX items_asked ON items (judged) WHERE answer NOTNULL AND outcome != 'filed';
 CREATE INDEX items_asked_by_class ON items (closest, judged) WHERE answer NOTNULL AND outcome != 'filed';
 CREATE INDEX items_by_folder ON items (folder, name) WHERE present;

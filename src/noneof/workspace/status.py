@@ -7,8 +7,8 @@ from typing import Any
 from noneof.errors import NoneofError, listed, without_notices
 from noneof.inputs.example import Label
 from noneof.inputs.labels import NONE_OF_THESE
-from noneof.workspace import controller, tallies
-from noneof.workspace.cap import ANSWERS, Cap
+from noneof.workspace import controller, start, tallies
+from noneof.workspace.cap import Cap
 from noneof.workspace.edits import oldest_kept
 from noneof.workspace.items import as_example, iso_time
 from noneof.workspace.ledger import Ledger
@@ -32,7 +32,7 @@ def status(ledger: Ledger, cap: Cap, versions: Versions, into: Path) -> Status:
     total = Tally.total(by_class.values())
     weeks = _latest_weeks(ledger)
     shares = sorted({*_OTHER_CAPS, cap.settings.max_error})
-    state = _cap_state(total, cap)
+    state, progress = _cap_state(total, cap), start.progress(ledger, versions)
     return {
         **_figures(total),
         "max_error": cap.settings.max_error,
@@ -41,7 +41,7 @@ def status(ledger: Ledger, cap: Cap, versions: Versions, into: Path) -> Status:
         "other_caps": [
             {"max_error": share, "filed": cap.filed_share_under(share)}
             for share in shares
-            if cap.answers >= min(controller.answers_needed(share), ANSWERS)
+            if not cap.lacking(share)
         ],
         "version": versions.record()["number"],
         "versions": [
@@ -55,9 +55,10 @@ def status(ledger: Ledger, cap: Cap, versions: Versions, into: Path) -> Status:
             | _figures(tally)
             for name, tally in _largest_first(dict.fromkeys(cap.classes.names, Tally()) | by_class)
         ],
-        "new": _new_groups(ledger, versions, into),
+        "start": progress,
+        "new": [{"items": g.pop("rows")} | g for g in _new_groups(ledger, versions, into)],
         "warnings": [
-            *_about_the_cap(state, total, by_class, cap),
+            *_about_the_cap(state, total, by_class, cap, progress is not None),
             *_about_classes(cap),
             *_about_learning(ledger, versions),
             *_about_old_texts(ledger, cap),
@@ -110,6 +111,8 @@ def _largest_first(by_class: dict[Label, Tally]) -> list[tuple[Label, Tally]]:
 
 def _new_groups(ledger: Ledger, versions: Versions, into: Path) -> list[Status]:
     """Among the latest items that were flagged and wait, or that a person put in no class."""
+    if ledger.note("pile") is not None and not versions.at_work().detector.summary()["cutoff"]:
+        return start.open_groups(ledger, versions, into)
     strange = ledger.run(
         "SELECT * FROM items WHERE number > ? AND outcome != 'unreadable' AND teaches "
         "AND (answer = ? OR (pending AND risk ISNULL)) ORDER BY number DESC LIMIT ?",
@@ -122,10 +125,9 @@ def _new_groups(ledger: Ledger, versions: Versions, into: Path) -> list[Status]:
         return []
     try:
         with without_notices():
-            groups = versions.at_work().rejudging.monitor(examples)["candidates"]
+            return list(versions.at_work().rejudging.monitor(examples)["candidates"])
     except NoneofError:  # Their files have all been moved, or cannot be read.
         return []
-    return [{"items": group.pop("rows")} | group for group in groups]
 
 
 def _cap_state(total: Tally, cap: Cap) -> str:
@@ -138,9 +140,9 @@ def _cap_state(total: Tally, cap: Cap) -> str:
 
 
 def _about_the_cap(
-    state: str, total: Tally, by_class: dict[Label, Tally], cap: Cap
+    state: str, total: Tally, by_class: dict[Label, Tally], cap: Cap, is_start: bool
 ) -> Iterator[str]:
-    most, needed = cap.settings.max_open_audits, controller.answers_needed(cap.settings.max_error)
+    most = cap.settings.max_open_audits
     if state == "passed":
         yield "The cap is passed. Less is filed until that is made up for."
     elif state == "in doubt":
@@ -152,9 +154,12 @@ def _about_the_cap(
             f"The cap is unchecked: {total.open_audits:,} audit(s) are open, and {total.audits:,} "
             f"answered. Answer them; filing stops at {most:,}."
         )
-    if (lacking := min(needed, ANSWERS) - cap.answers) > 0:
-        yield f"Nothing is filed yet. The cap needs about {lacking:,} more answers to go by."
-    if passed := [name for name in cap.own_caps if controller.is_passed(by_class.get(name, Tally()))]:
+    if lacking := cap.lacking():
+        needed = "at least {:,} more random answers" if is_start else "about {:,} more answers"
+        yield f"Nothing is filed yet. The cap needs {needed.format(lacking)} to go by."
+    if passed := [
+        name for name in cap.own_caps if controller.is_passed(by_class.get(name, Tally()))
+    ]:
         yield f"The cap of {listed(passed)} is passed. Less is filed there until that is made up for."
     if foreign := [n for n in cap.settings.max_error_by_class if cap.classes.present(n) is None]:
         yield f"workspace.toml caps {listed(foreign)}, but there is no such class. Check the name."

@@ -49,7 +49,7 @@ class Version:
 
 class Versions:
     def __init__(self, workspace: Path, ledger: Ledger, opening: dict[str, Any]) -> None:
-        self.folder, self._ledger, self._opening = workspace / VERSIONS, ledger, opening
+        self.folder, self._ledger, self.opening = workspace / VERSIONS, ledger, opening
         #: Whoever makes, changes or removes versions holds this.
         self.lock = FileLock(self.folder / "lock")
         self._loaded: dict[str, Version] = {}
@@ -69,7 +69,7 @@ class Versions:
             return self._loaded[record["folder"]]
 
     def load(self, number: int, folder: str) -> Version:
-        return Version(number, folder, Detector.load(self.folder / folder, **self._opening))
+        return Version(number, folder, Detector.load(self.folder / folder, **self.opening))
 
     def save(self, detector: Detector, number: int) -> str:
         """In a folder of its own, which counts for nothing until the ledger names it."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import groupby
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -11,19 +12,22 @@ from noneof.batch.sorting.inbox import Inbox
 from noneof.batch.sorting.sort import Sorter
 from noneof.detector import Detector, PathLike
 from noneof.errors import NoneofError, NoSuchItemError, listed, require_full_build
-from noneof.inputs.example import Label
-from noneof.inputs.labels import NONE_OF_THESE
+from noneof.inputs.class_list import ClassList, read_classes
+from noneof.inputs.example import Example, Label
+from noneof.inputs.labels import NONE_OF_THESE, means_unknown
 from noneof.inputs.sources import Inputs, as_label, names, unlabelled, with_field
 from noneof.inputs.tables.columns import ReadOptions
 from noneof.storage.hub import LEDGER
+from noneof.support.batches import batched
 from noneof.support.output import check_output
 from noneof.verdict import Item
-from noneof.workspace import creation, edits, learning
+from noneof.workspace import creation, edits, learning, start
 from noneof.workspace.edits import Edits
 from noneof.workspace.export import write_items
 from noneof.workspace.intake import Intake
 from noneof.workspace.items import Items, as_example, as_item
 from noneof.workspace.ledger import Ledger, Record
+from noneof.workspace.questions import Questions
 from noneof.workspace.settings import SettingsFile, WorkspaceSettings
 from noneof.workspace.shelves import Shelves
 from noneof.workspace.status import status
@@ -69,6 +73,7 @@ class Workspace:
         opening = {"device": device, "cache": cache, "password": password}
         self._versions = Versions(self._path, self._ledger, opening)
         self._items = Items(self._ledger, self._settings)
+        self._questions = Questions(self._ledger)
         self._filing: tuple[object, Intake, Sorter | None] | None = None
 
     @classmethod
@@ -78,6 +83,7 @@ class Workspace:
         *,
         detector: Detector | PathLike | None = None,
         data: Inputs | None = None,
+        classes: ClassList | None = None,
         inbox: PathLike | None = None,
         into: PathLike | None = None,
         max_error: float | Mapping[Label | None, float] = 0.05,
@@ -91,7 +97,7 @@ class Workspace:
         password: str | None = None,
         **reading: Unpack[ReadOptions],
     ) -> Self:
-        """Make a workspace, from a detector or from labelled data.
+        """Make a workspace: from a detector, from labelled data, from the classes' names, or from nothing.
 
         Parameters
         ----------
@@ -100,7 +106,10 @@ class Workspace:
         detector : Detector, str or Path, optional
             A fitted detector, or its folder. It is copied.
         data : inputs, optional
-            Labelled inputs to fit the default detector on.
+            Labelled inputs to fit the default detector on. Beside `classes`, or without labels, they
+            become the first items, and any labels their answers.
+        classes : list, dict or Path, optional
+            The classes' names, a description for each name, or a file that lists them.
         inbox, into : str or Path, optional
             The folder that `run` watches, and the one for filed files, which is otherwise "filed" in
             the workspace.
@@ -129,13 +138,31 @@ class Workspace:
         require_full_build("A workspace")
         opening: dict[str, Any] = {"device": device, "cache": cache, "password": password}
         plain = {"audit": audit, "move": move, "split": split, "seed": seed}
+        if detector is not None and any(
+            each is not None for each in (data, classes, unknown_label)
+        ):
+            raise NoneofError("--detector brings its own classes and labels. Give it alone.")
+        named = None if classes is None else read_classes(classes)
+        if detector is None and data is None and inbox is not None and os.path.isfile(inbox):
+            data, inbox = Path(inbox), None  # A pile may be a table.
+            reading = reading | {"no_labels": not reading.get("label_column")}
         settings = creation.settings_for(Path(path), inbox, into, max_error, plain)
-        first = creation.first_detector(detector, data, unknown_label, seed, opening, reading)
-        creation.create(Path(path), first, settings)
+        examples = creation.first_inputs(data, reading)
+        first = Detector(seed=seed, unknown_label=unknown_label, **opening)
+        if detector is not None:
+            first = creation.given_detector(detector, opening)
+        elif named is None and any(each.label is not None for each in examples):
+            first.fit(examples)
+        else:
+            named = {n: w for n, w in (named or {}).items() if not means_unknown(n, unknown_label)}
+            first._start(named, [])
+        creation.create(Path(path), first, settings, named)
         workspace = cls(path, **opening)
         if inbox is not None or into is not None:
             workspace._intake.prepare()
             workspace._follow_moves()
+        if named is not None:
+            workspace._begin_with(examples)
         return workspace
 
     def add(
@@ -167,18 +194,20 @@ class Workspace:
         >>> workspace.add(["Where is my parcel?"], ids=["T-1041"])[0].label
         'delivery'
         """
-        examples = unlabelled([inputs], self.detector._columns(reading))
+        examples: Iterable[Example] = unlabelled([inputs], self.detector._columns(reading))
         if groups is not None:
             examples = with_field(list(examples), "group", [each or None for each in names(groups)])
         if ids is not None:
             if not all(keys := names(ids)):
                 raise NoneofError(f"Id number {keys.index('') + 1} is empty. Give each input one.")
             examples = with_field(list(examples), "id", keys)
+        if start.is_open(self._ledger):
+            self._expect(examples := list(examples))
         numbers = self._intake.add(examples, ids is not None, self._follow_moves)
         return self._as_items(self._ledger.items(numbers))
 
     def pending(self, count: int = 20) -> list[Item]:
-        """Give the items that a person should answer next: audits first, and the oldest first.
+        """Give the items that a person should answer next: audits, and then what teaches most.
 
         Parameters
         ----------
@@ -193,8 +222,8 @@ class Workspace:
         >>> [item.outcome for item in workspace.pending(3)]
         ['audit', 'review', 'review']
         """
-        query = "SELECT * FROM items WHERE pending ORDER BY outcome, number LIMIT ?"
-        return self._as_items(self._ledger.run(query, _count(count)))
+        hurried = start.is_hurried(self._ledger, self._items.cap().lacking())
+        return self._as_items(self._ledger.items(self._questions.next(_count(count), hurried)))
 
     def item(self, id: str) -> Item:
         """Give one item as it is now.
@@ -414,7 +443,35 @@ class Workspace:
         inbox = self._path / os.path.expanduser(settings.inbox)
         ours = (folder.resolve() for folder in (self._into, self._path))
         apart = [folder for folder in ours if not inbox.resolve().is_relative_to(folder)]
-        return Sorter(Inbox(inbox, apart), intake, intake.outputs_of, settings.move)
+        return Sorter(
+            Inbox(inbox, apart), intake, intake.outputs_of, settings.move, self._expect_files
+        )
+
+    def _begin_with(self, examples: list[Example]) -> None:
+        """A start without labels judges its pile at once."""
+        if sorter := self._parts()[1]:
+            sorter.run(watch=False, dry_run=False)
+        self._expect(examples)
+        answers: dict[str, Label | None] = {}
+        for label, run in groupby(examples, lambda example: example.label):
+            items = self.add(list(run))
+            answers |= {} if label is None else {item.id: label for item in items}
+        if answers:
+            self.answer(answers)
+            self.learn()
+
+    def _expect_files(self, files: list[Path]) -> None:
+        if files and start.is_open(self._ledger):
+            self._expect([Example(str(file), path=file) for file in files])
+
+    def _expect(self, coming: list[Example]) -> None:
+        """A pile that outnumbers the items so far is taken in before it is judged."""
+        ledger, pile = self._ledger, self._intake.as_pile(coming)
+        if len(pile) > max(ledger.last("items"), ledger.note("pile")):
+            with self._versions.lock:
+                start.take_in(ledger, self._versions, self._into, pile)
+                self._versions.prune(self._settings.current().keep_versions)
+            self._judge_again()
 
     def _records(self, ids: list[Any]) -> list[Record]:
         keys = names(ids)
@@ -457,8 +514,11 @@ class Workspace:
     def _learn(self) -> int:
         ledger, versions, settings = self._ledger, self._versions, self._settings.current()
         with versions.lock:
+            learned = versions.record()["last_answer"]
             try:
                 if not ledger.note("paused"):
+                    if start.has_outgrown_its_pile(ledger):
+                        start.take_in(ledger, versions, self._into)
                     learning.learn(ledger, versions, self._into)
             except NoneofError as error:
                 ledger.set_note("fault", str(error))
@@ -466,16 +526,24 @@ class Workspace:
             finally:
                 versions.prune(settings.keep_versions)
             ledger.set_note("fault", None)
-            version = int(versions.record()["number"])
+            record = versions.record()
+        changed = self._judge_again()
+        if changed is not None and record["last_answer"] > learned:
+            start.note_changes(ledger, record["last_answer"] - learned, changed)
+        edits.erase_old_texts(ledger, settings.keep_days)
+        return int(record["number"])
+
+    def _judge_again(self) -> float | None:
+        """The share of what waits that has another likeliest class now, if anything waits."""
+        ledger, changed = self._ledger, 0
         waiting = ledger.column(
             "SELECT number FROM items WHERE pending AND outcome = 'review' AND version != ?",
-            version,
+            self._versions.record()["number"],
         )
-        for start in range(0, len(waiting), _REJUDGED_AT_ONCE):
-            self._intake.judge_again(ledger.items(waiting[start : start + _REJUDGED_AT_ONCE]))
+        for numbers in batched(waiting, _REJUDGED_AT_ONCE, lambda _: 1):
+            changed += self._intake.judge_again(ledger.items(numbers))
             self._intake.shelves.follow_labels()
-        edits.erase_old_texts(ledger, settings.keep_days)
-        return version
+        return changed / len(waiting) if waiting else None
 
 
 def _count(count: int) -> int:

@@ -22,6 +22,8 @@ class Sorter:
     #: Judges files, and says what is to be filed for each.
     outputs_of: Callable[[Sequence[Example]], Iterable[list[Output]]]
     move: bool
+    #: Hears of all the files that are due, before the first is judged.
+    expect: Callable[[list[Path]], None] = lambda _: None
     #: Under `watch`: the version of each file that needs no more work, or that could not be read.
     _done: dict[Path, Version | None] = field(default_factory=dict)
     _unreadable: dict[Path, Version | None] = field(default_factory=dict)
@@ -57,7 +59,7 @@ class Sorter:
 
     def _sorted(self, files: dict[Path, Version | None], young: dict[Path, bool]) -> Iterator[Row]:
         """A `young` file that cannot be read may be waiting for the rest of itself."""
-        paths = list(files)
+        self.expect(paths := list(files))
         for start in range(0, len(paths), _BATCH):
             candidates = paths[start : start + _BATCH]
             with self.into.stopping_safely(), self.into.locked():
