@@ -430,12 +430,15 @@ class Detector:
         >>> detector.review(Path("inbox.csv"), out="labels.csv")
         """
         require_full_build("`review`")
-        from noneof.review.server import review
+        from noneof.review.queue import queue
+        from noneof.review.table_desk import TableDesk
+        from noneof.web.process import review
 
         check_output(Path(out), self._files(inputs, *more))
         answers = Answers(Path(out), self._columns({}))
-        examples = unlabelled([inputs, *more], self._columns(reading))
-        review(self._judge(cached=True), examples, answers, host, port)
+        examples = unlabelled([inputs, *more], replace(self._columns(reading), keep=True))
+        groups = queue(self._judge(cached=True), examples)
+        review(self, TableDesk(self._state, groups, answers), host, port)
 
     def evaluate(
         self,
@@ -832,11 +835,11 @@ class Detector:
         """What no output may overwrite."""
         return [Path(each) for each in (self._folder, *inputs) if isinstance(each, os.PathLike)]
 
-    def _report_at(self, report: PathLike | None, *inputs: object) -> Path | None:
+    def _report_at(self, report: PathLike | None, *inputs: object) -> reporting.Report | None:
         if report is None:
             return None
         check_output(Path(report), self._files(*inputs))
-        return Path(report)
+        return reporting.Report.on(Path(report), self._state, self._folder, inputs)
 
 
 def _check_can_learn(command: str, out: PathLike | None) -> None:

@@ -169,3 +169,7 @@ def test_poolings(pooling, expected):
         Encoding([], {"text": LayerVectors(cls, mean)}), Pooling.model_validate(pooling), ["text"]
     )
     np.testing.assert_allclose(pooled, expected(cls, mean), atol=1e-6)
+
+
+def test_a_rate_that_was_rounded_to_just_under_the_least_still_flags():
+    assert cutoff(120, 1 / 121 - 1e-15) == 1 / 121

@@ -19,6 +19,7 @@ from noneof.inputs.documents import ocr, rapid, reader
 from noneof.inputs.documents.images import ImageFile
 from noneof.inputs.documents.numbering import page_number
 from noneof.inputs.documents.page import MAX_PAGES
+from noneof.inputs.documents.pages import PageSource
 from noneof.inputs.example import Example
 from noneof.support.cache import Cache
 from tests.samples import DATA, LINES, needs_data, scan, write_pdf
@@ -89,6 +90,9 @@ def test_scans_are_put_upright(tmp_path, read, settings, degrees):
     assert upright.text_source == "ocr"
     assert len(set(upright.words.texts) & set(WORDS)) >= len(set(WORDS)) - 1
     same_words(upright, turned)
+    source = PageSource(Documents(**settings), None, Cache())
+    shown = [source.picture(Example("", path=tmp_path / n)) for n in ("upright.png", "turned.png")]
+    assert np.abs(np.subtract(*(np.asarray(each, float) for each in shown))).mean() < 3
 
 
 def test_ocr_stops_at_enough_letters_but_finds_every_line_and_the_page_number(tmp_path, read):

@@ -16,6 +16,7 @@ from noneof.inputs.example import Example
 from noneof.insight import drift
 from tests.samples import MARKUP, write_pdf
 from tests.tiny import LABELS, TEXTS
+from tests.web.browsing import check_screen
 
 OLD = TEXTS[:96], LABELS[:96]
 ACCOUNT = [*TEXTS[96:], "- I cannot sign in to my account"]
@@ -162,15 +163,25 @@ def test_the_report_stands_alone_and_shows_markup_as_text(model, browser, tmp_pa
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 100)")
     assert page.inner_text("body").count(MARKUP) >= 3
     assert "share filed" in titles
-    page.set_viewport_size({"width": 390, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-    word = page.get_by_role("cell", name="delivery").first
-    assert word.evaluate("cell => getComputedStyle(cell).overflowWrap") == "normal"
+    check_screen(page)
     assert "also in the training data" in page.inner_text("article")
+    assert f"{detector.summary()['fingerprint']}, on inputs from Python, on 20" in page.inner_text(
+        "p"
+    )
     assert (page.locator("b").count(), [url for url in asked if not url.startswith("data:")]) == (
         0,
         [page.url],
     )
+
+
+def test_shares_get_exact_intervals_and_many_false_alarms_a_warning(detector, tmp_path, caplog):
+    strange = ["7 " * n for n in range(60, 72)]
+    found = detector.evaluate([f"{text} now" for text in TEXTS[::8]], unknown=strange)
+    assert found["intervals"]["unknowns_caught"] == pytest.approx([0.025 ** (1 / 12), 1])
+    assert "calibrate" not in caplog.text
+    detector.evaluate(strange + TEXTS[:28], report=tmp_path / "r.html")
+    assert "30% of the known inputs are flagged, where 5%" in caplog.text
+    assert "the worst 8 of 12" in (tmp_path / "r.html").read_text()
 
 
 def test_pages_in_reports_and_in_the_table(model, tmp_path):

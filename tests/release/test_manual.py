@@ -16,7 +16,7 @@ from noneof import Detector
 from noneof.cli import app
 from noneof.config.models import LARGE_TEXT_MODEL, TEXT_MODEL, VISION_MODEL
 from noneof.encoding import model_files
-from noneof.server.schema import Texts
+from noneof.web.schema import Texts
 from tests.samples import blobs, write_pdf
 from tests.tiny import LABELS, TEXTS
 

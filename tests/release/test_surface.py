@@ -18,9 +18,10 @@ from noneof.cli import app
 from noneof.config import settings
 from noneof.config.presets import PRESETS
 from noneof.scorers.registry import SCORERS
-from noneof.server.admission import Access
-from noneof.server.app import create_app
 from noneof.study import design
+from noneof.web.admission import Access
+from noneof.web.app import create_app
+from noneof.workspace.desk import WorkspaceDesk
 from noneof.workspace.settings import WorkspaceSettings
 from tests.release.make_detectors import SAVED, TEXTS
 
@@ -73,7 +74,7 @@ def toml():
 def json_and_routes(folder):
     detector = noneof.Detector.load(SAVED / "format-1" / "text")
     workspace = noneof.Workspace(shutil.copytree(SAVED / "workspace-1", Path(folder, "w")))
-    status = workspace.status()
+    status, desk = workspace.status(), WorkspaceDesk(workspace)
     results = {
         "summary": detector.summary(),
         "summary.views": detector.summary()["views"][0],
@@ -87,7 +88,7 @@ def json_and_routes(folder):
         },
     }
     yield from (f"json {name}.{key}" for name, result in results.items() for key in result)
-    schema = create_app(detector, Access(None, True, 1, 1, 1), workspace).openapi()
+    schema = create_app(detector, Access(None, True, 1, 1, 1), desk, desk).openapi()
     for path, methods in schema["paths"].items():
         for method, operation in methods.items():
             yield f"route {method} {path}"

@@ -1,10 +1,8 @@
-"""The review page in a browser, on a real server on loopback."""
+"""`noneof review` in a browser, on a real server on loopback."""
 
 import csv
-import re
-import subprocess
-import sys
-from contextlib import contextmanager
+import socket
+from urllib.parse import urlsplit
 
 import pytest
 import requests
@@ -14,92 +12,162 @@ from noneof import Detector, NoneofError
 from noneof.inputs.example import Example
 from noneof.inputs.tables.columns import Columns
 from noneof.review.table import Answers
+from noneof.support.web import address
 from tests.samples import MARKUP, write_pdf
 from tests.tiny import LABELS, TEXTS
+from tests.web.browsing import READING_MS, check_screen, press, reviewing
 
-STRANGE = ["7 " * n for n in (60, 61, 62)] + [f"={MARKUP} " * 9, "zzz qqq " * 30]
-
-
-@contextmanager
-def reviewing(*arguments):
-    command = [sys.executable, "-m", "noneof", "review", *map(str, arguments), "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            said = ""
-            while not (found := re.search(r"http://\S+", said)):
-                assert process.poll() is None, said
-                said += process.stderr.readline()
-            yield found[0]
-        finally:
-            process.kill()
+LONG = "zzz qqq " * 900 + "the end"
+STRANGE = ["7 " * n for n in (60, 61, 62)] + [f"={MARKUP} " * 9, LONG]
 
 
 def answers(table):
     with table.open(encoding="utf-8-sig", newline="") as file:
-        return [row["label"] for row in csv.DictReader(file)]
+        return {row["text"].lstrip("'"): row["label"] for row in csv.DictReader(file)}
 
 
-def test_answers_from_the_keyboard_are_saved_resumed_and_learned(
-    saved, detector, browser, tmp_path
-):
-    (inbox := tmp_path / "inbox.txt").write_text("\n".join([TEXTS[0], *STRANGE]))
-    page, table, asked = browser.new_page(), tmp_path / "labels.csv", []
-    page.on("request", lambda request: asked.append(request.url))
+@pytest.fixture(scope="module")
+def running(saved, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("review")
+    (folder / "inbox.txt").write_text("\n".join([TEXTS[0], *STRANGE]))
+    with reviewing(saved, folder / "inbox.txt", "--out", folder / "labels.csv") as url:
+        yield url, folder / "labels.csv"
 
-    def press(key, message):
-        page.keyboard.press(key)
-        expect(page.locator("#message")).to_contain_text(message)
 
-    with reviewing(saved, inbox, "--out", table) as url:
-        page.goto(url)
-        expect(page.locator("#alike")).to_have_text("2 more like this")
-        press("Enter", "1 labelled")
-        assert answers(table)[0] in detector.classes
-        press("u", "1 taken back")
-        assert answers(table) == []
-        page.keyboard.type("gnsevens", delay=30)
-        press("Enter", "3 labelled sevens")
-        press("s", "1 skipped")
-        assert all(address.startswith(url) for address in asked)
-    press("0", "not saved")
-    with reviewing(saved, inbox, "--out", table) as url:
-        page.goto(url)
-        expect(page.locator("#count")).to_contain_text("3 of 5")
-        press("0", "none of these")
+@pytest.fixture
+def desk(running, browser):
+    """A page on a fresh table."""
+    url, table = running
+    table.unlink(missing_ok=True)
+    (page := browser.new_page()).goto(url)
+    expect(page.locator(".text")).to_contain_text("7 7")
+    page.wait_for_timeout(READING_MS)
+    yield page, table
+    with page.expect_response("**/page/next"):
+        page.evaluate("location.hash = 'try'")
+
+
+def test_answers_from_the_keyboard_are_saved_and_learned(desk, detector):
+    page, table = desk
+    check_screen(page)
+    press(page, "Enter", "1 saved as none of these")
+    press(page, "u", "1 taken back")
+    assert answers(table) == {}
+    page.keyboard.press("g")
+    page.get_by_label("Belongs").last.uncheck()
+    check_screen(page)
+    page.keyboard.type("nsevens")
+    press(page, "Enter", "2 saved as sevens")
+    for _ in range(3):
+        expect(page.locator(".text")).to_be_visible()
+        press(page, "s", "1 skipped")
+    expect(page.locator("h2")).to_have_text("3 skipped, and nothing else waits for you")
+    page.get_by_role("button", name="Show the skipped").click()
+    for left in (2, 1, 0):
+        expect(page.locator(".text")).to_be_visible()
+        page.keyboard.type(f"c{LABELS[0][1:4]}")
+        press(page, "Enter", f"saved as {LABELS[0]}")
+        expect(page.get_by_text(f"{left} waiting")).to_be_visible()
         assert page.locator("b").count() == 0
-        page.keyboard.type(f"c{LABELS[0][1:4]}", delay=30)
-        press("Enter", f"labelled {LABELS[0]}")
-        expect(page.locator("#count")).to_contain_text("Nothing is left")
     labels = [verdict.label for verdict in detector.update(table).predict(STRANGE)]
-    assert (labels[:3], set(labels[3:])) == (["sevens"] * 3, {None, LABELS[0]})
+    assert (labels.count("sevens") >= 2, labels[3:]) == (True, [LABELS[0]] * 2)
 
 
-def test_pages_are_shown_and_other_sites_are_refused(model, browser, tmp_path):
+def test_a_double_click_answers_one_input(desk):
+    page, table = desk
+    page.get_by_role("option", name="repair").dblclick(delay=2 * READING_MS)
+    press(page, "s", "1 skipped")
+    assert sorted(answers(table).values()) == ["", "repair"]
+
+
+def test_a_typed_name_outlasts_a_click_elsewhere_and_a_slow_save(desk):
+    page, table = desk
+    held = []
+    page.route("**/page/answer", lambda route: held.append(route), times=1)
+    page.keyboard.press("1")
+    page.keyboard.type("csu")
+    page.locator(".text").click()
+    page.keyboard.type("s1")
+    page.wait_for_timeout(READING_MS)
+    page.keyboard.press("Enter")
+    held[0].continue_()
+    expect(page.locator("#message")).to_have_text("1 saved as sus1.")
+    assert len(answers(table)) == 2
+
+
+def test_on_a_phone_the_next_input_the_choices_and_a_failure_are_in_view(desk):
+    page, table = desk
+    page.set_viewport_size({"width": 390, "height": 700})
+    while "zzz" not in page.locator(".text").inner_text():
+        press(page, "s", "1 skipped")
+    page.get_by_role("button", name="Show the whole text").click()
+    expect(page.locator(".text")).to_contain_text("the end")
+    page.get_by_text("Nearest training examples").scroll_into_view_if_needed()
+    table.write_text("text,label\nspoiled by hand,a\n")
+    page.wait_for_timeout(READING_MS)
+    page.get_by_role("option", name="None of these").click()
+    expect(page.locator("#message")).to_contain_text("was not saved")
+    expect(page.locator("#message")).to_contain_text("no table of answers")
+    for part in ("#message", "h2", "[role=option] >> nth=0"):
+        expect(page.locator(part)).to_be_in_viewport()
+    table.unlink()
+
+
+def test_two_tabs_get_different_inputs_and_a_skip_blanks_no_label(desk, browser, running):
+    page, table = desk
+    (other := browser.new_page()).goto(running[0])
+    expect(other.get_by_text("Other people have").or_(other.locator(".text"))).to_be_visible()
+    assert "7 7" not in other.locator(".input").inner_text()
+    with page.expect_request("**/page/answer") as sent:
+        press(page, "1", "1 saved")
+    before = answers(table)
+    assert requests.post(f"{running[0]}page/skip", json=sent.value.post_data_json).ok
+    assert answers(table) == before
+    with other.expect_response("**/page/next"):
+        other.evaluate("location.hash = 'try'")
+
+
+def test_a_tab_that_outlasts_a_restart_answers_what_it_shows(saved, browser, tmp_path):
+    page, inbox, table = browser.new_page(), tmp_path / "inbox.txt", tmp_path / "labels.csv"
+    inbox.write_text(STRANGE[3])
+    with reviewing(saved, inbox, "--out", table) as url:
+        page.goto(url)
+        expect(page.locator(".text")).to_contain_text(MARKUP)
+    press(page, "0", "not saved")
+    inbox.write_text("\n".join(STRANGE))
+    with reviewing(saved, inbox, "--out", table, port=urlsplit(url).port):
+        press(page, "0", "1 saved")
+    assert list(answers(table)) == [STRANGE[3].strip()]
+
+
+def test_a_doubted_label_is_set_against_its_rival_and_other_sites_are_refused(
+    model, browser, tmp_path
+):
     files = [
         write_pdf(tmp_path / "train" / LABELS[n] / f"{n}.pdf", [[TEXTS[n]]])
         for n in range(0, 72, 3)
     ]
     files[0].rename(tmp_path / "train" / LABELS[70] / "wrong.pdf")
     detector = Detector(model=model(), documents={"vision_model": model("vit")})
-    detector.fit(tmp_path / "train", out=tmp_path / "d", doubts=tmp_path / "doubts.csv")
-    with reviewing(
-        tmp_path / "d", tmp_path / "doubts.csv", "--out", tmp_path / "labels.csv"
-    ) as url:
+    detector.fit(tmp_path / "train", out=tmp_path / "d", doubts=(doubts := tmp_path / "doubts.csv"))
+    first = next(csv.DictReader(doubts.read_text("utf-8-sig").splitlines()))
+    with reviewing(tmp_path / "d", doubts, "--out", tmp_path / "labels.csv") as url:
         (page := browser.new_page()).goto(url)
-        expect(page.locator("#about")).to_contain_text("It is labelled")
-        expect(page.locator("#media img")).to_have_js_property("naturalHeight", 1300)
-        for headers in (
-            {"Host": "example.test"},
-            {"Origin": "http://localhost:1"},
-            {"Sec-Fetch-Site": "cross-site"},
-        ):
-            assert requests.get(f"{url}queue", headers=headers).status_code == 403
-        assert (
-            requests.post(f"{url}answers", data='{"inputs": [0], "label": "x"}').status_code == 400
+        expect(page.locator("h2")).to_have_text(
+            f"Labelled {first['label']}, seems to be {first['seems']}"
         )
-        for path in ("inputs/999/1", "inputs/0/2", "labels.csv"):
+        expect(page.locator(".pages img")).to_have_js_property("naturalHeight", 1800)
+        assert first["id"] not in page.locator(".input ul").inner_text()
+        page.keyboard.press("Enter")
+        for headers in ({"Host": "example.test"}, {"Sec-Fetch-Site": "same-site"}):
+            assert requests.get(f"{url}page/card?id=1", headers=headers).status_code == 403
+        for path in ("page/original?id=../d/detector.json", "static/..%2Fapp.py", "labels.csv"):
             assert requests.get(url + path).status_code == 404
     assert not (tmp_path / "labels.csv").exists()
+
+
+def test_an_address_for_every_interface_names_the_machine():
+    assert address("0.0.0.0", 80) == f"http://{socket.gethostname()}:80"
 
 
 def test_another_table_is_never_overwritten(detector, tmp_path):
@@ -108,13 +176,20 @@ def test_another_table_is_never_overwritten(detector, tmp_path):
         detector.review(STRANGE, out=table)
 
 
-def test_a_review_goes_on_from_a_table_that_a_spreadsheet_saved(tmp_path):
+def test_two_commands_and_a_spreadsheet_share_one_table(tmp_path):
+    def give(answers, id, text, label):
+        answers.give({Example(id, text).fingerprint(): Example(id, text, label=label)})
+
+    table = tmp_path / "labels.csv"
+    first, second = Answers(table, Columns()), Answers(table, Columns())
+    give(first, "1", "Où est ma carte", "delivery")
     saved = "ID;Label;TEXT;Picked For Review;Notes\r\n1;card;Où est ma carte;yes;ask Billing\r\n"
-    (table := tmp_path / "labels.csv").write_bytes(saved.encode("utf-16"))
-    example = Example("2", text="It is late")
-    Answers(table, Columns()).give({example.fingerprint(): example}, "delivery")
+    table.write_bytes(saved.encode("utf-16"))
+    give(second, "2", "It is late", "delivery")
+    give(first, "3", "Hello", None)
     assert table.read_text("utf-8-sig").splitlines() == [
         "id,label,text,picked_for_review,Notes",
         "1,card,Où est ma carte,yes,ask Billing",
         "2,delivery,It is late,yes,",
+        "3,,Hello,yes,",
     ]

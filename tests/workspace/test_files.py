@@ -137,7 +137,7 @@ def test_tables_and_mailboxes_in_the_inbox_become_items(detector, tmp_path):
     assert len(list(tmp_path.glob("w/filed/_originals/*"))) == 3
 
 
-def test_documents_are_split_filed_shown_and_learned(model, tmp_path):
+def test_documents_are_split_filed_and_learned(model, tmp_path):
     files = [write_pdf(tmp_path / f"{n}.pdf", [[text]]) for n, text in enumerate(TEXTS[::4])]
     detector = Detector(model=model(), documents={"vision_model": model("vit")}).fit(
         files, LABELS[::4]
@@ -156,7 +156,6 @@ def test_documents_are_split_filed_shown_and_learned(model, tmp_path):
         "_review/batch p2-2.pdf",
         "memo/batch p1-1.pdf",
     ]
-    assert workspace._page("B", 1).width > 100
     workspace.learn()
     assert workspace.detector.predict([workspace.item("B").path])[0].label == "memo"
 

@@ -8,7 +8,6 @@ import time
 
 import pytest
 import requests
-from playwright.sync_api import expect
 
 from benchmarks.service import serving
 from noneof import Workspace
@@ -77,23 +76,6 @@ def test_an_upload_is_filed_under_its_name_once(running):
     answers = [requests.post(f"{url}/v1/items/files", **sent).json() for _ in range(2)]
     assert answers[0]["items"][0]["id"] == answers[1]["items"][0]["id"] == "U"
     assert list(workspace._path.glob("filed/*/up*")) == [workspace.item("U").path]
-
-
-def test_an_answer_on_the_page_moves_a_file_from_the_inbox(running, browser):
-    workspace, url = running
-    workspace.answer({item.id: None for item in workspace.pending(100)})
-    (workspace._path / "in" / "odd.txt").write_text("%% ## " * 30 + MARKUP)
-    (item,) = soon(lambda: [item for item in workspace.pending() if item.path])
-    (page := browser.new_page()).goto(url)
-    page.get_by_label("API key").fill("sesame")
-    page.keyboard.press("Enter")
-    expect(page.locator("#text")).to_contain_text(MARKUP)
-    page.get_by_label("Another class").fill("junk")
-    page.keyboard.press("Enter")
-    expect(page.locator("#message")).to_contain_text("Nothing waits")
-    assert workspace.item(item.id).path == workspace._path / "filed" / "junk" / "odd.txt"
-    page.get_by_role("link", name="Try the detector").click()
-    expect(page.get_by_text("False-alarm rate")).to_be_visible()
 
 
 def test_the_loop_outlasts_an_inbox_that_is_away(detector, tmp_path, monkeypatch, caplog):

@@ -68,7 +68,7 @@ def cutoff(rows: int, false_alarm: float, guarantee: float | None = None) -> flo
             f"{describe_rate(false_alarm, guarantee)} needs at least {needed:,} calibration rows, "
             f"but there are {rows:,}. Add known examples, or raise the rate."
         )
-    if guarantee is None:
-        return false_alarm
+    if guarantee is None:  # A rate that was rounded to just under the least one means that one.
+        return max(false_alarm, 1 / (rows + 1))
     k = np.count_nonzero(binomial(rows, false_alarm).cumsum()[:rows] <= 1 - guarantee + 1e-12)
     return min(int(k) / (rows + 1), false_alarm)

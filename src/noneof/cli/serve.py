@@ -24,12 +24,13 @@ def serve(
     **shared: Any,
 ) -> None:
     """Serve a detector over HTTP, with a page to try it on."""
-    from noneof.server.app import create_app
-    from noneof.server.process import Server, access_to, listen
+    from noneof.web.app import create_app
+    from noneof.web.process import Server, access_to, announce, listen
 
     access = access_to(host, no_auth, max_bytes=max_bytes, max_batch=max_batch, max_queue=max_queue)
     # Without the cache, nothing of what clients send stays on disk.
     load = partial(o.load, folder, shared | {"cache": False})
     app, listener = create_app(load(), access), listen(host, port)
+    announce(host, listener)
     log.setLevel(logging.ERROR)
     Server(app, load).run([listener])

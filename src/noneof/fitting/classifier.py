@@ -38,8 +38,12 @@ def fit_classifier(
     seed: int,
     pile: Features | None = None,
     names: int = 0,
+    topic: int = 0,
 ) -> tuple[Classifier, Unlearned]:
-    """The last so many rows are the classes' `names`, which teach but judge nothing."""
+    """The last so many rows are the classes' `names`, which teach but judge nothing.
+
+    A name is like its class's inputs only in its `topic`, which one of the parts holds.
+    """
     features, pages = rows.features, rows.features.counts
     targets = Targets.of(rows.row_classes, max(class_count, 1), np.repeat(groups, pages), seed)
     fitted: list[tuple[VectorRidge | WordRidge, Array]] = [
@@ -58,9 +62,8 @@ def fit_classifier(
         _mean_by_input(by_page, pages[inputs])[telling],
         rows.classes[inputs][telling],
     )
-    # A name is like its class's inputs only in its topic, which the first part holds.
     by_names, parts = names / len(rows), len(fitted)
-    usual = (1 - by_names) / parts + by_names * (np.arange(parts) == 0)
+    usual = (1 - by_names) / parts + by_names * (np.arange(parts) == topic)
     weights = _likeliest(outputs, classes, _USUAL_SUM * usual)
     mix = (weights + _TINY) / (weights + _TINY).sum()
     scaled = scales(outputs @ mix)
@@ -81,7 +84,7 @@ def learn_classifier(evidence: Evidence) -> tuple[Classifier, LeftOut]:
         evidence.pile.features if evidence.pile and len(evidence.pile) >= _SMALLEST_PILE else None
     )
     classifier, unlearned = fit_classifier(
-        labelled, groups, count, evidence.seed, pile, len(names or ())
+        labelled, groups, count, evidence.seed, pile, len(names or ()), _topic_part(evidence)
     )
     fair = ~rows.picked[unlearned.inputs]
     logits, classes = unlearned.logits[fair], rows.classes[unlearned.inputs][fair]
@@ -107,6 +110,13 @@ def expected_accuracy(model: Model, evidence: Evidence) -> float | None:
     if rows and (rows := rows.without(rows.classes < 0)):
         return float(np.mean(model.logits(rows.features).argmax(axis=1) == rows.classes))
     return None if np.isnan(model.left_out.accuracy) else float(model.left_out.accuracy)
+
+
+def _topic_part(evidence: Evidence) -> int:
+    """The first that is of the words alone, in the last layer."""
+    views = (evidence.extractor.views[part[0]] for part in evidence.labelled.distinct_parts)
+    is_topic = [v.parts == ["text"] and v.settings.pooling.name != "avg-avg" for v in views]
+    return int(np.argmax(is_topic))
 
 
 def _names_in_use(evidence: Evidence) -> Rows | None:

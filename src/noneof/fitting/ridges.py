@@ -35,7 +35,9 @@ _FURTHER_STEPS = 5
 # The words' weights take four bytes each, so with many classes the rarest words go.
 _MOST_WEIGHTS = 10_000_000
 _CLASSES_AT_ONCE = 36
-_TOPICS = 100
+# For a pile, by `benchmarks.start --validation`.
+_SMOOTHED_RIDGE = 0.2
+_TOPICS = 60
 _MOST_FOR_TOPICS = 2500
 
 
@@ -73,7 +75,8 @@ def fit_vectors(
         return _by_landmarks(vectors, part, origin, targets)
     pile = None if pile is None else around(pile, origin)
     rows = smoothed(around(vectors, origin), pile)
-    coefficients, outputs = _exact(kernel(rows, rows, SHARPNESS), _VECTOR_RIDGE, targets)
+    ridge = _VECTOR_RIDGE if pile is None else _SMOOTHED_RIDGE
+    coefficients, outputs = _exact(kernel(rows, rows, SHARPNESS), ridge, targets)
     return VectorRidge(part, origin, rows, coefficients, pile), outputs
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from noneof.config.choices import Choices
+from noneof.config.settings import Config, Pooling
 from noneof.evidence.dataset import Dataset
 from noneof.evidence.evidence import Evidence
 from noneof.evidence.rows import Rows
@@ -31,6 +32,8 @@ def start(
 ) -> State:
     """The pile settles the kind of input and the models. Names count where words are read."""
     kind, config, inputs = settle(choices, pile or [_STAND_IN], runtime.device, labelled=False)
+    if names and kind == "documents":
+        config = _with_a_view_of_the_topic(config)
     extractor = Extractor.of(
         open_views(config, kind, runtime.device), kind, config, runtime.cache, runtime.password
     )
@@ -72,6 +75,19 @@ def with_pile(state: State, pile: Sequence[Example]) -> State:
     rows = Dataset.unlabelled(examples).encode(extractor, excerpts=False)
     evidence = replace(evidence, pile=rows).traced(examples, rows)
     return relearn(state, evidence, state.config)
+
+
+def _with_a_view_of_the_topic(config: Config) -> Config:
+    """A name is like a page only in the text model's last layer. The view has next to no say in the score."""
+    changes = {
+        "pooling": Pooling(name="mean"),
+        "modalities": ("text",),
+        "weight": 0.01,
+        "fixed_weight": True,
+    }
+    return config.model_copy(
+        update={"views": (*config.views, config.views[0].model_copy(update=changes))}
+    )
 
 
 def _most(extractor: Extractor) -> int:

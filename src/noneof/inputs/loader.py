@@ -92,6 +92,8 @@ class Loader:
         return count if isinstance(count, int) else 0
 
     def picture(self, example: Example) -> "Image | UnreadableError":
+        if self.kind == "pictures":  # They have no words to turn them by.
+            example = replace(example, words=(), boxes=())
         return self._reader.ask("picture", example)  # type: ignore[no-any-return]
 
     def excerpt(self, example: Example) -> bytes | UnreadableError:

@@ -16,6 +16,7 @@ from noneof.model.state import State
 from noneof.pooling.features import Features, LabelledFeatures
 from noneof.scorers import metrics
 from noneof.support.arrays import Array
+from noneof.support.binomial import exact_interval
 
 MEASURES = {
     "accuracy": "Accuracy on known inputs",
@@ -69,7 +70,14 @@ def evaluate(
         log.warning("Estimating detection needs labels, and three or more classes. Give --unknown.")
     for name, values in outcomes.items():
         if len(values):
-            result[name], intervals[name] = float(values.mean()), metrics.interval(np.mean, values)
+            result[name] = float(values.mean())
+            intervals[name] = list(exact_interval(int(values.sum()), len(values)))
+    if intervals["false_alarms"][0] > known.cutoff:
+        log.warning(
+            f"{result['false_alarms']:.0%} of the known inputs are flagged, where {known.cutoff:.0%} "
+            "were asked for, so they differ from those that set the threshold. Run `noneof calibrate` "
+            "on a fair sample of such inputs."
+        )
     per_class = {
         str(name): {
             "rows": int(members.sum()),

@@ -35,7 +35,9 @@ def explain(judge: Judge, examples: Iterable[Example], top: int) -> Iterator[Exp
             vector = unit_length(own.views[0].vectors[page : page + 1])
             text = texts[number] or ""
             words = _strange_words(judge, text) if state.kind == "text" else ()
-            modality = _modality(state, vector) if state.kind == "documents" else None
+            modality = None
+            if state.kind == "documents":
+                modality = "text" if own.text_files[0] else _modality(state, vector)
             nearest, shown = neighbours(state, vector), text[:_LETTERS_SHOWN] or None
             yield Explanation(verdict, nearest, words, modality, shown)
 

@@ -124,11 +124,16 @@ def described(
         {
             "rows": len(group),
             "key_words": own,
-            "typical": [each.excerpt() or each.id for each in group[:_TYPICAL]],
+            "typical": [each.excerpt() or _name(each) for each in group[:_TYPICAL]],
             "ids": [each.id for each in group],
         }
         for group, own in zip(groups, words, strict=True)
     ]
+
+
+def _name(example: Example) -> str:
+    """A workspace's id says nothing, where another file's is its path."""
+    return example.path.name if example.path and not example.source else example.id
 
 
 def _texts(state: State, examples: list[Example]) -> list[str]:

@@ -27,7 +27,9 @@ _TEMPLATES.filters |= {"percent": percent, "interval": interval}
 _TEMPLATES.globals["style"] = style()
 
 
-def write_evaluation(state: State, evaluation: Evaluation, notices: list[str], path: Path) -> None:
+def write_evaluation(
+    state: State, evaluation: Evaluation, subject: str, notices: list[str], path: Path
+) -> None:
     state.require_a_rate("A report")
     known, unknown, cutoff = evaluation.known, evaluation.unknown, evaluation.result["cutoff"]
     plots, held_out = Plots(), np.sort(np.concatenate(state.model.calibrator.held_out))
@@ -57,29 +59,31 @@ def write_evaluation(state: State, evaluation: Evaluation, notices: list[str], p
     if unknown:
         missed = _worst(state, unknown, unknown.p_values > cutoff, -unknown.scores)
         mistakes["Unknown inputs that were accepted"] = missed
-    content = {"result": evaluation.result, "plots": plots, "notices": notices}
+    content = {"result": evaluation.result, "plots": plots, "notices": notices, "subject": subject}
     _write("evaluation.html", path, **content, mistakes=mistakes, measures=MEASURES)
 
 
-def write_monitoring(monitoring: Monitoring, notices: list[str], path: Path) -> None:
+def write_monitoring(monitoring: Monitoring, subject: str, notices: list[str], path: Path) -> None:
     (plots := Plots()).p_values(monitoring.p_values)
-    _write("monitoring.html", path, result=monitoring.result, plots=plots, notices=notices)
+    content = {"result": monitoring.result, "plots": plots, "notices": notices, "subject": subject}
+    _write("monitoring.html", path, **content)
 
 
 def write_status(name: str, status: dict[str, Any], path: Path) -> None:
     plots = Plots()
     if weeks := status["weeks"]:
         plots.weeks(weeks, status["max_error"])
-    content = {"name": name, "date": date.today(), "status": status}
+    content = {"name": name, "subject": f"The workspace {name}", "status": status}
     _write("status.html", path, **content, plots=plots, notices=status["warnings"])
 
 
 def _worst(
     state: State, judged: JudgedBatch, mistaken: Array, badness: Array
-) -> list[dict[str, Any]]:
+) -> tuple[list[dict[str, Any]], int]:
+    """And how many there are in all."""
     rows = [n for n in np.argsort(-badness) if mistaken[n]][:_MISTAKES]
     verdicts = list(judged.verdicts())
-    return [
+    shown = [
         {
             "label": judged.examples[n].label,
             "verdict": verdicts[n],
@@ -88,6 +92,7 @@ def _worst(
         }
         for n in rows
     ]
+    return shown, int(mistaken.sum())
 
 
 def _picture(state: State, example: Example, page: int | None) -> str | None:
@@ -101,4 +106,5 @@ def _picture(state: State, example: Example, page: int | None) -> str | None:
 
 def _write(template: str, path: Path, **content: Any) -> None:
     with replacing(path) as partial:
-        partial.write_text(_TEMPLATES.get_template(template).render(content), "utf-8", "replace")
+        page = _TEMPLATES.get_template(template).render(content, date=date.today())
+        partial.write_text(page, "utf-8", "replace")

@@ -2,25 +2,41 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from noneof.errors import recording_notices
 from noneof.inputs.example import Example
 from noneof.insight.evaluation import evaluate
 from noneof.insight.monitor import check_new_table, monitor
 from noneof.model.judge import Judge
+from noneof.model.state import State
+
+
+@dataclass(frozen=True)
+class Report:
+    path: Path
+    #: Names the detector and the data.
+    subject: str
+
+    @classmethod
+    def on(cls, path: Path, state: State, folder: Path | None, inputs: Iterable[object]) -> Self:
+        given = (each for each in inputs if each is not None)
+        data = (os.fspath(e) if isinstance(e, os.PathLike) else "inputs from Python" for e in given)
+        detector = f"{folder.name} ({state.fingerprint})" if folder else state.fingerprint
+        return cls(path, f"The detector {detector}, on {' and '.join(dict.fromkeys(data))}")
 
 
 def evaluation(
-    judge: Judge, known: Iterable[Example], unknown: Iterable[Example] | None, report: Path | None
+    judge: Judge, known: Iterable[Example], unknown: Iterable[Example] | None, report: Report | None
 ) -> dict[str, Any]:
     with recording_notices() as notices:
         found = evaluate(judge, known, unknown)
     if report:
         from noneof.insight.report import write_evaluation
 
-        write_evaluation(judge.state, found, notices, report)
+        write_evaluation(judge.state, found, report.subject, notices, report.path)
     return found.result
 
 
@@ -29,7 +45,7 @@ def monitoring(
     examples: Iterable[Example],
     false_discovery: float | None,
     table: str | os.PathLike[str] | None,
-    report: Path | None,
+    report: Report | None,
 ) -> dict[str, Any]:
     if table is not None:
         check_new_table(Path(table))
@@ -41,5 +57,5 @@ def monitoring(
     if report:
         from noneof.insight.report import write_monitoring
 
-        write_monitoring(found, notices, report)
+        write_monitoring(found, report.subject, notices, report.path)
     return found.result | {"out": written}

@@ -1,1 +1,1 @@
-"""A local page on which a person labels the inputs that need one."""
+"""The inputs that need a person, and where the answers go."""

@@ -8,31 +8,35 @@ import numpy as np
 
 from noneof.errors import log
 from noneof.inputs.example import Example
+from noneof.inputs.labels import label_key
+from noneof.inputs.tables.names import plain_name
 from noneof.insight.discovery import alike
 from noneof.insight.explain import neighbours
 from noneof.model.judge import Judge
 from noneof.model.state import State
-from noneof.pooling.features import TEXT_FILE
 from noneof.support.arrays import Array, unit_length
+from noneof.support.output import unescaped
+from noneof.verdict import Verdict
 
 MOST_INPUTS = 5000
 _CANDIDATES = 5
-_LETTERS = 4000
+_ITSELF = 0.9999
 # A group is labelled at once, so it is kept tighter than a class is.
 _OF_A_CLASS = 0.8
 
 
 @dataclass(frozen=True)
-class Item:
+class Question:
+    id: str
     example: Example
     #: What the page shows of it.
     shown: dict[str, Any]
     vector: Array
 
 
-def queue(judge: Judge, examples: Iterable[Example]) -> list[list[Item]]:
+def queue(judge: Judge, examples: Iterable[Example]) -> list[list[Question]]:
     """Rows that `fit` or `monitor` picked are shown whatever their verdict, and keep their order."""
-    state, items = judge.state, dict[str, Item]()
+    state, items = judge.state, dict[str, Question]()
     unreadable = left_out = 0
     for batch in judge(examples):
         for number, verdict in enumerate(batch.verdicts(_CANDIDATES)):
@@ -43,21 +47,19 @@ def queue(judge: Judge, examples: Iterable[Example]) -> list[list[Item]]:
             if len(items) == MOST_INPUTS:
                 left_out += 1
                 continue
-            own, text = batch.features.take([number]), example.text
-            if verdict.text_source == TEXT_FILE:
-                text = state.extractor.views[0].encoder.read_text(batch.load()[number].units)
-            nearest = neighbours(state, unit_length(own.views[0].vectors[:1]))
+            own, id = batch.features.take([number]), example.fingerprint()
+            nearest = (
+                neighbours(state, unit_length(own.views[0].vectors[:1])) if judge.cutoff else ()
+            )
             shown = {
-                "id": example.id,
-                "text": text and text[:_LETTERS],
-                "pages": [] if text else list(own.readings[0].pages or [1]),
                 "unknown": verdict.status == "unknown",
-                "label": example.label if example.picked else None,
-                "top": [{"label": str(c.label), "probability": c.probability} for c in verdict.top],
-                "neighbours": list(map(asdict, nearest)),
+                "top": list(map(asdict, verdict.top)),
+                "neighbours": [asdict(each) for each in nearest if each.similarity < _ITSELF],
                 "p_value": verdict.p_value,
             }
-            items.setdefault(example.fingerprint(), Item(example, shown, own.vectors[0]))
+            is_doubted = example.picked and example.label is not None
+            shown |= _doubt(example, verdict) if is_doubted else {}
+            items.setdefault(id, Question(id, example, shown, own.vectors[0]))
     if unreadable:
         log.warning(
             f"{unreadable:,} input(s) cannot be read, and are not shown. `predict` says why."
@@ -66,12 +68,23 @@ def queue(judge: Judge, examples: Iterable[Example]) -> list[list[Item]]:
         log.warning(
             f"Only {MOST_INPUTS:,} inputs are shown. Run `update`, and then review the other {left_out:,}."
         )
-    doubted = [[item] for item in items.values() if item.shown["label"] is not None]
-    unlabelled = [item for item in items.values() if item.shown["label"] is None]
+    doubted = [[item] for item in items.values() if "labelled" in item.shown]
+    unlabelled = [item for item in items.values() if "labelled" not in item.shown]
     return doubted + _grouped(state, unlabelled)
 
 
-def _grouped(state: State, items: list[Item]) -> list[list[Item]]:
+def _doubt(example: Example, verdict: Verdict) -> dict[str, Any]:
+    """The detector has learned this very label, so its probabilities would only argue for it."""
+    own = label_key(str(example.label))
+    listed = [cell for name, cell in example.cells if plain_name(name) == "seems" and cell]
+    rivals = [*map(unescaped, listed), *(c.label for c in verdict.top if label_key(c.label) != own)]
+    seems = rivals[:1] if listed or label_key(str(verdict.closest)) != own else []
+    names = {label_key(name): name for name in (*seems, str(example.label), *rivals)}
+    top = [{"label": name} for name in names.values()][:_CANDIDATES]
+    return {"labelled": example.label, "seems": next(iter(seems), None), "top": top}
+
+
+def _grouped(state: State, items: list[Question]) -> list[list[Question]]:
     if len(items) < 2:
         return [[item] for item in items]
     positions = alike(np.array([item.vector for item in items]), state.evidence.rows, _OF_A_CLASS)

@@ -1,24 +1,17 @@
-"""What the service's page, the review page and the reports share."""
+"""What the page and the reports share."""
 
 import ipaddress
+import socket
 from importlib.resources import files
-from importlib.resources.abc import Traversable
-
-POLICY = (
-    "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; "
-    "img-src 'self' data: blob:; media-src 'self'"
-)
 
 
 def style() -> str:
     return (files("noneof.support") / "style.css").read_text("utf-8")
 
 
-def styled(page: Traversable) -> bytes:
-    return page.read_text("utf-8").replace("/* shared style */", style()).encode()
-
-
 def address(host: str, port: int) -> str:
+    """A server that listens everywhere is reached by its machine's name."""
+    host = socket.gethostname() if host in ("0.0.0.0", "::", "") else host
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 

@@ -13,6 +13,7 @@ from noneof.batch.sorting.folder import Output, SortedFolder
 from noneof.batch.sorting.outputs import outputs_of
 from noneof.detector import Detector
 from noneof.errors import NoneofError, listed, log
+from noneof.inputs import mail
 from noneof.inputs.example import Example, text_size
 from noneof.inputs.media import main_kind
 from noneof.inputs.sorted_folder import Records
@@ -72,6 +73,11 @@ class Intake(SortedFolder):
             for batch in batched(run, _FILE_BATCH if is_file else _TEXT_BATCH, text_size):
                 numbers += self._add_files(batch, keyed) if is_file else self._add(batch, keyed)
         return numbers
+
+    def add_documents(self, files: list[Example]) -> list[int]:
+        """Each is one item under its id, and is not cut."""
+        uncut = Intake(self.shelves, self._ledger, self._items, self._versions, split=False)
+        return uncut._add_files(files, keyed=True)
 
     def judge_again(self, waiting: list[Record]) -> int:
         """For how many of them another class is now the likeliest."""
@@ -201,7 +207,10 @@ class Intake(SortedFolder):
             rows = super().file(source, decided)
             with self._ledger.writing():
                 for n in lacking:
-                    self.shelves.note(items[n]["number"], PurePosixPath(rows[n]["filed_as"]))
+                    at = PurePosixPath(rows[n]["filed_as"])
+                    self.shelves.note(
+                        items[n]["number"], at, **_in_its_batch(source, rows[n], rows)
+                    )
         return numbers, rows
 
     def _folder_for(self, verdict: Row) -> str:
@@ -215,6 +224,14 @@ class Intake(SortedFolder):
     def _follow_renames(self, records: Records) -> dict[str, str]:
         """The ledger knows better where files belong, so the shelves follow renamed folders."""
         return {}
+
+
+def _in_its_batch(source: Path, row: Row, rows: list[Row]) -> dict[str, object]:
+    """The whole file is filed last. The cuts in a mail's attachments cannot be mended."""
+    if not row["last_page"] or source.suffix.lower() in mail.SUFFIXES:
+        return {}
+    pages = {name: row[name] for name in ("first_page", "last_page")}
+    return pages | {"batch": rows[-1]["filed_as"] if len(rows) > 1 else ""}
 
 
 def _as_decided(output: Output, item: Record) -> Output:

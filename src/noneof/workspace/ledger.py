@@ -30,6 +30,7 @@ class Ledger:
             )
         self.close = weakref.finalize(self, self._database.close)
         self._database.row_factory = Record
+        self._database.create_function("casefold", 1, str.casefold, deterministic=True)
         self.run("PRAGMA synchronous = FULL")
         self.run("PRAGMA secure_delete = ON")
         if (schema := self.value("PRAGMA user_version")) > SCHEMA:

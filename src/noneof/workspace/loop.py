@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from noneof.batch.sorting import inbox as waits
 from noneof.errors import NoneofError, first_line, log
+from noneof.workspace.desk import WorkspaceDesk
 from noneof.workspace.edits import erase_old_texts
 from noneof.workspace.learning import untried_answers
 from noneof.workspace.start import has_outgrown_its_pile
@@ -38,12 +39,13 @@ def one_round(workspace: "Workspace") -> None:
 
 
 def serve(workspace: "Workspace", host: str, port: int) -> None:
-    from noneof.server.app import create_app
-    from noneof.server.process import Server, access_to, listen
+    from noneof.web.app import create_app
+    from noneof.web.process import Server, access_to, announce, listen
 
-    access = access_to(host)
-    app = create_app(workspace.detector, access, workspace)
+    access, desk = access_to(host), WorkspaceDesk(workspace)
+    app = create_app(workspace.detector, access, desk, desk)
     with listen(host, port) as listener, Loop(workspace, app.state.take):
+        announce(host, listener)
         Server(app, lambda: workspace.detector).run([listener])
 
 

@@ -22,6 +22,9 @@ CREATE TABLE items (
     name TEXT,
     present INTEGER NOT NULL DEFAULT 0,
     misplaced INTEGER NOT NULL DEFAULT 0,   -- The file has yet to follow the label.
+    batch TEXT,                             -- Under `split`: the file that it was cut from, or '' for its own,
+    first_page INTEGER,                     -- and its pages there.
+    last_page INTEGER,
 
     version INTEGER NOT NULL,
     judged REAL NOT NULL,
@@ -45,6 +48,7 @@ CREATE INDEX items_put_back ON items (number) WHERE pending AND answer NOTNULL;
 CREATE INDEX items_asked ON items (judged) WHERE answer NOTNULL AND outcome != 'filed';
 CREATE INDEX items_asked_by_class ON items (closest, judged) WHERE answer NOTNULL AND outcome != 'filed';
 CREATE INDEX items_by_folder ON items (folder, name) WHERE present;
+CREATE INDEX items_by_batch ON items (batch) WHERE batch NOTNULL;
 CREATE INDEX items_by_size ON items (size) WHERE size NOTNULL;
 CREATE INDEX items_misplaced ON items (number) WHERE misplaced;
 CREATE INDEX items_to_erase ON items (pending, time) WHERE NOT erased;

@@ -15,7 +15,14 @@ from noneof.errors import log
 from noneof.inputs.example import Label
 from noneof.inputs.folders import is_stray
 from noneof.inputs.labels import NONE_OF_THESE
-from noneof.inputs.sorted_folder import NO_CLASSES, RECORDS, REVIEW, UNREADABLE, successor
+from noneof.inputs.sorted_folder import (
+    NO_CLASSES,
+    ORIGINALS,
+    RECORDS,
+    REVIEW,
+    UNREADABLE,
+    successor,
+)
 from noneof.support.cache import file_digest
 from noneof.support.output import printable, sync
 from noneof.workspace import tallies
@@ -80,6 +87,14 @@ class Shelves:
                 with suppress(OSError):  # Only an empty one goes.
                     (self.folder / name).rmdir()
 
+    def set_aside(self, item: Record) -> str | None:
+        """Its file, if it is there, goes among the originals. That is its place from now on."""
+        with self.lock:
+            if not (source := path_of(item, self.folder)) or not source.exists():
+                return None
+            self.note(item["number"], moved := self._put(source, ORIGINALS), misplaced=False)
+            return str(moved)
+
     def notice_moves(self) -> dict[Label, Label]:
         """Enters them as answers. If folders were renamed, it gives those classes' new names first."""
         with self.lock:
@@ -116,10 +131,19 @@ class Shelves:
     def _move(self, item: Record, classes: dict[str, Label]) -> None:
         source, label = path_of(item, self.folder), label_of(item)
         shelf = source and self._shelf(item["folder"], classes)
-        if not source or not shelf or label is None or shelf == self.class_folder(label):
+        if (
+            not source
+            or not shelf
+            or label is None
+            or shelf in (self.class_folder(label), ORIGINALS)
+        ):
             self._ledger.change("items", item["number"], misplaced=False)
             return
-        wanted = self.class_folder(label) + item["folder"].removeprefix(shelf)
+        moved = self._put(source, self.class_folder(label) + item["folder"].removeprefix(shelf))
+        is_done = label == label_of(self._ledger.items([item["number"]])[0])
+        self.note(item["number"], moved, misplaced=not is_done)
+
+    def _put(self, source: Path, wanted: str) -> PurePosixPath:
         source.stat()
         (self.folder / wanted).mkdir(parents=True, exist_ok=True)
         # A run that was killed may have got as far as the link.
@@ -130,8 +154,7 @@ class Shelves:
         sync(self.folder / wanted)
         if source.exists() and not source.parent.samefile(self.folder / wanted):
             source.unlink()
-        is_done = label == label_of(self._ledger.items([item["number"]])[0])
-        self.note(item["number"], PurePosixPath(name), misplaced=not is_done)
+        return PurePosixPath(name)
 
     def _look(self) -> None:
         """Only a folder that has changed is listed."""

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from itertools import groupby
 from numbers import Integral
 from pathlib import Path
@@ -21,12 +20,12 @@ from noneof.storage.hub import LEDGER
 from noneof.support.batches import batched
 from noneof.support.output import check_output
 from noneof.verdict import Item
-from noneof.workspace import creation, edits, learning, start
+from noneof.workspace import creation, cuts, edits, learning, start
 from noneof.workspace.edits import Edits
-from noneof.workspace.export import write_items
 from noneof.workspace.intake import Intake
-from noneof.workspace.items import Items, as_example, as_item
+from noneof.workspace.items import Items, as_item
 from noneof.workspace.ledger import Ledger, Record
+from noneof.workspace.listing import latest, write_items
 from noneof.workspace.questions import Questions
 from noneof.workspace.settings import SettingsFile, WorkspaceSettings
 from noneof.workspace.shelves import Shelves
@@ -243,7 +242,15 @@ class Workspace:
         """
         return self._as_items(self._records([id]))[0]
 
-    def items(self, count: int = 100, *, before: str | None = None) -> list[Item]:
+    def items(
+        self,
+        count: int = 100,
+        *,
+        before: str | None = None,
+        search: str | None = None,
+        label: Label | None = None,
+        outcome: str | None = None,
+    ) -> list[Item]:
         """Give the latest items, the newest first.
 
         Parameters
@@ -251,6 +258,8 @@ class Workspace:
         count : int, default 100
         before : str, optional
             The id of the last item of an earlier call, to go on from there.
+        search, label, outcome : str, optional
+            Only those that have these letters in their text, file name or id; this label; or this outcome.
 
         Returns
         -------
@@ -262,8 +271,7 @@ class Workspace:
         'T-1041'
         """
         end = self._records([before])[0]["number"] if before else self._ledger.last("items") + 1
-        query = "SELECT * FROM items WHERE number < ? ORDER BY number DESC LIMIT ?"
-        return self._as_items(self._ledger.run(query, end, _count(count)))
+        return self._as_items(latest(self._ledger, _count(count), end, search, label, outcome))
 
     def write(self, out: PathLike) -> None:
         """Write a row for each item, the oldest first.
@@ -307,6 +315,31 @@ class Workspace:
         numbers = (record["number"] for record in records)
         self._items.answer(dict(zip(numbers, given.values(), strict=True)), by)  # type: ignore[arg-type]
         shelves.follow_labels()
+
+    def cut(self, id: str, first_pages: Iterable[int]) -> list[Item]:
+        """Mend the cuts in a batch that `split` took apart. Files that are replaced go to _originals.
+
+        Parameters
+        ----------
+        id : str
+            Of any item of the batch.
+        first_pages : list of int
+            The pages of the batch, counted from 1, that start a document.
+
+        Returns
+        -------
+        list of Item
+            The batch's documents. One whose pages stay the same keeps its item.
+
+        Examples
+        --------
+        >>> len(workspace.cut("B-7", [1, 4]))
+        2
+        """
+        self._follow_moves()
+        (item,), loader = self._records([id]), self._versions.at_work().loader
+        numbers = cuts.cut(self._ledger, self._intake, loader, item, list(first_pages))
+        return self._as_items(self._ledger.items(numbers))
 
     def learn(self) -> int:
         """Learn from the new answers, and judge again what waits. It resumes paused learning.
@@ -485,13 +518,6 @@ class Workspace:
     def _as_items(self, records: list[Record]) -> list[Item]:
         into = self._into
         return [as_item(record, into) for record in records]
-
-    def _page(self, id: str, number: int) -> Any:
-        """A picture of it, for whoever is asked."""
-        example = as_example(self._records([id])[0], self._into)
-        if not example or not example.path:
-            raise NoSuchItemError(f"The item {id!r} has no file here.")
-        return self._versions.at_work().loader.picture(replace(example, page=number))
 
     def _follow_moves(self) -> None:
         shelves = self._intake.shelves

@@ -25,7 +25,7 @@ _MAX_BLANK_PAGES = 50
 # Shares of ink: under the first nothing is worth OCR; under the second, wordless marks are dirt.
 _NO_INK = 1e-5
 _SPECKS = 0.005
-_PICTURE_SIDE = 1300
+_PICTURE_SIDE = 1800
 _FEW_WORDS = 40
 
 File = PdfFile | ImageFile | TextFile
@@ -58,9 +58,15 @@ class PageSource:
         return Document(pages, seen < len(indices) or any(page.words.skipped for page in pages))
 
     def picture(self, example: Example) -> Image:
-        """A page large enough for a person to read."""
+        """A page large enough for a person to read. One that needs OCR is turned as OCR read it."""
         with closing(self._open(example)) as file:
-            return file.render((example.page or 1) - 1, _PICTURE_SIDE)
+            index = (example.page or 1) - 1
+            if not 0 <= index < len(file):
+                raise UnreadableError(f"the file has {len(file)} page(s)")
+            if isinstance(stated := self._as_stated(file, index, example), Page):
+                return file.render(index, _PICTURE_SIDE)
+            render = functools.cache(functools.partial(file.render, index, OCR_SIDE))
+            return self._as_seen(render, index, stated).image
 
     def excerpt(self, example: Example) -> bytes:
         """A file of just the example's pages, which are not encoded again."""

@@ -2,19 +2,26 @@
 
 import asyncio
 import os
+import secrets
 import signal
 import socket
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import uvicorn
 from fastapi import FastAPI
 
-from noneof.detector import Detector
 from noneof.errors import NoneofError, log
-from noneof.server.admission import Access
+from noneof.review.desk import Desk
 from noneof.support.web import address, is_loopback
+from noneof.web.admission import Access
+from noneof.web.app import create_app
+
+if TYPE_CHECKING:
+    from noneof.detector import Detector
 
 # Long enough for a full request of scans. It ends the wait for a client that never reads its answer.
 _STOP_SECONDS = 600
@@ -37,12 +44,26 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
     # Small answers would otherwise wait for the client's delayed acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    log.info(f"Serving on {address(host, listener.getsockname()[1])}")
     return listener
 
 
+def announce(host: str, listener: socket.socket) -> None:
+    log.info(f"Serving on {address(host, listener.getsockname()[1])}")
+
+
+def review(detector: "Detector", desk: Desk, host: str, port: int) -> None:
+    """Beyond loopback, the address that is printed holds a key."""
+    key = None if is_loopback(host) else secrets.token_urlsafe()
+    with listen(host, port) as listener, suppress(KeyboardInterrupt):
+        url = f"{address(host, listener.getsockname()[1])}/" + (f"#key={key}" if key else "")
+        log.warning(
+            f"{desk.waiting():,} input(s) need a person. Open {url} and press Ctrl+C when done."
+        )
+        Server(create_app(detector, Access(key), desk), lambda: detector).run([listener])
+
+
 class Server(uvicorn.Server):
-    def __init__(self, app: FastAPI, load: Callable[[], Detector]) -> None:
+    def __init__(self, app: FastAPI, load: Callable[[], "Detector"]) -> None:
         config = uvicorn.Config(
             app, log_level="warning", ws="none", timeout_graceful_shutdown=_STOP_SECONDS
         )

@@ -2,7 +2,6 @@
 
 import tempfile
 from dataclasses import replace
-from importlib.resources import files as package_files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,21 +13,21 @@ from fastapi.security import HTTPBearer
 
 from noneof import __version__
 from noneof.batch.request import Request as Options
-from noneof.detector import Detector
 from noneof.errors import LedgerError, NoneofError, NoSuchItemError
 from noneof.inputs.example import Example, as_text, text_example
 from noneof.inputs.media import SUFFIXES
-from noneof.server import items
-from noneof.server.admission import Access, Admission, Uploads, overloaded
-from noneof.server.batcher import Batcher, OverloadedError
-from noneof.server.metrics import Metrics
-from noneof.server.schema import RESPONSES, FalseAlarm, Texts, Top
-from noneof.server.uploads import stored
-from noneof.support.web import POLICY, styled
+from noneof.review.desk import Desk
 from noneof.verdict import Row
+from noneof.web import items, managing, page, reviewing
+from noneof.web.admission import Access, Admission, Uploads, overloaded
+from noneof.web.batcher import Batcher, OverloadedError
+from noneof.web.metrics import Metrics
+from noneof.web.schema import RESPONSES, FalseAlarm, Texts, Top
+from noneof.web.uploads import stored
 
 if TYPE_CHECKING:
-    from noneof.workspace.workspace import Workspace
+    from noneof.detector import Detector
+    from noneof.workspace.desk import WorkspaceDesk
 
 # How many plain texts a file, or an explanation, counts as in the queue.
 _HEAVY = 32
@@ -36,8 +35,14 @@ _TEXT_BATCH = 1024
 _FILE_BATCH = 16
 
 
-def create_app(detector: Detector, access: Access, workspace: "Workspace | None" = None) -> FastAPI:
-    service = _Service(detector, access, any_kind=workspace is not None)
+def create_app(
+    detector: "Detector",
+    access: Access,
+    desk: Desk | None = None,
+    managed: "WorkspaceDesk | None" = None,
+) -> FastAPI:
+    """A `desk` adds the review screen. A workspace's is `managed` too, and adds the rest."""
+    service = _Service(detector, access, any_kind=managed is not None)
     app = FastAPI(
         title="noneof",
         version=__version__,
@@ -56,17 +61,18 @@ def create_app(detector: Detector, access: Access, workspace: "Workspace | None"
     app.get("/v1/detector", dependencies=keyed)(service.describe)
     app.get("/metrics", response_class=Response, dependencies=keyed)(service.show_metrics)
     app.get("/healthz")(_health)
-    if workspace:
-        app.include_router(items.routes(workspace, service.check_count), dependencies=keyed)
-        _serve_file(app, "/", "workspace.html", "text/html")
-        _serve_file(app, "/workspace.js", "workspace.js", "text/javascript")
-    _serve_file(app, "/try" if workspace else "/", "page.html", "text/html")
-    _serve_file(app, "/page.js", "page.js", "text/javascript")
+    if desk:
+        app.include_router(reviewing.routes(desk))
+    if managed:
+        app.include_router(items.routes(managed, service.check_count), dependencies=keyed)
+        app.include_router(managing.routes(managed))
+    screens = ["review"] * bool(desk) + ["items", "overview", "classes"] * bool(managed)
+    app.include_router(page.routes([*screens, "try"]))
     return app
 
 
 class _Service:
-    def __init__(self, detector: Detector, access: Access, any_kind: bool) -> None:
+    def __init__(self, detector: "Detector", access: Access, any_kind: bool) -> None:
         self._detector, self._summary, self._access = detector, detector.summary(), access
         #: A workspace that starts from nothing learns only from its first inputs what it reads.
         self._any_kind = any_kind
@@ -74,7 +80,7 @@ class _Service:
         self._batcher = Batcher(self._judge, access.max_queue, batch)
         self.metrics = Metrics(self._summary, lambda: self._batcher.queued)
 
-    def take(self, detector: Detector) -> None:
+    def take(self, detector: "Detector") -> None:
         """A batch that is being judged ends with the detector that it began with."""
         summary = detector.summary()
         if (kind := summary["kind"]) != self._summary["kind"] and not self._any_kind:
@@ -156,11 +162,3 @@ async def _name_the_fault(_: Request, error: RequestValidationError) -> Response
 async def _refuse(_: Request, error: NoneofError) -> Response:
     status = {NoSuchItemError: 404, LedgerError: 507}.get(type(error), 422)
     return JSONResponse({"detail": as_text(str(error))}, status)
-
-
-def _serve_file(app: FastAPI, route: str, name: str, kind: str) -> None:
-    content = styled(package_files("noneof.server") / name)
-    headers = {"Content-Security-Policy": POLICY}
-    app.get(route, include_in_schema=False)(
-        lambda: Response(content, headers=headers, media_type=kind)
-    )

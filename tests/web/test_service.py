@@ -16,9 +16,10 @@ from playwright.sync_api import expect
 
 from benchmarks.service import load, serving
 from noneof import Detector, Verdict
-from noneof.server.batcher import Batcher, OverloadedError
+from noneof.web.batcher import Batcher, OverloadedError
 from tests.samples import MARKUP, same_verdicts, write_pdf
 from tests.tiny import LABELS, TEXTS
+from tests.web.browsing import check_screen
 
 NEW = [f"{text} please" for text in TEXTS[::4]] + ["7 " * 60, ""]
 
@@ -164,6 +165,8 @@ def test_documents_are_uploaded_and_explained(model, tmp_path):
         (row,) = requests.post(
             f"http://127.0.0.1:{port}/v1/predict/files?explain=true", files=upload
         ).json()["verdicts"]
+    (letter := tmp_path / "letter.txt").write_text("7 " * 60)
+    assert detector.explain([letter])[0].modality == "text"
     assert row["score"] == pytest.approx(detector.predict([odd])[0].score, rel=1e-4)
     assert (row["page"], row["modality"] in ("image", "layout"), len(row["neighbours"])) == (
         2,
@@ -181,18 +184,26 @@ def test_the_page(model, browser, tmp_path):
     with serving(tmp_path / "d") as (_, port):
         page.goto(f"http://127.0.0.1:{port}/")
         page.fill("#texts", f"{TEXTS[0]} my\n{MARKUP}")
-        page.click("button")
+        page.get_by_role("button", name="Judge").click()
         page.wait_for_selector("article")
         first, second = page.locator("article").all()
         assert first.locator("h2").inner_text() == MARKUP
         assert TEXTS[0] in first.locator("li").first.inner_text()
         assert MARKUP in second.inner_text()
-        page.fill("#texts", "\n".join(f"{TEXTS[0]} {'7 ' * count}" for count in range(12)))
-        page.click("button")
+        page.fill("#texts", "\n".join([*(f"{TEXTS[0]} {'7 ' * n}" for n in range(11)), "7 " * 60]))
+        page.get_by_role("button", name="Judge").click()
         expect(page.locator("article")).to_have_count(12)
-        before = page.locator("article.unknown").count()
-        page.locator("#rate").press("End")
-        assert page.locator("article.unknown").count() > before
+        counts = []
+        for end in ("End", "Home"):
+            with page.expect_response("**/v1/predict"):
+                page.locator("#rate").press(end)
+            expect(page.locator("article")).to_have_count(12)
+            counts.append(page.locator("article.unknown").count())
+        assert counts[0] > counts[1] > 0
+        check_screen(page)
+        page.set_viewport_size({"width": 390, "height": 500})
+        page.get_by_role("button", name="Judge").click()
+        expect(page.locator("article h2").first).to_be_in_viewport()
         page.set_input_files(
             "#files",
             {
@@ -225,12 +236,10 @@ def test_the_page_says_what_went_wrong(saved, browser, tmp_path):
         (folder / name).write_text(text)
     with serving(saved, "--max-bytes", 2000, env=environment) as (_, port):
         page.goto(f"http://127.0.0.1:{port}/")
-        page.get_by_role("slider", name="False-alarm rate").fill("0.2")
         for key, said in (("wrong", "The API key was refused. Check it."), ("sesame", "")):
             page.fill("#key", key)
             page.press("#key", "Tab")
             expect(message).to_have_text(said)
-        expect(page.locator("#rate-shown")).to_have_text("20%")
         expect(page.locator("#takes")).to_contain_text(".eml")
         page.set_input_files("#files", sorted(folder.iterdir()))
         expect(cards).to_contain_text(["as ordinary as most", "big.txtIt is too large"])
@@ -242,14 +251,15 @@ def test_the_page_says_what_went_wrong(saved, browser, tmp_path):
             "y": 200,
             "data": {"items": [], "files": [str(folder)], "dragOperationsMask": 1},
         }
+        page.route("**/v1/predict/files*", lambda route: route.abort(), times=1)
         tools = page.context.new_cdp_session(page)
         for step in ("dragEnter", "dragOver", "drop"):
             tools.send("Input.dispatchDragEvent", {"type": step} | drag)
-        expect(page.locator("article.known")).to_have_count(2)
+        expect(page.locator("article.known")).to_contain_text("mail/")
+        expect(page.locator("article.failed")).to_contain_text("mail/")
     page.fill("#texts", "hello")
-    page.click("button")
-    expect(message).to_contain_text("does not answer")
-    expect(cards).to_have_count(0)
+    page.get_by_role("button", name="Judge").click()
+    expect(cards).to_contain_text(["does not answer"])
 
 
 def test_sighup_takes_a_new_detector_and_keeps_the_old_one_if_that_is_broken(detector, tmp_path):

@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+import re
 import time
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -11,10 +12,19 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from noneof.server.metrics import Metrics
 from noneof.support.web import is_loopback
+from noneof.web.metrics import Metrics
 
-_OPEN = ("/", "/try", "/page.js", "/workspace.js", "/healthz", "/openapi.json")
+_OPEN = re.compile(r"/(static/[\w.]+|healthz|openapi\.json)?")
+# Nothing of a user's input runs in the page, or loads from elsewhere.
+_SAFE = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
+    "style-src 'self'; img-src data: blob:; media-src blob:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+_SAFE_HEADERS = [(name.lower().encode(), value.encode()) for name, value in _SAFE.items()]
+_OUR_OWN = ("none", "same-origin")
 _TIMED = ("/v1/predict", "/v1/predict/files", "/v1/items", "/v1/items/files")
 # Bodies are read before they reach the queue, so the bytes in all of them are bounded too.
 _BODIES_AT_ONCE = 8
@@ -76,9 +86,11 @@ class Admission:
             return message
 
         async def timed(message: Message) -> None:
-            if message["type"] == "http.response.start" and scope["path"] in _TIMED:
-                seconds = time.perf_counter() - start
-                self._metrics.latency.labels(scope["path"], message["status"]).observe(seconds)
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_SAFE_HEADERS]
+                if scope["path"] in _TIMED:
+                    seconds = time.perf_counter() - start
+                    self._metrics.latency.labels(scope["path"], message["status"]).observe(seconds)
             await send(message)
 
         try:
@@ -93,13 +105,18 @@ class Admission:
     def _admit(self, path: str, headers: Headers) -> None:
         if key := self._access.api_key:
             given = headers.get("x-api-key") or headers.get("authorization", "").partition(" ")[2]
-            if path not in _OPEN and not hmac.compare_digest(given.encode("latin-1"), key.encode()):
+            # Clients send a letter outside ASCII in UTF-8, or in Latin-1.
+            readings = (given.encode(encoding) for encoding in ("latin-1", "utf-8"))
+            is_right = any(hmac.compare_digest(each, key.encode()) for each in readings)
+            if not is_right and not _OPEN.fullmatch(path):
                 fault = "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`."
                 raise HTTPException(401, fault, {"WWW-Authenticate": "Bearer"})
         elif self._access.local and not _names_loopback(headers):
             # Or any web page could reach a keyless service on its visitor's machine.
             fault = "With no API key only localhost is served. Set NONEOF_API_KEY."
             raise HTTPException(403, fault)
+        elif path.startswith("/page/") and headers.get("sec-fetch-site", "none") not in _OUR_OWN:
+            raise HTTPException(403, "Only the page itself may ask for this.")
         if (length := headers.get("content-length", "")).isdecimal():
             self._check_size(int(length))
 

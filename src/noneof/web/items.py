@@ -1,6 +1,5 @@
 """The routes of a workspace. Each runs in a thread, since it waits for the model or the disk."""
 
-import io
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -11,19 +10,19 @@ from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi import Path as Part
 from fastapi.responses import JSONResponse
 
-from noneof.errors import NoSuchItemError, UnreadableError
-from noneof.server.schema import FAULTS, Items, Label, NewItems
-from noneof.server.uploads import stored
 from noneof.verdict import Item
+from noneof.web.reviewing import picture
+from noneof.web.schema import FAULTS, Items, Label, NewItems
+from noneof.web.uploads import stored
 
 if TYPE_CHECKING:
-    from noneof.workspace.workspace import Workspace
+    from noneof.workspace.desk import WorkspaceDesk
 
 Count = Annotated[int, Query(ge=0, le=1000)]
 
 
-def routes(workspace: "Workspace", check_count: Callable[[int], None]) -> APIRouter:
-    router = APIRouter(prefix="/v1", responses=FAULTS)
+def routes(desk: "WorkspaceDesk", check_count: Callable[[int], None]) -> APIRouter:
+    router, workspace = APIRouter(prefix="/v1", responses=FAULTS), desk.workspace
     several: Any = {200: {"model": Items}}
     one: Any = {200: {"model": Item}}
 
@@ -43,19 +42,24 @@ def routes(workspace: "Workspace", check_count: Callable[[int], None]) -> APIRou
             return _listed(workspace.add(stored(files, Path(folder)), ids=ids))
 
     @router.get("/items", responses=several)
-    def items(count: Count = 100, before: str | None = None, pending: bool = False) -> Response:
+    def items(
+        count: Count = 100,
+        before: str | None = None,
+        pending: bool = False,
+        search: str | None = None,
+        label: str | None = None,
+        outcome: str | None = None,
+    ) -> Response:
         """The latest items, or with `pending` those that a person should answer next."""
-        return _listed(
-            workspace.pending(count) if pending else workspace.items(count, before=before)
-        )
+        if pending:
+            return _listed(workspace.pending(count))
+        filters = {"search": search, "label": label, "outcome": outcome}
+        return _listed(workspace.items(count, before=before, **filters))
 
     @router.get("/items/{id:path}/pages/{page}", response_class=Response)
     def page(id: str, page: Annotated[int, Part(ge=1)]) -> Response:
         """A picture of a page of the item's file."""
-        if isinstance(picture := workspace._page(id, page), UnreadableError):
-            raise NoSuchItemError(f"Page {page} of {id!r} cannot be shown: {picture}.")
-        picture.save(file := io.BytesIO(), "JPEG", quality=85)
-        return Response(file.getvalue(), media_type="image/jpeg")
+        return picture(desk.loader, desk.file(id), page)
 
     @router.get("/items/{id:path}", responses=one)
     def item(id: str) -> Response:

@@ -1,0 +1,1 @@
+"""One application for `run`, `serve` and `review`: the API and the page."""

@@ -1,0 +1,158 @@
+"""A workspace's screens in a browser, on a real `run` on loopback."""
+
+import os
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.service import serving
+from noneof import Detector, Workspace
+from tests.samples import MARKUP, write_pdf
+from tests.tiny import LABELS, TEXTS
+from tests.web.browsing import check_screen, press
+from tests.workspace.streams import on_texts
+
+KEY = "Schlüssel-ключ"
+PAGE = (
+    f"<html><script>document.title = 'ran'</script><img src='http://127.0.0.1:9/'>{'%% ## ' * 30}"
+)
+
+
+@pytest.fixture(scope="module")
+def running(detector, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("screens")
+    workspace = on_texts(folder / "w", detector, audit=0.3)
+    items = workspace.add([f"{text} today" for text in TEXTS[::2]])
+    workspace.answer({i.id: own for i, own in zip(items, LABELS[::2], strict=True) if i.pending})
+    workspace.use_version(1)
+    with serving(folder / "w", env=os.environ | {"NONEOF_API_KEY": KEY}, command="run") as (
+        _,
+        port,
+    ):
+        yield workspace, f"http://127.0.0.1:{port}/"
+
+
+@pytest.fixture
+def page(running, browser):
+    page, asked, faults = browser.new_page(), [], []
+    page.on("request", lambda request: asked.append(request.url.removeprefix("blob:")))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.goto(f"{running[1]}#try")
+    page.get_by_label("API key").fill(KEY)
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Known classes")).to_be_visible()
+    yield page
+    assert ([url for url in asked if not url.startswith(running[1])], faults) == ([], [])
+
+
+def go(page, screen):
+    page.get_by_role("link", name=screen, exact=True).click()
+
+
+def test_an_answer_moves_a_file_and_can_be_found_explained_and_changed(running, page, tmp_path):
+    workspace, _ = running
+    (file := tmp_path / "odd.html").write_text(PAGE)
+    (item,) = workspace.add([file])
+    page.get_by_label("Your name").fill("the clerk")
+    go(page, "Review")
+    expect(page.locator(".text")).to_contain_text("%% ##")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Original").click()
+    assert (download.value.path().read_text(), page.title()) == (PAGE, "Review · noneof")
+    check_screen(page)
+    page.keyboard.type(f"n{MARKUP}")
+    press(page, "Enter", "1 saved")
+    expect(page.locator("h2")).to_have_text("Nothing waits for you")
+    assert workspace.item(item.id).label == MARKUP
+
+    go(page, "Items")
+    page.get_by_label("Search").fill("ODD.h")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    check_screen(page)
+    page.get_by_role("button", name="odd.html").click()
+    expect(page.locator("dialog article")).to_contain_text("unlike the known items")
+    expect(page.locator("dialog article")).to_contain_text(f"the clerk answered {MARKUP}")
+    check_screen(page)
+    page.keyboard.type("crepa")
+    press(page, "Enter", "1 saved as repair")
+    assert workspace.item(item.id).path.parent.name == "repair"
+    page.get_by_label("Search").fill("")
+    page.get_by_label("Class").select_option("repair")
+    page.get_by_label("Outcome").select_option("Spot check")
+    expected = [i for i in workspace.items(200) if (i.label, i.outcome) == ("repair", "audit")]
+    expect(page.locator("tbody tr")).to_have_count(len(expected))
+    assert (len(expected) > 0, page.locator("b").count()) == (True, 0)
+
+
+def test_the_overview_plots_the_status_and_resumes_learning(running, page):
+    go(page, "Overview")
+    status = running[0].status()
+    expect(
+        page.get_by_role("img", name=f"{status['items']} came, {status['filed']} filed")
+    ).to_be_visible()
+    expect(page.get_by_text("Learning is paused")).to_be_visible()
+    check_screen(page)
+    page.get_by_role("button", name="Learn now").click()
+    expect(page.get_by_text("Learning is paused")).to_be_hidden(timeout=60_000)
+    page.get_by_role("button", name="Use this one").last.click()
+    expect(page.locator("#message")).to_have_text("Version 1 is at work.")
+
+
+def test_classes_are_renamed_merged_and_retired(running, page):
+    page.on("dialog", lambda question: question.accept())
+    go(page, "Classes")
+    for name, to in {"refund": "money", "payment": "money", "account": None}.items():
+        page.get_by_role("button", name=name).click()
+        page.get_by_label("A new name").fill(to or "")
+        if to is None:
+            check_screen(page)
+        page.get_by_role("button", name="Rename" if to else "Retire").click()
+        expect(page.locator("#message")).to_contain_text(f"{name} is", timeout=60_000)
+    assert sorted(running[0].detector.classes) == ["delivery", "money", "repair"]
+    check_screen(page)
+
+
+def test_a_workspace_without_labels_opens_on_its_groups(browser, tmp_path):
+    workspace = Workspace.create(tmp_path / "w", data=TEXTS)
+    with serving(tmp_path / "w", command="run") as (_, port):
+        (page := browser.new_page()).goto(f"http://127.0.0.1:{port}/")
+        page.get_by_role("button", name="Name this group").first.click()
+        page.get_by_label("Belongs").first.uncheck()
+        page.get_by_role("button", name="Open").first.click()
+        assert page.locator("dialog .text").inner_text() in TEXTS
+        page.keyboard.press("Escape")
+        check_screen(page)
+        page.keyboard.type("norders")
+        press(page, "Enter", "7 saved as orders")
+        check_screen(page)
+    assert len(workspace.items(label="orders")) == 7
+
+
+def test_every_page_can_be_reached_and_a_cut_mended(model, browser, tmp_path):
+    files = [write_pdf(tmp_path / f"{n}.pdf", [[text]]) for n, text in enumerate(TEXTS[::4])]
+    detector = Detector(model=model(), documents={"vision_model": model("vit")}).fit(
+        files, LABELS[::4]
+    )
+    workspace = Workspace.create(tmp_path / "w", detector=detector, split=True)
+    assert len(workspace.add([write_pdf(tmp_path / "batch.pdf", [[t] for t in TEXTS[:7]])])) == 7
+    with serving(tmp_path / "w", command="run") as (_, port):
+        (page := browser.new_page()).goto(f"http://127.0.0.1:{port}/")
+        page.get_by_role("button", name="Cuts").click()
+        for number in range(2, 8):
+            page.get_by_label(f"Page {number} starts").uncheck()
+        check_screen(page)
+        page.get_by_role("button", name="Cut it so").click()
+        expect(page.get_by_text("7 pages")).to_be_visible(timeout=30_000)
+        last = page.get_by_alt_text("Page 7")
+        last.scroll_into_view_if_needed()
+        expect(last).to_have_js_property("naturalHeight", 1800)
+        width = last.bounding_box()["width"]
+        page.get_by_role("button", name="Larger").click()
+        assert last.bounding_box()["width"] > 1.3 * width
+        check_screen(page)
+    (whole,) = workspace.pending()
+    assert whole.path.name == "batch p1-7.pdf"
+    first, second = workspace.cut(whole.id, [3])
+    assert [item.path.name for item in (first, second)] == ["batch p1-2.pdf", "batch p3-7.pdf"]
+    assert workspace.cut(second.id, [3, 5])[0] == first
+    assert len(list(tmp_path.glob("w/filed/_originals/*"))) == 1 + 7 + 2
