@@ -51,6 +51,8 @@ workspace: $(READY)
 	$(BIN)/python -m benchmarks.replay --results results/replay --plot results/replay.png
 	$(BIN)/python -m benchmarks.controller
 	$(BIN)/python -m benchmarks.ledger
+	$(BIN)/python -m benchmarks.start
+	$(BIN)/python -m benchmarks.page
 
 .venv-%/.installed: benchmarks/requirements/%.txt
 	$(PYTHON) -m venv $(@D)

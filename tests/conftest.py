@@ -154,11 +154,15 @@ def noneof(monkeypatch, capsys):
 
 @pytest.fixture
 def browser():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+    """Chromium, or the Firefox that NONEOF_FIREFOX names."""
+    firefox = os.environ.get("NONEOF_FIREFOX")
+    if not (program := firefox or shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not installed")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program, args=["--disable-background-networking"]
-        )
+        if firefox:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+        else:
+            quiet = ["--disable-background-networking"]
+            yield playwright.chromium.launch(executable_path=program, args=quiet)

@@ -75,7 +75,7 @@ def test_answers_from_the_keyboard_are_saved_and_learned(desk, detector):
 
 def test_a_double_click_answers_one_input(desk):
     page, table = desk
-    page.get_by_role("option", name="repair").dblclick(delay=2 * READING_MS)
+    page.get_by_role("option", name="repair").dblclick(delay=READING_MS / 2)
     press(page, "s", "1 skipped")
     assert sorted(answers(table).values()) == ["", "repair"]
 
@@ -118,10 +118,10 @@ def test_two_tabs_get_different_inputs_and_a_skip_blanks_no_label(desk, browser,
     (other := browser.new_page()).goto(running[0])
     expect(other.get_by_text("Other people have").or_(other.locator(".text"))).to_be_visible()
     assert "7 7" not in other.locator(".input").inner_text()
-    with page.expect_request("**/page/answer") as sent:
-        press(page, "1", "1 saved")
+    press(page, "1", "1 saved")
     before = answers(table)
-    assert requests.post(f"{running[0]}page/skip", json=sent.value.post_data_json).ok
+    ids = [Example("", text).fingerprint() for text in before]
+    assert requests.post(f"{running[0]}page/skip", json={"ids": ids}).ok
     assert answers(table) == before
     with other.expect_response("**/page/next"):
         other.evaluate("location.hash = 'try'")

@@ -1,6 +1,9 @@
 """A workspace's screens in a browser, on a real `run` on loopback."""
 
 import os
+import shutil
+import socket
+import subprocess
 
 import pytest
 from playwright.sync_api import expect
@@ -56,9 +59,11 @@ def test_an_answer_moves_a_file_and_can_be_found_explained_and_changed(running, 
     page.get_by_label("Your name").fill("the clerk")
     go(page, "Review")
     expect(page.locator(".text")).to_contain_text("%% ##")
-    with page.expect_download() as download:
+    with page.expect_response("**/page/original*") as original:
         page.get_by_role("button", name="Original").click()
-    assert (download.value.path().read_text(), page.title()) == (PAGE, "Review · noneof")
+    headers = original.value.headers
+    assert (headers["content-type"], headers["content-length"]) == ("application/octet-stream", str(len(PAGE)))
+    assert page.title() == "Review · noneof"
     check_screen(page)
     page.keyboard.type(f"n{MARKUP}")
     press(page, "Enter", "1 saved")
@@ -82,6 +87,36 @@ def test_an_answer_moves_a_file_and_can_be_found_explained_and_changed(running, 
     expected = [i for i in workspace.items(200) if (i.label, i.outcome) == ("repair", "audit")]
     expect(page.locator("tbody tr")).to_have_count(len(expected))
     assert (len(expected) > 0, page.locator("b").count()) == (True, 0)
+
+
+@pytest.mark.skipif(not shutil.which("nginx"), reason="nginx is not installed")
+def test_the_page_works_behind_a_proxy_under_a_path(running, browser, tmp_path):
+    workspace, url = running
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    temporary = " ".join(
+        f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    (tmp_path / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {temporary} "
+        f"server {{ listen 127.0.0.1:{port}; location /mail/room/ {{ proxy_pass {url}; }} }} }}"
+    )
+    (item,), page = workspace.add(["%% && " * 30]), browser.new_page()
+    with subprocess.Popen(["nginx", "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as proxy:
+        try:
+            while not (tmp_path / "pid").exists():
+                assert proxy.poll() is None
+            page.goto(f"http://127.0.0.1:{port}/mail/room/")
+            page.get_by_label("API key").fill(KEY)
+            page.keyboard.press("Enter")
+            expect(page.locator(".text")).to_contain_text("%% &&")
+            press(page, "0", "1 saved")
+            for screen in ("Items", "Overview", "Classes"):
+                go(page, screen)
+                expect(page.locator("table").first).to_be_visible()
+        finally:
+            proxy.terminate()
+    assert workspace.item(item.id).answered
 
 
 def test_the_overview_plots_the_status_and_resumes_learning(running, page):

@@ -238,13 +238,15 @@ def test_the_page_says_what_went_wrong(saved, browser, tmp_path):
         page.goto(f"http://127.0.0.1:{port}/")
         for key, said in (("wrong", "The API key was refused. Check it."), ("sesame", "")):
             page.fill("#key", key)
-            page.press("#key", "Tab")
+            page.press("#key", "Enter")
             expect(message).to_have_text(said)
         expect(page.locator("#takes")).to_contain_text(".eml")
         page.set_input_files("#files", sorted(folder.iterdir()))
         expect(cards).to_contain_text(["as ordinary as most", "big.txtIt is too large"])
         expect(cards.first).not_to_contain_text("unusual words")
         expect(page.locator("#files")).to_have_value("")
+        if browser.browser_type.name != "chromium":
+            pytest.skip("only Chromium can be told to drop a folder")
         (folder / "big.txt").write_text(TEXTS[1])
         drag = {
             "x": 200,

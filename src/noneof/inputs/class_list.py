@@ -69,7 +69,9 @@ def _file(path: Path) -> list[Sequence[Any]]:
                 sheets = (s for s in workbooks.sheets_of(stream, suffix) if s.visible)
                 tops = (sheet.top(2 * _MOST) for sheet in sheets)
                 return _under_header(next((top for top in tops if any(map(any, top))), []))
-            lines = [line for line in decoded_lines(stream, str(path), None) if line.strip()]
+            lines = [
+                line for line in decoded_lines(stream, str(path), None) if line.strip("` \t\n")
+            ]
         if suffix == ".json":
             return _in_python(json.loads("".join(lines)))
     except NoneofError:
