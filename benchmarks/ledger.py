@@ -17,7 +17,7 @@ from benchmarks import suites
 from benchmarks.service import serving
 from noneof import Detector, Workspace
 from noneof.inputs.example import Example
-from noneof.verdict import as_row
+from noneof.workspace.intake import _REQUEST
 from noneof.workspace.items import Entry
 
 A_WEEK = 10_000
@@ -66,7 +66,7 @@ def scale(folder: Path) -> None:
     """The same 2,000 verdicts are entered again and again. Audits are answered, and half the reviews."""
     workspace, rows = at_work(folder, 2000)
     rows, texts = rows[:2000], [row.text for row in rows[:200]]
-    verdicts = map(as_row, workspace.detector.predict(rows))
+    verdicts = _REQUEST.rows(workspace.detector, rows)
     entries = [
         Entry(Example("", row.text), own, 1) for row, own in zip(rows, verdicts, strict=True)
     ]

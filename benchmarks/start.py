@@ -110,16 +110,41 @@ def answered(pile: Pile, seed: int, mistakes: float, folder: Path) -> list[float
     return found
 
 
+def worked_off(pile: Pile, seed: int, folder: Path) -> None:
+    """Answers until nothing waits, learning after every 50."""
+    names = sorted({row.label for row in pile.rows} - {None})
+    workspace = Workspace.create(folder, classes=names if pile.named else None, seed=seed)
+    items = workspace.add([replace(row, label=None) for row in pile.rows])
+    truth, first = {item.id: row.label for item, row in zip(items, pile.rows, strict=True)}, None
+    while asked := workspace.pending(50):
+        workspace.answer({item.id: truth[item.id] for item in asked})
+        workspace.learn()
+        status = workspace.status()
+        first = first or (status["filed"] and status["answered"])
+    filed = [i for i in workspace.items(len(items)) if i.outcome in ("filed", "audit")]
+    wrong = np.mean([item.verdict.closest != truth[item.id] for item in filed])
+    print(
+        f"  seed {seed}: filing began after {first} answers; {status['answered']} in all; "
+        f"{len(filed) / len(items):.1%} filed, {wrong:.1%} of that wrong",
+        flush=True,
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=list(PILES))
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
     parser.add_argument("--seeds", type=int, nargs="+", default=range(3))
+    parser.add_argument("--to-the-end", action="store_true", help="work off the pile, with strays")
     parser.add_argument("--validation", action="store_true")
     arguments = parser.parse_args()
     logging.getLogger("noneof").setLevel(logging.ERROR)
     for name in arguments.suites:
-        for way in arguments.ways:
+        for seed in arguments.seeds if arguments.to_the_end else ():
+            with tempfile.TemporaryDirectory() as folder:
+                pile = with_strays(PILES[name](seed, arguments.validation), seed)
+                worked_off(pile, seed, Path(folder, "w"))
+        for way in () if arguments.to_the_end else arguments.ways:
             runs = []
             for seed in arguments.seeds:
                 pile = PILES[name](seed, arguments.validation)

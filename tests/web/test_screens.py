@@ -62,7 +62,10 @@ def test_an_answer_moves_a_file_and_can_be_found_explained_and_changed(running, 
     with page.expect_response("**/page/original*") as original:
         page.get_by_role("button", name="Original").click()
     headers = original.value.headers
-    assert (headers["content-type"], headers["content-length"]) == ("application/octet-stream", str(len(PAGE)))
+    assert (headers["content-type"], headers["content-length"]) == (
+        "application/octet-stream",
+        str(len(PAGE)),
+    )
     assert page.title() == "Review · noneof"
     check_screen(page)
     page.keyboard.type(f"n{MARKUP}")

@@ -66,7 +66,7 @@ def _without_a_rate(evidence: Evidence) -> Model:
 def _naming_the_class(evidence: Evidence) -> Model:
     """It has no score."""
     classifier, left_out = learn_classifier(evidence)
-    risk = Risk.of_the_class_alone()
+    risk = Risk.of_the_class_alone(len(evidence.classes))
     return Model(Calibrator([], []), Weighing.nothing(), classifier, left_out, None, risk)
 
 

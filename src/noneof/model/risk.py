@@ -23,8 +23,9 @@ class Risk:
     weights: Array
 
     @classmethod
-    def of_the_class_alone(cls) -> Self:
-        return cls(np.empty(0), np.array([0, 0, -np.inf]))
+    def of_the_class_alone(cls, classes: int) -> Self:
+        """Without a score. With no class to choose from either, nothing speaks for an input."""
+        return cls(np.empty(0), np.array([0, 0, -np.inf if classes > 1 else np.inf]))
 
     def of(self, p_values: Array, best_logits: Array, confidences: Array) -> Array:
         log_odds = cues(p_values, ranks(best_logits, self.usual_logits)) @ self.weights

@@ -27,6 +27,8 @@ _ANSWERS = 20
 _CHANGED = 0.02
 # After so many answers, the cap's need of random ones comes first.
 _ENOUGH_ANSWERS = 200
+# The default false-alarm rate needs so many random ones, before any counts for the cap.
+ANSWERS_FOR_A_RATE = 19
 
 
 def is_open(ledger: Ledger) -> bool:

@@ -58,7 +58,7 @@ def status(ledger: Ledger, cap: Cap, versions: Versions, into: Path) -> Status:
         "start": progress,
         "new": [{"items": g.pop("rows")} | g for g in _new_groups(ledger, versions, into)],
         "warnings": [
-            *_about_the_cap(state, total, by_class, cap, progress is not None),
+            *_about_the_cap(state, total, by_class, cap, progress),
             *_about_classes(cap),
             *_about_learning(ledger, versions),
             *_about_old_texts(ledger, cap),
@@ -140,7 +140,7 @@ def _cap_state(total: Tally, cap: Cap) -> str:
 
 
 def _about_the_cap(
-    state: str, total: Tally, by_class: dict[Label, Tally], cap: Cap, is_start: bool
+    state: str, total: Tally, by_class: dict[Label, Tally], cap: Cap, progress: Status | None
 ) -> Iterator[str]:
     most = cap.settings.max_open_audits
     if state == "passed":
@@ -154,9 +154,11 @@ def _about_the_cap(
             f"The cap is unchecked: {total.open_audits:,} audit(s) are open, and {total.audits:,} "
             f"answered. Answer them; filing stops at {most:,}."
         )
-    if lacking := cap.lacking():
-        needed = "at least {:,} more random answers" if is_start else "about {:,} more answers"
-        yield f"Nothing is filed yet. The cap needs {needed.format(lacking)} to go by."
+    if (lacking := cap.lacking()) and progress:
+        lacking += max(start.ANSWERS_FOR_A_RATE - progress["random_answers"], 0)
+        yield f"Nothing is filed yet. The cap needs about {lacking:,} more of the random answers."
+    elif lacking:
+        yield f"Nothing is filed yet. The cap needs about {lacking:,} more answers to go by."
     if passed := [
         name for name in cap.own_caps if controller.is_passed(by_class.get(name, Tally()))
     ]:

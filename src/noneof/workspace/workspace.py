@@ -1,8 +1,8 @@
 """The class that people use. It wires the workspace's parts together, and decides nothing itself."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import groupby
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -485,9 +485,11 @@ class Workspace:
         if sorter := self._parts()[1]:
             sorter.run(watch=False, dry_run=False)
         self._expect(examples)
-        answers: dict[str, Label | None] = {}
-        for label, run in groupby(examples, lambda example: example.label):
-            items = self.add(list(run))
+        by_label, answers = defaultdict[Label | None, list[Example]](list), dict[str, Label]()
+        for example in examples:
+            by_label[example.label].append(example)
+        for label, own in by_label.items():
+            items = self.add(own)
             answers |= {} if label is None else {item.id: label for item in items}
         if answers:
             self.answer(answers)
