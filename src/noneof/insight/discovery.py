@@ -44,7 +44,7 @@ def parted(vectors: Array) -> list[Array]:
     """The same where no class is known, largest group first: Ward's linkage, into √n groups at most."""
     from scipy.cluster.hierarchy import fcluster, linkage
 
-    rows = unit_length(vectors - vectors.mean(axis=0))
+    rows = unit_length(vectors)
     count = min(round(np.sqrt(len(rows))), len(rows) // SMALLEST_GROUP)
     groups = _typical_first(rows, fcluster(linkage(rows, "ward"), count, "maxclust"))
     return sorted(groups, key=len, reverse=True)

@@ -92,6 +92,13 @@ class Extractor:
             features, classes, self.classifier_heads, parts, self._distinct_parts
         )
 
+    def parts_of(self, features: Features) -> list[Array]:
+        """What tells the readable inputs apart: each distinct part of a page, or else the first vector."""
+        if not len(features.readable):
+            return []
+        parts = self._distinct_parts[: None if self.loader.kind == "documents" else 1]
+        return [features.mean_by_input(features.views[v].vectors[:, a:b]) for v, a, b in parts]
+
     def extract(self, examples: Sequence[Example], description: str = "Encoding") -> Features:
         """All the features at once, through the cache."""
         batches = self.stream(examples, description, total=len(examples), cached=True)

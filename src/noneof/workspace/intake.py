@@ -31,11 +31,11 @@ _FILE_BATCH = 32
 
 
 class _Placing(Request):
-    """Its rows also have each input's vector, as `position`."""
+    """Its rows also have each input's vectors, as `position`."""
 
     def rows(self, detector: Any, examples: Iterable[Example]) -> Iterator[Row]:
         for batch in detector._batches(examples, self.split):
-            vectors = iter(batch.features.vectors if len(batch.scores) else ())
+            vectors = zip(*detector._state.extractor.parts_of(batch.features), strict=True)
             for verdict in batch.verdicts(self.top):
                 yield as_row(verdict) | {"position": None if verdict.error else next(vectors)}
 

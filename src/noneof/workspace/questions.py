@@ -27,7 +27,7 @@ _HURRIED_TURN = 2
 _WAITING = 5000
 _ANSWERED = 500
 _MOST_CHOSEN = 200
-_WIDEST = 768
+_WIDEST = 1280
 # The pile is mapped anew once this share of it is not on the map.
 _UNMAPPED = 0.05
 # These were chosen by `benchmarks.start --validation`.
@@ -45,20 +45,29 @@ def lot(seed: int, number: int) -> float | None:
 
 
 def placed(verdict: Row) -> dict[str, object]:
-    """The ledger's columns for choosing questions. A wide vector is projected at random."""
-    if (vector := verdict.get("position")) is None:
+    """The ledger's columns for choosing questions. Several parts, or a wide one, are projected at random."""
+    if (parts := verdict.get("position")) is None:
         return {"position": None, "doubt": None}
-    vector = vector @ _projection(len(vector)) if len(vector) > _WIDEST else vector
+    if len(parts) > 1 or len(parts[0]) > _WIDEST:
+        parts = [part @ _projection(len(part), _WIDEST // len(parts)) for part in parts]
+    saved = unit_length(np.array(parts)).astype(np.float16)
     best = [candidate["probability"] for candidate in verdict["top"]]
     is_open = verdict["status"] != "known" or len(best) < 2
     return {
-        "position": unit_length(vector).astype(np.float16).tobytes(),
+        "position": bytes([len(parts)]) + saved.tobytes(),
         "doubt": 1.0 if is_open else 1 - (best[0] - best[1]),
     }
 
 
 def positions(saved: list[bytes]) -> Array:
-    return np.frombuffer(b"".join(saved), np.float16).reshape(len(saved), -1).astype(np.float32)
+    """(items, parts, width)."""
+    values = np.frombuffer(b"".join(each[1:] for each in saved), np.float16)
+    return values.reshape(len(saved), saved[0][0], -1).astype(np.float32)
+
+
+def seen_from(origin: Array, vectors: Array) -> Array:
+    """Rows whose inner product is the mean, over the parts, of their cosines around the origin."""
+    return unit_length(unit_length(vectors - origin).reshape(len(vectors), -1))
 
 
 @dataclass(frozen=True)
@@ -73,7 +82,7 @@ class _Map:
 
     @classmethod
     def of(cls, numbers: list[int], vectors: Array) -> Self:
-        points = unit_length(vectors - (origin := vectors.mean(axis=0)))
+        points = seen_from(origin := vectors.mean(axis=0), vectors)
         cosines, neighbours = most_similar(points, points, min(_NEIGHBOURS, len(points)))
         rows = {number: row for row, number in enumerate(numbers)}
         return cls(rows, origin, points, neighbours, np.exp(_REACH * (cosines - 1)))
@@ -158,7 +167,7 @@ class Questions:
         )
         if not answered:
             return np.zeros(len(pile.points)), np.ones(len(pile.points))
-        points = unit_length(positions([each[0] for each in answered]) - pile.origin)
+        points = seen_from(pile.origin, positions([each[0] for each in answered]))
         _, classes = np.unique([json.dumps(each[1]) for each in answered], return_inverse=True)
         wanted = classes[:, None] == np.arange(classes.max() + 2)
         system = kernel(points, points, _SHARPNESS) + _RIDGE * np.eye(len(points))
@@ -169,5 +178,5 @@ class Questions:
 
 
 @cache
-def _projection(width: int) -> Array:
-    return np.random.default_rng(0).standard_normal((width, _WIDEST), dtype=np.float32)
+def _projection(width: int, to: int) -> Array:
+    return np.random.default_rng(0).standard_normal((width, to), dtype=np.float32)

@@ -35,7 +35,7 @@ CREATE TABLE items (
     max_error REAL,                         -- The cap under which it was filed,
     audit_chance REAL,                      -- and the chance that it had of an audit.
 
-    position BLOB,                          -- For choosing questions: its vector in float16,
+    position BLOB,                          -- For choosing questions: its count of parts and their float16,
     doubt REAL,                             -- how close its two likeliest classes are,
     lot REAL,                               -- and its place among the random questions, if it is one.
 

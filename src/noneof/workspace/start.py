@@ -15,7 +15,7 @@ from noneof.support.binomial import exact_interval
 from noneof.workspace.classes import Classes
 from noneof.workspace.items import as_example
 from noneof.workspace.ledger import Ledger
-from noneof.workspace.questions import positions
+from noneof.workspace.questions import positions, seen_from
 from noneof.workspace.versions import Versions
 
 # A pile is drawn from so many of the latest items, once they have grown by this factor.
@@ -109,8 +109,8 @@ def open_groups(ledger: Ledger, versions: Versions, into: Path) -> list[dict[str
     )
     if len(items) < discovery.SMALLEST_GROUP:
         return []
-    groups, others = [], []
-    for members in discovery.parted(positions([item["position"] for item in items])):
+    groups, others, vectors = [], [], positions([item["position"] for item in items])
+    for members in discovery.parted(seen_from(vectors.mean(axis=0), vectors)):
         own = [items[row] for row in members.tolist()]
         # An answer to a typical member would be no fair one, so the random questions go last.
         own.sort(key=lambda item: item["lot"] is not None)
