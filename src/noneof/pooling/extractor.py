@@ -89,14 +89,15 @@ class Extractor:
     def labelled(self, features: Features, classes: Array) -> LabelledFeatures:
         parts = {n: view.widths for n, view in enumerate(self.views) if len(view.parts) > 1}
         return LabelledFeatures(
-            features, classes, self.classifier_heads, parts, self._distinct_parts
+            features, classes, self.classifier_heads, parts, list(self._parts_by_maker.values())
         )
 
     def parts_of(self, features: Features) -> list[Array]:
-        """What tells the readable inputs apart: each distinct part of a page, or else the first vector."""
+        """What tells the readable inputs apart: the first vector, or each part of a page but its layout."""
         if not len(features.readable):
             return []
-        parts = self._distinct_parts[: None if self.loader.kind == "documents" else 1]
+        parts = [at for (name, _), at in self._parts_by_maker.items() if name != "layout"]
+        parts = parts if self.loader.kind == "documents" else parts[:1]
         return [features.mean_by_input(features.views[v].vectors[:, a:b]) for v, a, b in parts]
 
     def extract(self, examples: Sequence[Example], description: str = "Encoding") -> Features:
@@ -126,14 +127,15 @@ class Extractor:
                 transformer.fix_passes(passes, unit, self.loader.cache)
 
     @cached_property
-    def _distinct_parts(self) -> list[Array]:
-        found: dict[object, Array] = {}
+    def _parts_by_maker(self) -> dict[tuple[str, object], Array]:
+        """The view, the first column and the end of each part that repeats no earlier one."""
+        found: dict[tuple[str, object], Array] = {}
         for number, view in enumerate(self.views):
             for part, span in zip(view.parts, pairwise(np.cumsum([0, *view.widths])), strict=True):
                 made_by = view.encoder, view.settings.passes, view.settings.pooling
                 is_pooled = part in view.encoder.transformers
                 found.setdefault((part, made_by if is_pooled else None), np.array([number, *span]))
-        return list(found.values())
+        return found
 
     @property
     def _looks_at_images(self) -> bool:
