@@ -12,7 +12,7 @@ from benchmarks.tickets import calibration_error
 from noneof import Detector
 from noneof.encoding.preprocess.words import KIND_SHIFT, hashed_words
 from noneof.fitting import ridges
-from noneof.model.classifier import SHARPNESS
+from noneof.model.classifier import SHARPNESS, smoothed
 from noneof.pooling.features import Features, ViewFeatures
 from noneof.support.arrays import unit_length
 from noneof.support.records import Reading
@@ -66,6 +66,22 @@ def test_a_word_ridge_equals_a_plain_ridge_on_tf_idf(monkeypatch, exact_rows, to
     ridge, _ = ridges.fit_words(words, ridges.Targets.of(CLASSES, 5, np.arange(len(words)), 0))
     expected = reference.predict(list(map(tf_idf, asked)))
     np.testing.assert_allclose(ridge.outputs(features(words=asked)), expected, atol=tolerance)
+
+
+def test_a_row_moves_towards_its_nearest_rows_of_a_pile():
+    rows, pile = (unit_length(each) for each in np.split(blobs(rows=25)[0].astype("float32"), [10]))
+    nearest = np.argsort(-rows @ pile.T, axis=1)[:, :3]
+    expected = unit_length(rows / 2 + pile[nearest].mean(axis=1))
+    np.testing.assert_allclose(smoothed(rows, pile), expected, atol=1e-5)
+
+
+def test_a_word_that_no_row_has_counts_for_the_class_that_it_goes_with_in_the_pile():
+    rows, asked = hashed_words(["parcel", "refund"]), features(words=hashed_words(["van", "sum"]))
+    pile = hashed_words([f"{pair} {n}" for pair in ("parcel van", "refund sum") for n in range(99)])
+    targets = ridges.Targets.of(np.arange(2), 2, np.arange(2), 0)
+    assert not ridges.fit_words(rows, targets)[0].outputs(asked).any()
+    outputs = ridges.fit_words(rows, targets, pile)[0].outputs(asked)
+    assert (np.diag(outputs) > np.diag(outputs[:, ::-1]) + 0.1).all()
 
 
 def test_many_rows_get_nearly_the_exact_answers(monkeypatch):

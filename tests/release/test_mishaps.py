@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from noneof import Detector, NoneofError
+from noneof import Detector, NoneofError, to_frame
 from noneof.support.cache import Cache, digest, file_digest
 from tests.samples import same_verdicts
 from tests.tiny import LABELS, TEXTS
@@ -102,9 +102,10 @@ def test_with_no_network_fit_says_what_to_do_and_a_saved_detector_predicts(saved
     assert "hf download sentence-transformers/all-MiniLM-L6-v2" in fit.stderr
 
 
-def test_a_missing_extra_names_its_install_command(noneof, saved, monkeypatch):
-    monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert 'pip install "noneof[serve]"' in noneof("serve", saved).err
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(NoneofError, match=r'pip install "noneof\[frames\]"'):
+        to_frame([])
 
 
 def resigned(folder, change):

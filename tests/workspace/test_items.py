@@ -70,7 +70,7 @@ def test_a_later_answer_overrules_and_all_stay_in_the_ledger(detector, tmp_path)
         (lambda w: w.update(forget=["nope"]), "nothing under 'nope'"),
         (lambda w: w.use_version(7), "no version 7"),
         (lambda w: Workspace.create(w._path, detector=w.detector), "a workspace already"),
-        (lambda w: Workspace.create(w._path / "x"), "--data or from --detector"),
+        (lambda w: Workspace.create(w._path / "x", detector=w.detector, classes=["a"]), "alone"),
         (lambda w: Workspace.create(w._path / "x", detector=w.detector, audit=0), "`audit`"),
         (lambda w: Workspace(w._path / "versions"), "not a workspace"),
     ],

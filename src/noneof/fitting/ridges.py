@@ -68,7 +68,7 @@ class Targets:
 
 
 def fit_vectors(
-    vectors: Array, part: Array, targets: Targets, pile: Array | None
+    vectors: Array, part: Array, targets: Targets, pile: Array | None = None
 ) -> tuple[VectorRidge, Array]:
     origin = unit_length(vectors if pile is None else pile).mean(axis=0).astype(np.float32)
     if len(vectors) > EXACT_ROWS:
@@ -80,7 +80,7 @@ def fit_vectors(
     return VectorRidge(part, origin, rows, coefficients, pile), outputs
 
 
-def fit_words(words: Array, targets: Targets, pile: Array | None) -> tuple[WordRidge, Array]:
+def fit_words(words: Array, targets: Targets, pile: Array | None = None) -> tuple[WordRidge, Array]:
     pile = None if pile is None else pile[:: len(pile) // _MOST_FOR_TOPICS + 1]
     seen = words if pile is None else np.concatenate([words, pile])
     vocabulary = _vocabulary(seen, _MOST_WEIGHTS // targets.class_count)
