@@ -101,6 +101,14 @@ def _shared_readers():
         worker.stop()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _settled_files():
+    """No test's files are still being written, unless it says so."""
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr("noneof.batch.sorting.inbox.sleep", lambda _: None)
+        yield
+
+
 @pytest.fixture
 def own_readers(_shared_readers, monkeypatch):
     """For a test that changes the reader's program, its environment or its working folder."""

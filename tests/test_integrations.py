@@ -1,10 +1,12 @@
 import copy
+import io
 import pickle
 import shutil
 
 import huggingface_hub
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import transformers as hf
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -13,6 +15,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from noneof import Detector, NoneofError, to_frame
 from noneof.sklearn import NoneofClassifier
+from tests.inputs.test_inbox import mail
 from tests.samples import blobs, same_verdicts
 from tests.tiny import LABELS, TEXTS
 
@@ -104,3 +107,25 @@ def test_python_writes_what_the_command_does(detector, saved, noneof, tmp_path):
     assert (tmp_path / "python.csv").read_text() == (tmp_path / "command.csv").read_text()
     assert (counts["known"] + counts["unknown"], counts["unreadable"]) == (2, 1)
     assert repr(detector).startswith("Detector(120 rows of text, 5 classes, model=")
+
+
+def test_verdicts_join_a_frame_by_its_index(detector):
+    frame = pd.DataFrame({"text": [TEXTS[0], TEXTS[-1]]}, index=[1, 0])
+    verdicts = detector.predict(frame)
+    joined = frame.join(to_frame(verdicts, index=frame.index)["label"])
+    assert joined["label"].tolist() == [LABELS[0], LABELS[-1]]
+    same_verdicts(detector.predict(pl.from_pandas(frame).lazy()), verdicts)
+    with pytest.raises(NoneofError, match="2 verdicts, but the index has 1"):
+        to_frame(verdicts, index=[7])
+
+
+def test_a_file_may_be_bytes_or_a_stream(detector):
+    content = mail(TEXTS[0]).as_bytes()
+    read = [*detector.explain([content, TEXTS[0].encode()]), *detector.explain(io.BytesIO(content))]
+    assert [each.read_text for each in read] == [TEXTS[0]] * 3
+
+
+def test_a_list_of_labels_is_no_class(model, caplog):
+    lists = [[label] for label in LABELS[:-1]] + [[LABELS[-1], "urgent"]]
+    assert Detector(model=model()).fit(TEXTS, lists).classes == sorted(set(LABELS))
+    assert "several labels" in caplog.text

@@ -16,9 +16,11 @@ from noneof.batch.on_ray import SavedDetector
 from noneof.batch.request import Request
 from noneof.batch.run import Output, run
 from noneof.batch.sorting.folder import SortedFolder
-from noneof.batch.sorting.inbox import Inbox
+from noneof.batch.sorting.inbox import SETTLE_SECONDS
 from noneof.batch.sorting.outputs import outputs_of
+from noneof.batch.sorting.places import inbox_at
 from noneof.batch.sorting.sort import Sorter
+from noneof.batch.sorting.watch import watch as keep_sorting
 from noneof.batch.writers import choose_format
 from noneof.config.choices import Choices, check_config, to_toml
 from noneof.errors import NoneofError, require_full_build
@@ -29,6 +31,7 @@ from noneof.fitting.older import completed
 from noneof.fitting.update import Edits, update
 from noneof.inputs.example import Example, Label
 from noneof.inputs.labels import marking_unknown
+from noneof.inputs.mail.imap import is_mailbox
 from noneof.inputs.sources import Inputs, corrections, labelled, names, unlabelled
 from noneof.inputs.tables.columns import Columns, ReadOptions
 from noneof.insight import reporting
@@ -90,7 +93,8 @@ class Detector:
     Notes
     -----
     *Inputs* are a list of texts (`str`) and files (`Path`), a data frame, a 2-D array of embeddings,
-    or a lone `Path` to a table, a file or a folder. A `str` is always text.
+    or a lone `Path` to a table, a file, a folder or a mailbox. A `str` is always text. A file may also
+    be given as `bytes` or as a binary stream.
 
     Every method that takes inputs also takes these *reading* keywords:
 
@@ -142,6 +146,8 @@ class Detector:
         self._learned: State | None = None
         #: Where this very detector is saved, if anywhere.
         self._folder: Path | None = None
+        #: The folder or the workspace that it was loaded from, where a newer one may appear.
+        self._origin: Path | None = None
         #: Whether inputs are likely to be judged again, so that their features are worth caching.
         self._rejudges = False
 
@@ -371,21 +377,26 @@ class Detector:
         split: bool = False,
         watch: bool = False,
         dry_run: bool = False,
+        settle: float = SETTLE_SECONDS,
     ) -> list[dict[str, Any]]:
         """Copy each file of an inbox to the folder of its class, to _review or to _unreadable.
 
         Parameters
         ----------
         inbox, into : str or Path
-            The folder to read, and the one to fill. `update` learns from what people move in `into`.
+            The folder or the mailbox to read, and the folder to fill. `update` learns from what
+            people move in `into`.
         move : bool, default False
             Whether to remove each file from the inbox once its copy is safe.
         split : bool, default False
             Whether to cut each file into its documents. The whole is kept in _originals.
         watch : bool, default False
-            Whether to go on with files as they arrive, until the process is interrupted.
+            Whether to go on with files as they arrive, until the process is interrupted. A detector
+            that is saved in this one's folder meanwhile takes over.
         dry_run : bool, default False
             Whether only to tell what would be done.
+        settle : float, default 3
+            For how many seconds a file must stay the same before it is taken.
 
         Returns
         -------
@@ -397,11 +408,27 @@ class Detector:
         >>> detector.sort("inbox", "sorted")[0]["filed_as"]
         'invoice/scan-0001.pdf'
         """
-        state, apart = self._state, [folder.resolve() for folder in self._files(Path(into))]
-        place = SortedFolder(Path(into), state.classes, state.config.nested)
-        request, loader = Request(split=split).check(state.kind), state.extractor.loader
-        judged = partial(outputs_of, detector=self, loader=loader, request=request)
-        return Sorter(Inbox(Path(inbox), apart), place, judged, move).run(watch, dry_run)
+        if dry_run and watch:
+            raise NoneofError("--dry-run files nothing, so there is nothing to watch. Drop one.")
+        if dry_run and is_mailbox(inbox):
+            raise NoneofError(
+                "--dry-run needs a folder. Give `noneof predict` the mailbox instead."
+            )
+
+        def sorter_of(detector: Detector) -> Sorter:
+            state, source = detector._state, inbox_at(inbox, Path(into), detector._files(), settle)
+            place = SortedFolder(Path(into), state.classes, state.config.nested)
+            request, loader = Request(split=split).check(state.kind), state.extractor.loader
+            judged = partial(outputs_of, detector=detector, loader=loader, request=request)
+            return Sorter(source, place, judged, move)
+
+        if watch:
+            own = self._runtime
+            load = partial(
+                Detector.load, device=own.device, cache=own.cache.enabled, password=own.password
+            )
+            keep_sorting(sorter_of(self), self._origin, lambda folder: sorter_of(load(folder)))
+        return sorter_of(self).tell() if dry_run else sorter_of(self).once()
 
     def review(
         self,
@@ -655,7 +682,7 @@ class Detector:
         >>> detector.save("detector")
         """
         saved_state.save(self._state, Path(folder))
-        self._folder = Path(folder).absolute()
+        self._folder = self._origin = Path(folder).absolute()
 
     @classmethod
     def load(
@@ -689,6 +716,7 @@ class Detector:
         saved = state.config.model_dump(mode="json")
         detector = cls(**saved, device=device, cache=cache, password=password)
         detector._learned, detector._folder = state, place.absolute()
+        detector._origin = Path(folder).absolute()
         return detector
 
     @classmethod
@@ -776,7 +804,8 @@ class Detector:
 
     def __setstate__(self, packed: dict[str, Any]) -> None:
         self._choices, self._runtime, state = archive.unpack(packed)
-        self._learned, self._folder, self._rejudges = state and completed(state), None, False
+        self._learned, self._rejudges = state and completed(state), False
+        self._folder = self._origin = None
 
     def _judge(
         self,
@@ -816,7 +845,7 @@ class Detector:
         return self._learned
 
     def _become(self, state: State, out: PathLike | None) -> Self:
-        self._learned, self._folder = state, None
+        self._learned, self._folder, self._origin = state, None, None
         if out is not None:
             self.save(out)
         return self

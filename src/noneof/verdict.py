@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
 
-from noneof.errors import require
+from noneof.errors import NoneofError, require
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,10 +138,18 @@ def as_row(answer: Verdict | Explanation) -> Row:
     }
 
 
-def to_frame(answers: Iterable[Verdict | Explanation]) -> Any:
-    """Verdicts, or explanations, as a pandas DataFrame with a row for each."""
+def to_frame(answers: Iterable[Verdict | Explanation], index: Any = None) -> Any:
+    """Verdicts, or explanations, as a pandas DataFrame with a row for each.
+
+    Give the `index` of the frame that was judged, so that `df.assign` and `df.join` match their rows.
+    """
     require("frames", "pandas")
     import pandas
 
     rows = [as_row(answer) for answer in answers]
-    return pandas.DataFrame(rows, columns=None if rows else FIELDS)
+    if index is not None and len(index) != len(rows):
+        raise NoneofError(
+            f"There are {len(rows):,} verdicts, but the index has {len(index):,} rows. Where a file "
+            "gets several verdicts, match them by `source`."
+        )
+    return pandas.DataFrame(rows, index=index, columns=None if rows else FIELDS)

@@ -15,7 +15,6 @@ import pytest
 from PIL import Image, ImageSequence
 
 from noneof import Detector, NoneofError
-from noneof.batch.sorting import inbox, sort
 from noneof.batch.sorting.names import folder_name
 from noneof.inputs.example import Example
 from tests.inputs.test_inbox import mail
@@ -112,6 +111,7 @@ def test_a_kill_at_any_step_loses_and_repeats_nothing(detector, box, tmp_path, m
 
         with monkeypatch.context() as patch:
             patch.setattr("noneof.batch.sorting.folder.sync", die)
+            patch.setattr("noneof.support.output.sync", die)
             try:
                 detector.sort(own, into, move=True)
                 break
@@ -139,26 +139,6 @@ def test_a_full_disk_and_two_runs_at_once(detector, box, tmp_path, monkeypatch):
         runs = list(pool.map(lambda _: detector.sort(box, tmp_path / "out", move=True), range(2)))
     assert sum(map(len, runs)) == len(FILES)
     assert Counter(filed(tmp_path / "out").values()) == Counter(FILES.values())
-
-
-def test_watching_waits_for_a_file_to_be_whole(detector, tmp_path, monkeypatch):
-    (box := tmp_path / "inbox").mkdir()
-    monkeypatch.setattr(inbox, "SETTLE_SECONDS", 1e-9)
-
-    def writer():
-        with (box / "slow.txt").open("w") as file:
-            for part in (TEXTS[0][:9], "", "", TEXTS[0][9:]):
-                print(part, end="", file=file, flush=True)
-                yield
-                assert filed(tmp_path / "out") == {}
-        yield from range(3)
-        raise Killed
-
-    steps = writer()
-    monkeypatch.setattr(sort.time, "sleep", lambda _: next(steps))
-    with pytest.raises(Killed):
-        detector.sort(box, tmp_path / "out", watch=True, move=True)
-    assert list(filed(tmp_path / "out").values()) == [TEXTS[0]]
 
 
 def test_only_what_people_moved_is_learned(detector, box, tmp_path):

@@ -128,3 +128,27 @@ def test_boilerplate_is_learned_in_any_language_but_a_classs_own_wording_stays()
         f"Missä kortti on? {own}".split()
     )
     assert "iitos" not in "".join(found)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Från: Sam Roe <sam@example.com>\nSkickat: den 3 mars 2025 09:12\nTill: Kim\nÄmne: Kort",
+        "Fra: Sam Roe\nSendt: 3. marts 2025 09:12\nTil: Kim Roe\nEmne: SV: Kort",
+        "Lähettäjä: Sam <sam@example.com>\nLähetetty: maanantai 3. maaliskuuta 2025 9.12\n"
+        "Vastaanottaja: kim@example.com\nAihe: Kortti",
+        "________\nOd: Sam Roe\nWysłane: poniedziałek, 3 marca 2025 09:12\nDo: Kim\nTemat: Karta",
+        "发件人: Sam <sam@example.com>\n发送时间: 2025年3月3日 9:12\n收件人: Kim\n主题: 卡",
+        "Kimden: Sam <sam@example.com>\nGönderildi: 3 Mart 2025 09:12\nKime: Kim\nKonu: Kart",
+        "ma 3.3.2025 klo 9.12 Sam Roe <sam@example.com> kirjoitti:",
+    ],
+)
+def test_history_is_found_by_its_form_in_any_language(header):
+    assert read(f"{TEXTS[0]}\n\n{header}\n\n{OLD}") == read(TEXTS[0])
+
+
+def test_a_form_is_no_history_and_answers_inside_a_quoted_mail_are_read():
+    form = f"Problem\n\nProduct: Card\nVersion: 2.1\nSeen: 2025-03-03 09:12\nSystem: Linux\n\n{OLD}"
+    assert OLD in as_written(form, MAIL)
+    header = "From: Sam\nSent: Monday\nTo: Kim\nSubject: Card"
+    assert TEXTS[0] in as_written(f"My replies are inline.\n\n{header}\n\nWhy?\n{TEXTS[0]}", MAIL)

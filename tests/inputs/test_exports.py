@@ -125,3 +125,24 @@ def test_an_open_document_workbook(tmp_path):
         table = f'<table:table table:name="S">{row("text", "label")}{row(A, "card")}</table:table>'
         archive.writestr("content.xml", f"<office:spreadsheet>{table}</office:spreadsheet>")
     assert pairs(read(tmp_path, "t.ods", file.getvalue())) == [(A, "card")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "notice"),
+    [
+        (
+            "jira.csv",
+            f"Summary,Team,Team\n{A},cards,app\n{B},app,",
+            "several columns called 'Team'",
+        ),
+        ("printed.csv", f"Summary,Team\n{A},\"['cards', 'app']\"\n{B},['app']", "several labels"),
+        (
+            "lists.json",
+            json.dumps([{"Summary": A, "Team": ["cards", "app"]}, {"Summary": B, "Team": ["app"]}]),
+            "several labels",
+        ),
+    ],
+)
+def test_of_several_labels_the_first_is_taken(tmp_path, caplog, name, content, notice):
+    assert pairs(read(tmp_path, name, content, label="Team")) == [(A, "cards"), (B, "app")]
+    assert notice in caplog.text

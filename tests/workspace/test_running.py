@@ -11,11 +11,11 @@ import requests
 
 from benchmarks.service import serving
 from noneof import Workspace
-from noneof.batch.sorting import inbox
+from noneof.batch.sorting import watch
 from noneof.workspace import loop
 from tests.samples import MARKUP
 from tests.tiny import LABELS, TEXTS
-from tests.workspace.streams import on_texts
+from tests.workspace.streams import edit_settings, on_texts
 
 KEY = {"Authorization": "Bearer sesame"}
 
@@ -79,9 +79,9 @@ def test_an_upload_is_filed_under_its_name_once(running):
 
 
 def test_the_loop_outlasts_an_inbox_that_is_away(detector, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(inbox, "SETTLE_SECONDS", 0)
-    monkeypatch.setattr(inbox, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(watch, "POLL_SECONDS", 0.01)
     workspace = on_texts(tmp_path / "w", detector, inbox=tmp_path / "in")
+    edit_settings(tmp_path / "w", settle=0)
     (tmp_path / "in").rename(away := tmp_path / "away")
     with loop.Loop(workspace, take=lambda _: None):
         soon(lambda: "It will be tried again" in caplog.text)

@@ -67,13 +67,15 @@ def write_verdicts(
 
     if out is None:
         if format is not Format.table and hasattr(sys.stdout, "reconfigure"):
-            sys.stdout.reconfigure(encoding="utf-8")
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
         write_text(sys.stdout)
     elif format is Format.parquet:
         with replacing(out) as path:
             _write_parquet(verdicts, names, path)
     else:
-        with replacing(out) as path, path.open("w", encoding="utf-8", newline="") as file:
+        # Without a mark Excel takes UTF-8 for a code page. Elsewhere, programs would trip over it.
+        encoding = "utf-8-sig" if format is Format.csv and sys.platform == "win32" else "utf-8"
+        with replacing(out) as path, path.open("w", encoding=encoding, newline="") as file:
             write_text(file)
 
 

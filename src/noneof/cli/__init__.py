@@ -86,7 +86,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     log.addHandler(notices := Notices())
     try:
-        app(prog_name="noneof")
+        # On Windows, Typer would expand $ and * in a password or a text too.
+        app(prog_name="noneof", windows_expand_args=False)
     except (NoneofError, OSError) as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

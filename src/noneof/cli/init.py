@@ -25,7 +25,9 @@ def init(
             help="To start without labels: a class on each line, as NAME: DESCRIPTION.",
         ),
     ] = None,
-    inbox: Annotated[Path | None, Option(metavar="PLACE", help="The folder to watch.")] = None,
+    inbox: Annotated[
+        Path | None, Option(metavar="PLACE", help="A folder to watch, or imaps://user@host/INBOX.")
+    ] = None,
     into: Annotated[
         Path | None,
         Option(metavar="FOLDER", help="Gets a subfolder for each class. Default: DIR/filed."),

@@ -1,8 +1,10 @@
 """Options that several commands share."""
 
 import inspect
+import sys
 import tomllib
 from collections.abc import Callable, Iterable
+from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
 
@@ -20,6 +22,14 @@ Command = TypeVar("Command", bound=Callable[..., None])
 
 def _column(help: str, *names: str) -> Any:
     return Option(*names, help=help, rich_help_panel="Tables")
+
+
+def _expanded(paths: list[Path] | None) -> list[Path] | None:
+    """Windows' shells leave *.pdf to the program."""
+    if sys.platform != "win32" or not paths:
+        return paths
+    matches = ([] if p.exists() else sorted(glob(str(p), recursive=True)) for p in paths)
+    return [Path(each) for own, path in zip(matches, paths, strict=True) for each in own or [path]]
 
 
 def method(help: str, *names: str) -> Any:
@@ -90,7 +100,11 @@ Port = Annotated[int, Option(min=0, max=65535)]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")]
 Inputs = Annotated[
     list[Path] | None,
-    Argument(metavar="INPUT...", help="Tables, files, folders, or - for standard input."),
+    Argument(
+        metavar="INPUT...",
+        help="Tables, files, folders, mailboxes, or - for standard input.",
+        callback=_expanded,
+    ),
 ]
 Preset = Annotated[str | None, method("default, best, topic, ahm, trusted, gnome.")]
 Assignments = Annotated[

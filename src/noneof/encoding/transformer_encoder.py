@@ -31,7 +31,7 @@ from noneof.support.records import Reading
 _READS = {"text": {"text"}, "documents": {"text", "image", "joint"}, "pictures": {"image"}}
 _SUGGESTED = {"speech": "a speech model, such as openai/whisper-base"}
 # Part of every cache key. Raise it whenever the same settings give other features.
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from noneof.calibration.conformal import check_share
-from noneof.calibration.error_cap import USUAL_GUARANTEE
+from noneof.calibration.error_cap import USUAL_GUARANTEE, rows_needed
 from noneof.errors import NoneofError, listed, log
 from noneof.evidence import dataset
 from noneof.evidence.copies import duplicates, first_alike
 from noneof.evidence.dataset import Dataset
 from noneof.evidence.evidence import Evidence, Sample
 from noneof.evidence.rows import Rows
-from noneof.inputs.example import Example, Label
+from noneof.inputs.example import Example, Label, readable
 from noneof.inputs.labels import is_unknown, label_key
 
 # One cap for all classes, or caps by class, in which None stands for all.
@@ -69,13 +69,44 @@ def with_cap(
 ) -> Evidence:
     overall, by_class = _caps(evidence, max_error)
     check_share("guarantee", guarantee)
-    read, rows = _encoded(evidence, _all_labelled(list(examples)), "calibration")
+    guarantee = guarantee or USUAL_GUARANTEE
+    given = _all_labelled(
+        readable(list(evidence.extractor.loader.prepare(examples)), "calibration")
+    )
+    groups, level = capped_groups(evidence, overall, by_class, guarantee)
+    for name, (_, share) in groups.items():
+        check_count(len(given), name, share, level)  # Before the files are read.
+    read, rows = _encoded(evidence, given, "calibration")
     others = {str(example.label) for example in read if not is_unknown(example, unknown_label)}
     if foreign := sorted(name for name in others if label_key(name) not in evidence.class_index):
         log.warning(f"Rows labelled {listed(foreign)} are of no known class, and count as unknown.")
     labels = [label_key(str(example.label)) for example in read]
-    sample = Sample(rows, labels, overall, by_class, guarantee or USUAL_GUARANTEE)
+    sample = Sample(rows, labels, overall, by_class, guarantee)
     return replace(evidence, sample=sample).traced(read, rows)
+
+
+def capped_groups(
+    evidence: Evidence, overall: float | None, by_class: dict[str, float], guarantee: float
+) -> tuple[dict[str, tuple[list[int], float]], float]:
+    """Each class with a cap of its own, and the others together; and the level of each one's test.
+
+    No cap is above the overall one.
+    """
+    index = evidence.class_index
+    own = {key: min(share, overall or 1) for key, share in by_class.items() if key in index}
+    groups = {repr(key): ([index[key]], share) for key, share in own.items()}
+    rest = sorted(set(range(len(evidence.classes))) - {index[key] for key in own})
+    if overall and rest:
+        groups["a known class"] = rest, overall
+    return groups, (1 - guarantee) / max(len(groups), 1)
+
+
+def check_count(count: int, group: str, share: float, level: float) -> None:
+    if count < (needed := rows_needed(share, level)):
+        raise NoneofError(
+            f"A cap of {100 * share:g}% errors needs at least {needed:,} rows that are accepted as "
+            f"{group}, but there are only {count:,}. Label more traffic, or raise the cap."
+        )
 
 
 def _encoded(evidence: Evidence, examples: list[Example], what: str) -> tuple[list[Example], Rows]:
@@ -117,9 +148,9 @@ def _all_labelled(examples: list[Example]) -> list[Example]:
         raise NoneofError(
             "These rows were picked for being doubtful. Give a fair sample of all traffic."
         )
-    if unlabelled := sum(example.label is None and not example.error for example in examples):
+    if unlabelled := [example.id for example in examples if example.label is None]:
         raise NoneofError(
-            f"{unlabelled:,} row(s) have no label, and a cap on errors needs one on every row. Give "
-            'those of no known class a label such as "other".'
+            f"{len(unlabelled):,} row(s) have no label, such as {listed(unlabelled[:3])}, and a cap on "
+            'errors needs one on every row. Give those of no known class a label such as "other".'
         )
     return examples

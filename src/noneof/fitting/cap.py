@@ -7,9 +7,10 @@ import numpy as np
 
 from noneof.calibration import error_cap
 from noneof.calibration.error_cap import ErrorCap
-from noneof.errors import NoneofError, log
+from noneof.errors import log
 from noneof.evidence.evidence import Evidence, Sample
 from noneof.evidence.rows import NO_CLASS, OTHER
+from noneof.evidence.samples import capped_groups, check_count
 from noneof.model.model import Model
 from noneof.support.arrays import Array
 
@@ -54,7 +55,7 @@ def certify(model: Model, evidence: Evidence, cutoff: float) -> ErrorCap | None:
             f"The cap on errors leaves out {outcomes.left_out:,} row(s) of its sample that the "
             "detector was fitted on."
         )
-    groups, level = _capped_groups(evidence, sample)
+    groups, level = capped_groups(evidence, sample.overall, sample.by_class, sample.guarantee)
     for classes, share in groups.values():
         own = outcomes.accepted_as(classes, cutoff)
         risks, wrong = outcomes.risks[own], outcomes.wrong[own]
@@ -64,14 +65,9 @@ def certify(model: Model, evidence: Evidence, cutoff: float) -> ErrorCap | None:
 
 def check_enough_rows(model: Model, evidence: Evidence, sample: Sample, cutoff: float) -> None:
     outcomes = Outcomes.of(model, evidence, sample)
-    groups, level = _capped_groups(evidence, sample)
+    groups, level = capped_groups(evidence, sample.overall, sample.by_class, sample.guarantee)
     for name, (classes, share) in groups.items():
-        count = outcomes.accepted_as(classes, cutoff).sum()
-        if count < (needed := error_cap.rows_needed(share, level)):
-            raise NoneofError(
-                f"A cap of {100 * share:g}% errors needs at least {needed:,} rows that are accepted as "
-                f"{name}, but there are {count:,}. Label more traffic, or raise the cap."
-            )
+        check_count(outcomes.accepted_as(classes, cutoff).sum(), name, share, level)
 
 
 def describe(model: Model, evidence: Evidence) -> dict[str, Any] | None:
@@ -86,19 +82,3 @@ def describe(model: Model, evidence: Evidence) -> dict[str, Any] | None:
         "filed": float(filed.sum() / max(len(filed), 1)),
         "learned_rows": outcomes.learned,
     }
-
-
-def _capped_groups(
-    evidence: Evidence, sample: Sample
-) -> tuple[dict[str, tuple[list[int], float]], float]:
-    """Each class with a cap of its own, and the others together; and the level of each one's test.
-
-    No cap is above the overall one.
-    """
-    index, overall = evidence.class_index, sample.overall
-    own = {key: min(share, overall or 1) for key, share in sample.by_class.items() if key in index}
-    groups = {repr(key): ([index[key]], share) for key, share in own.items()}
-    rest = sorted(set(range(len(evidence.classes))) - {index[key] for key in own})
-    if overall and rest:
-        groups["a known class"] = rest, overall
-    return groups, (1 - sample.guarantee) / max(len(groups), 1)

@@ -40,7 +40,11 @@ def calibrate(
 ) -> State:
     state.require_a_rate("`calibrate`")
     config = _at_rate(state.config, false_alarm=false_alarm, guarantee=guarantee)
-    evidence = samples.with_calibration(state.evidence, examples, config.unknown_label)
+    given = list(state.extractor.loader.prepare(examples))
+    if given and not any(example.picked for example in given):
+        # Too few are refused before they are read.
+        cutoff(len(given), config.false_alarm, config.guarantee)
+    evidence = samples.with_calibration(state.evidence, given, config.unknown_label)
     count = len(evidence.calibrating or ())
     cutoff(count, config.false_alarm, config.guarantee)  # Refuses too few.
     return relearn(state, evidence, config)

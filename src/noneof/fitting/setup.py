@@ -19,8 +19,9 @@ from noneof.encoding.vectors import VectorEncoder
 from noneof.errors import NoneofError, log
 from noneof.fitting.checks import check_views
 from noneof.inputs.example import Example
+from noneof.inputs.formats import IMAGELESS
 from noneof.inputs.labels import is_unknown, label_key
-from noneof.inputs.media import IMAGELESS, Kind, main_kind, screened
+from noneof.inputs.media import Kind, main_kind, screened
 from noneof.inputs.vectors import width_of
 from noneof.pooling.view import OpenView
 from noneof.support.machine import serves_on_cpu

@@ -1,7 +1,9 @@
 """One input, whatever it came from."""
 
+import os
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from io import BytesIO
@@ -10,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from noneof.errors import NoneofError, log
+from noneof.inputs import formats
 from noneof.inputs.decoding import TOO_LONG, TOO_LONG_REASON
 from noneof.support.cache import digest, file_digest
 
@@ -60,7 +63,7 @@ class Example:
     columns: ColumnNames = ColumnNames()
     # All of that row's cells, if they are to be carried into the output.
     cells: tuple[tuple[str, str | None], ...] = ()
-    # A file inside a mail. `path` is then only its name.
+    # A file that is held in memory, such as one inside a mail. `path` is then only its name.
     content: bytes | None = None
     # An embedding, as float32.
     vector: bytes | None = None
@@ -69,7 +72,20 @@ class Example:
 
     @property
     def suffix(self) -> str:
-        return self.path.suffix.lower() if self.path else ""
+        """Its extension. Where the name gives none that is read, the content may."""
+        named = self.path.suffix.lower() if self.path else ""
+        if not self.path or named in formats.KNOWN:
+            return named
+        if self.content is None and formats.is_in_maildir(self.path):
+            return ".eml"
+        # Mail folders and scanners number their files in place of an extension.
+        if not any(map(str.isalpha, named)) or not (self.content or os.path.isfile(self.path)):
+            return named
+        with suppress(OSError), self.open() as stream:
+            found = formats.suffix_by_content(stream.read(formats.START_BYTES))
+            # Many other formats are zip files, or share the container of Outlook's.
+            return str(found) if found in formats.KNOWN - {".zip", ".msg"} else named
+        return named
 
     def open(self) -> IO[bytes]:
         return Path(self.path or "").open("rb") if self.content is None else BytesIO(self.content)

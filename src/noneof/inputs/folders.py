@@ -2,12 +2,35 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from noneof.errors import NoneofError, listed, log
+from noneof.inputs.formats import is_maildir
 
-_STRAY = {"thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r", "__macosx", "@eadir"}
+_STRAY = {
+    *("thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r", "__macosx", "@eadir"),
+    # The bins and snapshots of Windows, macOS and network shares.
+    *("#recycle", "@recycle", "$recycle.bin", "recycler", "network trash folder"),
+    *("#snapshot", "~snapshot", "@recently-snapshot", "@sharesnap", "dfsrprivate"),
+    *("system volume information", "lost+found"),
+}
+# The folders of a mail program that are no classes.
+MAIL_FOLDERS = {
+    *("inbox", "outbox", "drafts", "templates", "sent", "sent items", "sent messages", "sent mail"),
+    *(
+        "trash",
+        "bin",
+        "deleted items",
+        "deleted messages",
+        "junk",
+        "junk email",
+        "junk e-mail",
+        "spam",
+    ),
+    *("archive", "archives", "notes", "calendar", "contacts", "tasks", "journal", "sync issues"),
+    *("conversation history", "[gmail]", "[google mail]"),
+}
 _FORBIDDEN = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]|^[. ]|[. ]$')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 _MOST_BYTES = 180
@@ -15,7 +38,7 @@ _LONGEST_SUFFIX = 12
 
 
 def is_stray(name: str) -> bool:
-    """Left behind by a file manager, an archiver or an office program."""
+    """Left behind by a file manager, a file server, an archiver or an office program."""
     return name.startswith((".", "~$")) or name.lower() in _STRAY
 
 
@@ -29,19 +52,31 @@ def file_name(name: str) -> str:
     return f"{start}_{Path(safe).suffix[:_LONGEST_SUFFIX]}"
 
 
-def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def walk(folder: Path, apart: Collection[Path] = ()) -> Iterator[Path]:
     """Every file below a folder, in sorted order. Links are followed, but not in circles."""
-    if (real := folder.resolve()) in _above:
-        return
-    for entry in _entries(folder):
-        if entry.is_dir():
-            yield from walk(entry, _above | {real})
-        else:
-            yield entry
+
+    def is_apart(path: Path) -> bool:
+        return any(map(Path(os.path.realpath(path)).is_relative_to, apart))
+
+    def below(here: Path, above: set[Path]) -> Iterator[Path]:
+        if (real := here.resolve()) in above or is_apart(real):
+            return
+        for entry in _listing(here):
+            path = here / entry.name
+            # A folder may have gone while the others were read.
+            if _is_folder(entry):
+                yield from below(path, above | {real}) if path.exists() else ()
+            elif not (entry.is_symlink() and is_apart(path)):
+                yield path
+
+    return below(folder, set())
 
 
 def labelled_files(root: Path, nested: bool) -> Iterator[tuple[Path, str | None]]:
     """Each file with the name of its class folder. Files directly in the root have none."""
+    if is_maildir(root):
+        yield from _labelled_mails(root, nested)
+        return
     entries = _entries(root)
     # An unpacked archive is often wrapped in one more folder.
     if len(entries) == 1 and entries[0].is_dir() and len(_subfolders(entries[0])) > 1:
@@ -54,7 +89,7 @@ def labelled_files(root: Path, nested: bool) -> Iterator[tuple[Path, str | None]
         elif len(inner := _subfolders(entry)) > 1 and inner <= classes - {entry.name}:
             # A second copy of the collection, not a class.
             yield from labelled_files(entry, nested)
-        elif nested:
+        elif nested and not is_maildir(entry):
             yield from ((file, file.parent.relative_to(root).as_posix()) for file in walk(entry))
         else:
             flattened += [entry.name] if len(inner) > 1 else []
@@ -66,12 +101,37 @@ def labelled_files(root: Path, nested: bool) -> Iterator[tuple[Path, str | None]
         )
 
 
+def _labelled_mails(maildir: Path, nested: bool) -> Iterator[tuple[Path, str | None]]:
+    """Its folders are inside it, and most servers name them as in ".Finance.Invoices"."""
+    from imapclient.imap_utf7 import decode
+
+    yield from ((file, None) for file in walk(maildir))
+    for folder in filter(is_maildir, sorted(maildir.iterdir())):
+        names = decode(os.fsencode(folder.name)).removeprefix(".INBOX").lstrip(".").split(".")
+        if names[0].lower() not in MAIL_FOLDERS:
+            yield from ((file, "/".join(names) if nested else names[0]) for file in walk(folder))
+
+
 def _subfolders(folder: Path) -> set[str]:
-    return {entry.name for entry in _entries(folder) if entry.is_dir()}
+    """A Maildir's are only parts of it."""
+    return set() if is_maildir(folder) else {e.name for e in _listing(folder) if _is_folder(e)}
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    """A link that leads to itself is none."""
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
 
 
 def _entries(folder: Path) -> list[Path]:
+    return [folder / entry.name for entry in _listing(folder)]
+
+
+def _listing(folder: Path) -> list[os.DirEntry[str]]:
+    """Beside its mails, a Maildir has unfinished ones and a server's own files."""
     try:
-        return [folder / name for name in sorted(os.listdir(folder)) if not is_stray(name)]
+        with os.scandir(folder) as found:
+            entries = {entry.name: entry for entry in found if not is_stray(entry.name)}
     except OSError as error:
         raise NoneofError(f"{folder} cannot be listed ({error.strerror}). Check it.") from None
+    names = ["cur", "new"] if "cur" in entries and is_maildir(folder) else sorted(entries)
+    return [entries[name] for name in names]

@@ -3,20 +3,46 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
+from typing import Any
 
 from noneof.errors import NoneofError, listed, log
 from noneof.inputs.example import Example, Label
 
 # What `review` writes for an input of no class. It needs no unknown label to be named.
 NONE_OF_THESE = "(none of these)"
+_QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
+_PRINTED_LIST = re.compile(rf"\[(?:(?:{_QUOTED.pattern}),? ?)*\]")
 
 
 def label_key(label: Label) -> str:
     key = unicodedata.normalize("NFC", str(label)).strip().casefold()
     # pandas and Excel write the 1 of a column with gaps as 1.0.
     return whole[1] if (whole := re.fullmatch(r"(-?\d+)[.,]0{1,2}", key)) else key
+
+
+class SeveralLabels:
+    """Tools that allow several labels give each row a list, which a CSV file holds as it is printed."""
+
+    def __init__(self, source: str) -> None:
+        self._source, self._has_told = source, False
+
+    def first(self, value: Any) -> Any:
+        if isinstance(value, str) and _PRINTED_LIST.fullmatch(value):
+            value = [single or double for single, double in _QUOTED.findall(value)]
+        if isinstance(value, str | bytes | Mapping) or not isinstance(value, Collection):
+            return value
+        if getattr(value, "ndim", 1) == 0:
+            return value
+        labels = sorted(value, key=str) if isinstance(value, Set) else list(value)
+        if len(labels) > 1 and not self._has_told:
+            self._has_told = True
+            log.warning(
+                f"{self._source}: some rows have several labels, such as {listed(labels, 3)}. An "
+                "input has one class, so each takes its first. To choose another, give it alone."
+            )
+        return labels[0] if labels else None
 
 
 def find_classes(labels: Iterable[Label]) -> list[Label]:

@@ -13,7 +13,8 @@ from noneof.config.settings import Config
 from noneof.errors import NoneofError, UnreadableError, log
 from noneof.inputs.audio import WINDOW_SECONDS, read_sound
 from noneof.inputs.example import Example
-from noneof.inputs.media import IMAGELESS, Kind, screened
+from noneof.inputs.formats import IMAGELESS
+from noneof.inputs.media import Kind, screened
 from noneof.inputs.vectors import of_width
 from noneof.support.cache import Cache, digest
 from noneof.support.progress import progress

@@ -15,9 +15,13 @@ _MOST_TAGS = 20_000
 _ENTITY = re.compile(r"&#?\w{2,8};")
 _UNSEEN = (
     "head, script, style, template, noscript, [hidden], [style*='display:none' i], "
-    "[style*='display: none' i]"
+    "[style*='display: none' i], [style*='visibility:hidden' i], [style*='visibility: hidden' i]"
 )
-_BLOCKS = "p, div, tr, li, table, hr, pre, h1, h2, h3, h4, h5, h6, section, article, header, footer"
+_BLOCKS = (
+    "p, div, tr, li, table, hr, pre, h1, h2, h3, h4, h5, h6, section, article, header, footer, dl, "
+    "dt, dd, blockquote, address, aside, caption, center, details, summary, fieldset, legend, "
+    "figure, figcaption, form, main, nav, ol, ul, option, button, textarea"
+)
 # Where mail programs put a signature, and the message that is answered.
 _SIGNATURES = ".gmail_signature, .moz-signature, #Signature, #AppleMailSignature"
 _QUOTES = "blockquote[type=cite], blockquote.gmail_quote, .gmail_quote blockquote, .yahoo_quoted"

@@ -2,35 +2,34 @@
 
 import stat
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from noneof.errors import NoneofError, UnreadableError
-from noneof.inputs import mail
+from noneof.inputs import containers
 from noneof.inputs.decoding import MAX_FILE_BYTES
 from noneof.inputs.example import Example, text_example
+from noneof.inputs.formats import CONTAINERS, IMAGELESS, IMAGES, MAILS, SOUNDS, TEXTS
+from noneof.inputs.mail.documents import documents_of
+from noneof.inputs.mail.mime import Mail, read_mail
 from noneof.inputs.office import text_of
 
 # What a detector reads. Pictures are image files seen by a vision model alone, without OCR.
 Kind = Literal["text", "documents", "pictures", "speech", "vectors"]
 
-_IMAGES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".tif", ".tiff", ".bmp"}
-_TEXTS = {".txt", ".text", ".md", ".html", ".htm", ".docx"}
-# Files that a detector of documents reads, though they have no page to look at.
-IMAGELESS = {*_TEXTS, ".xlsx"}
 SUFFIXES: dict[Kind, set[str]] = {
-    "text": _TEXTS | mail.SUFFIXES,
-    "documents": {".pdf", *_IMAGES, *IMAGELESS, *mail.SUFFIXES},
-    "pictures": _IMAGES,
-    "speech": {".wav", ".flac"},
+    "text": TEXTS | MAILS | CONTAINERS,
+    "documents": {".pdf", *IMAGES, *IMAGELESS, *MAILS, *CONTAINERS},
+    "pictures": IMAGES,
+    "speech": SOUNDS,
     "vectors": set(),
 }
 READS = {
     "text": "texts, mail, HTML and Word files",
-    "documents": "PDF, PNG, JPEG, WebP, TIFF, BMP, Word, Excel, HTML, text and mail files",
-    "pictures": "PNG, JPEG, WebP, TIFF and BMP files",
+    "documents": "PDF, PNG, JPEG, WebP, HEIC, TIFF, BMP, Word, Excel, HTML, text and mail files",
+    "pictures": "PNG, JPEG, WebP, HEIC, TIFF and BMP files",
     "speech": "WAV and FLAC files",
     "vectors": "vectors",
 }
@@ -38,8 +37,9 @@ READS = {
 _LEAST_SHARE_OF_PAGES = 0.2
 
 
-def kind_of(path: Path) -> Kind | None:
-    return next((kind for kind, known in SUFFIXES.items() if path.suffix.lower() in known), None)
+def kind_of(file: Example) -> Kind | None:
+    suffix = file.suffix
+    return next((kind for kind, known in SUFFIXES.items() if suffix in known), None)
 
 
 def main_kind(examples: Sequence[Example]) -> Kind:
@@ -49,21 +49,26 @@ def main_kind(examples: Sequence[Example]) -> Kind:
     return next((kind for kind, _ in kinds.most_common() if kind), "text")
 
 
-def screened(example: Example, kind: Kind, raw_mail: bool = False) -> Iterator[Example]:
+def screened(
+    example: Example, kind: Kind, raw_mail: bool = False, within: tuple[str, ...] = ()
+) -> Iterator[Example]:
     """The inputs that a file holds, with an error on what a detector of this kind cannot read.
 
-    A mailbox holds its mails. For a detector of documents, a mail holds its attachments.
+    An mbox or a zip file holds its files. For a detector of documents, a mail holds its attachments.
+    `within` has the extensions of the files around this one.
     """
     if example.error or (example.text is not None and kind == "text"):
         yield example
         return
     try:
         _check(example, kind)
-        inside = _inside(example, kind, raw_mail)
+        if example.suffix == ".zip" and ".zip" in within:
+            raise UnreadableError("this is a zip file inside another; unpack it")
+        inside = _inside(example, kind, raw_mail, not MAILS.isdisjoint(within))
         if inside is None:
             yield example
         for part in inside or ():
-            yield from screened(part, kind, raw_mail)
+            yield from screened(part, kind, raw_mail, (*within, example.suffix))
     except (OSError, EOFError) as error:
         reason = getattr(error, "strerror", None) or error
         yield replace(example, error=f"the file cannot be opened ({reason}); check the path")
@@ -74,28 +79,39 @@ def screened(example: Example, kind: Kind, raw_mail: bool = False) -> Iterator[E
 def _kind(example: Example) -> Kind | None:
     if example.vector is not None:
         return "vectors"
-    return kind_of(example.path) if example.path else "text"
+    return kind_of(example) if example.path else "text"
 
 
-def _inside(example: Example, kind: Kind, raw_mail: bool) -> Iterator[Example] | None:
-    if example.suffix == ".mbox":
-        return mail.messages(example)
-    is_mail = example.suffix in mail.SUFFIXES and not (raw_mail and example.suffix == ".eml")
+def _inside(
+    example: Example, kind: Kind, raw_mail: bool, is_attached: bool
+) -> Iterable[Example] | None:
+    suffix = example.suffix
+    if suffix in CONTAINERS:
+        return containers.members(example)
+    if suffix not in MAILS or (raw_mail and suffix == ".eml"):
+        return [_as_text(example, text_of(example))] if kind == "text" else None
+    with example.open() as stream:
+        content = stream.read()
+    mail = read_mail(content, suffix, is_attached)
     if kind != "text":
-        return _attachments(example) if is_mail else None
-    read = text_example(example.id, mail.read_mail(example).text if is_mail else text_of(example))
-    return iter([replace(example, path=None, content=None, text=read.text, error=read.error)])
+        return _documents(example, mail)
+    mail = mail.with_attached_mails()
+    has_more = any(not each.is_inline for each in mail.attachments)
+    return [replace(_as_text(example, mail.text), truncated=has_more)]
 
 
-def _attachments(example: Example) -> Iterator[Example]:
-    """A mail without any is itself the document."""
-    letter = mail.read_mail(example)
-    if not letter.attachments:
-        content = letter.text.encode(errors="replace")
+def _as_text(file: Example, text: str) -> Example:
+    read = text_example(file.id, text)
+    return replace(file, path=None, content=None, text=read.text, error=read.error)
+
+
+def _documents(example: Example, mail: Mail) -> Iterator[Example]:
+    has_body, attachments = documents_of(mail)
+    if has_body:
+        content = mail.text.encode(errors="replace")
         yield replace(example, path=Path("mail.txt"), content=content, encoding="utf-8")
-    for number, (name, content) in enumerate(letter.attachments, start=1):
-        name = name.encode(errors="replace").decode().replace("\0", "")
-        yield replace(example, id=f"{example.id}#{number}:{name}", path=Path(name), content=content)
+    for number, attachment in enumerate(attachments, start=1):
+        yield containers.member(example, number, attachment.name, attachment.content)
 
 
 def _check(example: Example, kind: Kind) -> None:
@@ -107,7 +123,6 @@ def _check(example: Example, kind: Kind) -> None:
         if not stat.S_ISREG((status := example.path.stat()).st_mode):
             raise UnreadableError("this is not a regular file")
         size = status.st_size
-    # Mail folders and scanners number their files in place of an extension.
     if suffix not in SUFFIXES[kind] and any(letter.isalpha() for letter in suffix):
         raise UnreadableError(f"this is a {suffix} file, and the detector reads {READS[kind]}")
     if not size:

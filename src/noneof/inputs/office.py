@@ -1,14 +1,13 @@
-"""The text of a file that has no pages: plain text, HTML, Word, a workbook or a mail."""
+"""The text of a file that has no pages: plain text, HTML, Word or a workbook."""
 
 from typing import IO
-from zipfile import ZipFile
 
 from noneof.errors import NoneofError, UnreadableError, first_line
 from noneof.inputs.decoding import MAX_FILE_BYTES, decoded_lines
 from noneof.inputs.example import Example
 from noneof.inputs.markup import visible_text
+from noneof.inputs.word import word_text
 
-_MOST_XML_BYTES = 50_000_000
 _MOST_ROWS = 2000
 
 
@@ -16,7 +15,7 @@ def text_of(example: Example) -> str:
     try:
         with example.open() as stream:
             if example.suffix == ".docx":
-                return _word_text(stream)
+                return word_text(stream)
             if example.suffix == ".xlsx":
                 return _workbook_text(stream)
             lines = decoded_lines(stream, str(example.path), example.encoding, MAX_FILE_BYTES)
@@ -28,15 +27,6 @@ def text_of(example: Example) -> str:
             f"the file is damaged or locked ({first_line(error)}); save it again"
         ) from error
     return visible_text(text) if example.suffix in (".html", ".htm") else text
-
-
-def _word_text(stream: IO[bytes]) -> str:
-    import mammoth
-
-    parts = ZipFile(stream).infolist()
-    if sum(part.file_size for part in parts if part.filename.endswith(".xml")) > _MOST_XML_BYTES:
-        raise UnreadableError(f"it unpacks to over {_MOST_XML_BYTES // 10**6} MB of text; split it")
-    return str(mammoth.extract_raw_text(stream).value)
 
 
 def _workbook_text(stream: IO[bytes]) -> str:

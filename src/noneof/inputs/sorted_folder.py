@@ -21,6 +21,10 @@ LOG = "log.csv"
 RECORDS = ".noneof"
 JOURNAL = "journal.jsonl"
 CLASSES = "classes.json"
+# Whoever moves a filed file, or looks for moves, holds this lock.
+MOVES = "moves"
+# Is there if a workspace fills the folder.
+WORKSPACE = "workspace"
 
 
 def is_sorted(folder: Path) -> bool:
@@ -47,9 +51,9 @@ class Records:
     """What `sort` has noted of a folder, read against what is in it now."""
 
     def __init__(self, folder: Path, nested: bool) -> None:
-        self.folder, path = folder, folder / RECORDS / CLASSES
+        self.folder = folder
         #: The class of each subfolder that `sort` made.
-        self.classes: dict[str, str] = json.loads(path.read_bytes()) if path.exists() else {}
+        self.classes = _classes(folder) or {}
         self._nested = nested or any("/" in name for name in self.classes)
         #: One for each file of an inbox, with its outputs under their folders' present names.
         self.entries: list[dict[str, Any]] = []
@@ -150,6 +154,10 @@ def checked_records(folder: Path, nested: bool) -> Records:
             f"{folder} was filled by `noneof sort`, but has lost its hidden {RECORDS}/{JOURNAL}, which "
             "tells what people moved. Restore that, or put checked files into a new folder."
         )
+    if _classes(folder) is None:
+        raise NoneofError(
+            f"{folder / RECORDS / CLASSES} is damaged. Run `noneof sort` once more, which writes it anew."
+        )
     records = Records(folder, nested)
     records.follow(records.unnoted_renames())
     return records
@@ -162,11 +170,21 @@ def nothing_moved(folder: Path) -> str:
     )
 
 
+def _classes(folder: Path) -> dict[str, str] | None:
+    """None if the file is damaged."""
+    try:
+        return dict(json.loads((folder / RECORDS / CLASSES).read_bytes()))
+    except FileNotFoundError:
+        return {}
+    except (ValueError, TypeError):
+        return None
+
+
 def _journal(folder: Path) -> list[dict[str, Any]]:
     """A last line that was cut short counts for nothing."""
     path = folder / RECORDS / JOURNAL
     lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
     try:
-        return list(map(json.loads, lines))
-    except ValueError:
+        return [dict(json.loads(line)) for line in lines]
+    except (ValueError, TypeError):
         raise NoneofError(f"{path} is damaged. Restore it, or sort into a new folder.") from None

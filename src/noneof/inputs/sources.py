@@ -1,5 +1,6 @@
 """Whatever a user points at, to examples."""
 
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,19 +9,24 @@ from pathlib import Path
 from typing import Any
 
 from noneof.errors import NoneofError
+from noneof.inputs.decoding import MAX_FILE_BYTES
 from noneof.inputs.example import Example, Label, as_text, is_missing, text_example
 from noneof.inputs.folders import labelled_files, walk
+from noneof.inputs.formats import START_BYTES, suffix_by_content
+from noneof.inputs.labels import SeveralLabels
+from noneof.inputs.mail.imap import Address, is_mailbox, read_mailbox
 from noneof.inputs.media import kind_of
 from noneof.inputs.sorted_folder import FiledFile, checked_records, is_sorted, nothing_moved
 from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.files import STDIN, TABLE_SUFFIXES, read_table, suffix_of
+from noneof.inputs.tables.frames import as_table, is_frame
 from noneof.inputs.tables.grid import Table
 from noneof.inputs.tables.names import plain_name
 from noneof.inputs.tables.records import examples_of
 from noneof.inputs.vectors import is_vector, vector_example
 
 # A `str` is always text and a file is a `Path`. A lone `Path` may also be a table or a folder.
-Inputs = str | Path | Iterable[Any]
+Inputs = str | Path | bytes | Iterable[Any]
 _NOTHING_NEW = "The detector already has all of these rows, under these labels."
 
 
@@ -37,7 +43,11 @@ class Corrections:
 
 def read_data(path: Path, columns: Columns) -> Iterator[Example]:
     """Labelled examples: a table, or a folder with a subfolder for each class."""
+    if is_mailbox(path):
+        return read_mailbox(Address.of(path), columns.labels != "ignored", columns.nested)
     _check_exists(path)
+    if path.suffix.lower() == ".zip" and columns.labels == "expected":
+        raise NoneofError(f"{path} is a zip file. Unpack it, and give the folder of classes.")
     if not path.is_dir():
         return read_inputs(path, columns)
     if named := columns.named:
@@ -55,12 +65,14 @@ def read_data(path: Path, columns: Columns) -> Iterator[Example]:
 
 def read_inputs(path: Path, columns: Columns) -> Iterator[Example]:
     """Inputs to judge. A text file holds one for each line, unless it was found in a folder."""
+    if is_mailbox(path):
+        return read_mailbox(Address.of(path), labelled=False, nested=False)
     _check_exists(path)
     if path.is_dir():
         return _folder(path, columns)
     if columns.prefer_files and path.suffix.lower() == ".xlsx" and not _lists_files(path, columns):
         return iter([_file(path, columns)])
-    is_text = path.suffix.lower() in (".txt", ".text") or kind_of(path) is None
+    is_text = path.suffix.lower() in (".txt", ".text") or kind_of(_file(path, columns)) is None
     by_line = is_text and not columns.whole_file and (path == STDIN or not columns.prefer_files)
     if by_line or suffix_of(path) in TABLE_SUFFIXES:
         return read_table(path, columns)
@@ -83,7 +95,8 @@ def labelled(
     if labels is None:
         examples = _examples(inputs, columns, read_data)
     else:
-        given = [as_label(label) for label in _each(labels)]
+        first = SeveralLabels("The labels").first
+        given = [as_label(first(label)) for label in _each(labels)]
         examples = with_field(list(unlabelled([inputs], columns)), "label", given)
     if groups is not None:
         examples = with_field(list(examples), "group", [as_text(group) for group in _each(groups)])
@@ -123,17 +136,14 @@ def _examples(
 ) -> Iterator[Example]:
     if isinstance(inputs, os.PathLike):
         return read(Path(inputs), columns)
-    if hasattr(inputs, "columns") and hasattr(inputs, "to_dict"):
-        frame = inputs.rename(columns=str)  # type: ignore[union-attr]
-        if (
-            len(frame.columns) > 1
-            and all(kind.kind == "f" for kind in frame.dtypes)
-            and not columns.named
-        ):
-            return _examples(frame.to_numpy(), columns, read)
-        table = Table(list(frame.columns), iter(frame.to_dict("records")))
+    if is_frame(inputs):
+        table = as_table(inputs, may_be_vectors=not columns.named)
+        if not isinstance(table, Table):
+            return _examples(table, columns, read)
         return examples_of(table, replace(columns, in_python=True), "The data frame", None)
-    if isinstance(inputs, bytes | Mapping) or not isinstance(inputs, Iterable):
+    if _is_content(inputs):
+        inputs = [inputs]
+    if isinstance(inputs, Mapping) or not isinstance(inputs, Iterable):
         raise NoneofError(
             f"Got a {type(inputs).__name__} as inputs. Give a list of str or of Path."
         )
@@ -183,9 +193,27 @@ def _item(item: object, number: int, columns: Columns) -> Example:
         return item
     if isinstance(item, os.PathLike):
         return _file(Path(item), columns)
+    if _is_content(item):
+        return _held_file(item, str(number), columns)
     item = item.numpy(force=True) if type(item).__name__ == "Tensor" else item  # type: ignore[attr-defined]
     is_numbers = is_vector(item) and not isinstance(item, str)
     return (vector_example if is_numbers else text_example)(str(number), item)
+
+
+def _is_content(item: object) -> bool:
+    """A file that is open as text is a list of its lines."""
+    is_stream = hasattr(item, "read") and not isinstance(item, io.TextIOBase)
+    return is_stream or isinstance(item, bytes | bytearray | memoryview)
+
+
+def _held_file(item: Any, id: str, columns: Columns) -> Example:
+    content = item.read(MAX_FILE_BYTES + 1) if hasattr(item, "read") else bytes(item)
+    if isinstance(content, str):
+        return text_example(id, content)
+    name = getattr(item, "filename", None) or getattr(item, "name", None)
+    if not isinstance(name, str) or not Path(name).suffix:
+        name = id + (suffix_by_content(content[:START_BYTES]) or ".txt")
+    return Example(id, path=Path(Path(name).name), content=content, encoding=columns.encoding)
 
 
 def names(values: object) -> list[str]:
@@ -204,6 +232,7 @@ def _each(values: Iterable[Any]) -> Iterable[Any]:
 
 def as_label(value: Any) -> Label | None:
     """Numbers stay numbers, so that verdicts compare equal to the labels given."""
+    value = SeveralLabels("The answers").first(value)
     value = value.item() if getattr(value, "ndim", None) == 0 else value
     if isinstance(value, int | float) and not is_missing(value):
         return int(value) if isinstance(value, float) and value.is_integer() else value

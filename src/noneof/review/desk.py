@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from typing import Any, Protocol
 
 from noneof.inputs.example import Example, Label
+from noneof.inputs.formats import IMAGELESS
 from noneof.inputs.loader import Loader
-from noneof.inputs.media import IMAGELESS
 
 #: What the page shows of an input. `card_of` says what every card has.
 Card = dict[str, Any]

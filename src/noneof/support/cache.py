@@ -35,6 +35,10 @@ def file_digest(path: Path) -> str:
 
 @lru_cache(maxsize=4096)
 def _file_digest(path: Path, *_version: int) -> str:
+    return fresh_digest(path)
+
+
+def fresh_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

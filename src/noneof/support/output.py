@@ -78,6 +78,12 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def append(path: Path, content: bytes) -> None:
+    with path.open("ab") as file:
+        file.write(content)
+    sync(path)
+
+
 @contextmanager
 def replacing(out: Path) -> Iterator[Path]:
     """A file takes its name only when it is complete, so a failed run destroys nothing."""

@@ -8,10 +8,12 @@ from typing import Any
 
 from noneof.batch.request import Request
 from noneof.batch.sorting.inbox import Inbox
+from noneof.batch.sorting.places import NOT_A_FOLDER
 from noneof.detector import Detector, PathLike
 from noneof.errors import NoneofError, listed, log
 from noneof.inputs.example import Example, Label
 from noneof.inputs.labels import label_key
+from noneof.inputs.mail.imap import Address, Folders, connect, explaining, is_mailbox
 from noneof.inputs.sources import Inputs, labelled
 from noneof.inputs.tables.columns import Columns, ReadOptions
 from noneof.storage.folder import MANIFEST
@@ -31,6 +33,8 @@ def settings_for(
     others: dict[str, Any],
 ) -> WorkspaceSettings:
     """Whatever can be refused is refused here, before a detector is fitted."""
+    if is_mailbox(into):
+        raise NoneofError(NOT_A_FOLDER)
     if (folder / LEDGER).exists():
         raise NoneofError(f"{folder} is a workspace already. Use it, or choose another folder.")
     if taken := [name for name in (FILE, MANIFEST) if (folder / name).exists()]:
@@ -39,6 +43,8 @@ def settings_for(
     caps = dict(max_error) if isinstance(max_error, Mapping) else {None: max_error}
     values = others | ({"max_error": caps.pop(None)} if None in caps else {})
     values["max_error_by_class"] = {str(name): share for name, share in caps.items()}
+    if inbox is not None and is_mailbox(inbox):
+        values["inbox"], inbox = _reachable(Address.of(inbox)), None
     places = {"inbox": inbox, "into": into}
     values |= {key: _seen_from(folder, Path(at)) for key, at in places.items() if at is not None}
     settings = WorkspaceSettings.checked(values)
@@ -53,7 +59,9 @@ def settings_for(
         if not os.path.lexists(inbox):
             Path(inbox).mkdir(parents=True)
             log.warning(f"Made the inbox {inbox}, which did not exist.")
-        Inbox(Path(inbox), []).check(folder / settings.into)
+        if Path(inbox).resolve().is_relative_to((folder / settings.into).resolve()):
+            raise NoneofError(f"The inbox {inbox} would be a class. Choose another --into.")
+        Inbox(Path(inbox), folder / settings.into, [], settings.settle).check()
     return settings
 
 
@@ -116,6 +124,12 @@ def create(
             ledger.close()
         with replacing(folder / FILE) as file:
             file.write_text(settings.to_toml(), "utf-8")
+
+
+def _reachable(address: Address) -> str:
+    with explaining(address), connect(address) as client:
+        Folders.at(client, address)
+    return str(address)
 
 
 def _seen_from(folder: Path, place: Path) -> str:

@@ -1,6 +1,7 @@
 """Texts, vectors, files and the rows of tables, to items. Files are filed as `sort` files them."""
 
 import os
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
@@ -13,10 +14,11 @@ from noneof.batch.sorting.folder import Output, SortedFolder
 from noneof.batch.sorting.outputs import outputs_of
 from noneof.detector import Detector
 from noneof.errors import NoneofError, listed, log
-from noneof.inputs import mail
 from noneof.inputs.example import Example, text_size
+from noneof.inputs.folders import file_name
+from noneof.inputs.formats import CONTAINERS, MAILS
 from noneof.inputs.media import main_kind
-from noneof.inputs.sorted_folder import Records
+from noneof.inputs.sorted_folder import WORKSPACE, Records
 from noneof.inputs.tables.files import TABLE_SUFFIXES, read_table, suffix_of
 from noneof.support.batches import batched
 from noneof.support.cache import digest, file_digest
@@ -73,6 +75,10 @@ class Intake(SortedFolder):
             for batch in batched(run, _FILE_BATCH if is_file else _TEXT_BATCH, text_size):
                 numbers += self._add_files(batch, keyed) if is_file else self._add(batch, keyed)
         return numbers
+
+    def prepare(self) -> None:
+        super().prepare()
+        (self._records / WORKSPACE).touch()
 
     def add_documents(self, files: list[Example]) -> list[int]:
         """Each is one item under its id, and is not cut."""
@@ -148,10 +154,12 @@ class Intake(SortedFolder):
         return version.rejudging if self._items.cap().lacking() else version.detector
 
     def _add_files(self, files: list[Example], keyed: bool) -> list[int]:
-        judged, numbers = list(self.outputs_of(files, keyed)), []
-        with self.stopping_safely(), self.locked():
-            for file, outputs in zip(files, judged, strict=True):
-                numbers += self._file(Path(file.path or ""), outputs)[0]
+        with tempfile.TemporaryDirectory(prefix="noneof-") as folder:
+            files = [_on_disk(file, Path(folder, str(n))) for n, file in enumerate(files)]
+            judged, numbers = list(self.outputs_of(files, keyed)), []
+            with self.stopping_safely(), self.locked():
+                for file, outputs in zip(files, judged, strict=True):
+                    numbers += self._file(Path(file.path or ""), outputs)[0]
         return numbers
 
     def _table(self, file: Example) -> Example | Output:
@@ -196,9 +204,7 @@ class Intake(SortedFolder):
         with self.shelves.lock:
             numbers += (own := self._items.enter(list(entries.values())))
             items = dict(zip(entries, self._ledger.items(own), strict=True))
-            lacking = [
-                n for n, i in items.items() if i["sha256"] == entries[n].sha256 and not i["present"]
-            ]
+            lacking = [n for n, item in items.items() if _lacks_its_file(item, entries[n])]
             if (items and not lacking) or self.holds_copy(source):
                 return numbers, []
             decided = [
@@ -207,18 +213,20 @@ class Intake(SortedFolder):
             rows = super().file(source, decided)
             with self._ledger.writing():
                 for n in lacking:
-                    at = PurePosixPath(rows[n]["filed_as"])
-                    self.shelves.note(
-                        items[n]["number"], at, **_in_its_batch(source, rows[n], rows)
+                    at, batch = (
+                        PurePosixPath(rows[n]["filed_as"]),
+                        _in_its_batch(source, rows[n], rows),
                     )
+                    content = {"sha256": entries[n].sha256, "size": entries[n].size}
+                    self.shelves.note(items[n]["number"], at, **content, **batch)
         return numbers, rows
 
-    def _folder_for(self, verdict: Row) -> str:
+    def folder_for(self, verdict: Row) -> str:
         is_labelled = verdict and not verdict["review"]
         return (
             self.shelves.class_folder(verdict["label"])
             if is_labelled
-            else super()._folder_for(verdict)
+            else super().folder_for(verdict)
         )
 
     def _follow_renames(self, records: Records) -> dict[str, str]:
@@ -226,9 +234,15 @@ class Intake(SortedFolder):
         return {}
 
 
+def _lacks_its_file(item: Record, entry: Entry) -> bool:
+    """A part of a locked PDF has other bytes each time that it is cut."""
+    is_same = item["sha256"] == entry.sha256 or item["origin"] == entry.origin
+    return is_same and not item["present"]
+
+
 def _in_its_batch(source: Path, row: Row, rows: list[Row]) -> dict[str, object]:
     """The whole file is filed last. The cuts in a mail's attachments cannot be mended."""
-    if not row["last_page"] or source.suffix.lower() in mail.SUFFIXES:
+    if not row["last_page"] or source.suffix.lower() in MAILS | CONTAINERS:
         return {}
     pages = {name: row[name] for name in ("first_page", "last_page")}
     return pages | {"batch": rows[-1]["filed_as"] if len(rows) > 1 else ""}
@@ -240,8 +254,17 @@ def _as_decided(output: Output, item: Record) -> Output:
 
 
 def _is_file(example: Example) -> bool:
-    path = example.path
-    return bool(path and not example.error and os.path.isfile(path) and os.access(path, os.R_OK))
+    if not (path := example.path) or example.error:
+        return False
+    return example.content is not None or (os.path.isfile(path) and os.access(path, os.R_OK))
+
+
+def _on_disk(file: Example, folder: Path) -> Example:
+    if file.content is None:
+        return file
+    folder.mkdir()
+    (path := folder / file_name(Path(file.path or "").name)).write_bytes(file.content)
+    return replace(file, path=path, content=None)
 
 
 def _is_table(file: Example) -> bool:

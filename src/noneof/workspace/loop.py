@@ -3,10 +3,11 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from noneof.batch.sorting import inbox as waits
-from noneof.errors import NoneofError, first_line, log
+from noneof.batch.sorting.watch import repeat
+from noneof.errors import NoneofError, log
 from noneof.workspace.desk import WorkspaceDesk
 from noneof.workspace.edits import erase_old_texts
 from noneof.workspace.learning import untried_answers
@@ -21,21 +22,22 @@ QUIET_SECONDS = 60.0
 # After a start without labels, a tenth more answers are enough, but no fewer than these.
 FEW_ANSWERS = 5
 RETRY_SECONDS = 300.0
-# A look that finds nothing is followed by a rest so many times as long, however large the folders are.
-_IDLE_REST = 100
-_LONGEST_REST = 300
 
 
 def one_round(workspace: "Workspace") -> None:
     """Learning comes first, so that the new version judges the inbox. That is filed even if it fails."""
+    if sorter := workspace._parts()[1]:
+        with suppress(NoneofError):  # Sorting will run into the same fault.
+            sorter.inbox.catch_up()
     workspace._follow_moves()
     try:
         workspace._learn()
     finally:
-        if sorter := workspace._parts()[1]:
-            for row in sorter.run(watch=False, dry_run=False):
+        if sorter:
+            for row in sorter.once():
                 log.info(f"{row['source']} -> {row['filed_as']}")
             workspace._follow_moves()  # This finds a file that a killed run had all but filed.
+            workspace._ledger.set_note("inbox_fault", None)
 
 
 def serve(workspace: "Workspace", host: str, port: int) -> None:
@@ -57,9 +59,11 @@ class Loop:
         self._has_learned = False
         if workspace._parts()[1]:
             workspace._intake.prepare()
-        steps = {self._watch: waits.POLL_SECONDS, self._learn: RETRY_SECONDS}
+        self._note_fault(None)
+        watching = self._watch, self._stopping, 0, self._note_fault
+        learning = self._learn, self._stopping, RETRY_SECONDS
         self._threads = [
-            threading.Thread(target=self._repeat, args=s, daemon=True) for s in steps.items()
+            threading.Thread(target=repeat, args=each, daemon=True) for each in (watching, learning)
         ]
 
     def __enter__(self) -> None:
@@ -74,36 +78,22 @@ class Loop:
                 log.info("Finishing a step. To stop at once, press Ctrl+C again; nothing is lost.")
                 thread.join()
 
-    def _repeat(self, step: Callable[[], bool], retry_seconds: float) -> None:
-        """A step says whether it found work. One that fails is tried again, and reported once."""
-        rest, fault, was_idle = 0.0, None, False
-        while not self._stopping.wait(rest):
-            began = time.thread_time()
-            try:
-                is_idle, fault = not step(), None
-            except Exception as error:
-                said = str(error) if isinstance(error, NoneofError) else first_line(error)
-                if said != fault:
-                    log.error(f"{said} It will be tried again.")
-                rest, fault = retry_seconds, said
-                continue
-            cost = (time.thread_time() - began) * (is_idle and was_idle)
-            rest, was_idle = min(max(waits.POLL_SECONDS, _IDLE_REST * cost), _LONGEST_REST), is_idle
-
     def _watch(self) -> bool:
         workspace, before = self._workspace, self._progress()
         if (detector := workspace.detector) is not self._serving:
             self._take(detector)
             self._serving = detector
         workspace._follow_moves()
-        intake, sorter = workspace._parts()
-        if sorter:
-            sorter.inbox.check(intake.folder)
+        if sorter := workspace._parts()[1]:
             for row in sorter.settled():
                 log.info(f"{row['source']} -> {row['filed_as']}")
                 if self._stopping.is_set():
                     break
-        return self._progress() != before
+        return self._progress() != before or bool(sorter and sorter.awaits)
+
+    def _note_fault(self, fault: str | None) -> None:
+        with suppress(NoneofError):  # The fault may be the ledger's own.
+            self._ledger.set_note("inbox_fault", fault)
 
     def _learn(self) -> bool:
         """The first round also finishes whatever a killed run had left."""

@@ -26,6 +26,7 @@ class WorkspaceSettings(Settings):
     into: Annotated[str, Field(min_length=1)] = "filed"
     move: bool = False
     split: bool = False
+    settle: NonNegativeFloat = 3.0
     keep_days: NonNegativeFloat | None = None
     keep_versions: PositiveInt = 5
     seed: NonNegativeInt = 0

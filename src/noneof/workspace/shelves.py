@@ -16,6 +16,7 @@ from noneof.inputs.example import Label
 from noneof.inputs.folders import is_stray
 from noneof.inputs.labels import NONE_OF_THESE
 from noneof.inputs.sorted_folder import (
+    MOVES,
     NO_CLASSES,
     ORIGINALS,
     RECORDS,
@@ -46,7 +47,7 @@ class Shelves:
         self.folder, self._ledger, self._items = folder, ledger, items
         self._nested, self._unknown_label = ledger.note("nested"), ledger.note("unknown_label")
         #: Whoever puts a file here, moves one or looks for moves holds this.
-        self.lock = FileLock(folder / RECORDS / "moves")
+        self.lock = FileLock(folder / RECORDS / MOVES)
         self._listings: dict[str, _Listing] = {}
         #: Files that are not where the ledger has any. Those that were looked at are no item's.
         self._strays: set[PurePosixPath] = set()

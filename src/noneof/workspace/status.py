@@ -190,6 +190,8 @@ def _about_learning(ledger: Ledger, versions: Versions) -> Iterator[str]:
         )
     if fault := ledger.note("fault"):
         yield f"The last round of learning failed. {fault}"
+    if fault := ledger.note("inbox_fault"):
+        yield f"Nothing is being taken from the inbox. {fault}"
 
 
 def _about_old_texts(ledger: Ledger, cap: Cap) -> Iterator[str]:

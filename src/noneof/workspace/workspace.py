@@ -7,13 +7,14 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from noneof.batch.sorting.inbox import Inbox
+from noneof.batch.sorting.places import inbox_at
 from noneof.batch.sorting.sort import Sorter
 from noneof.detector import Detector, PathLike
 from noneof.errors import NoneofError, NoSuchItemError, listed, require_full_build
 from noneof.inputs.class_list import ClassList, read_classes
 from noneof.inputs.example import Example, Label
 from noneof.inputs.labels import NONE_OF_THESE, means_unknown
+from noneof.inputs.mail.imap import is_mailbox
 from noneof.inputs.sources import Inputs, as_label, names, unlabelled, with_field
 from noneof.inputs.tables.columns import ReadOptions
 from noneof.storage.hub import LEDGER
@@ -110,8 +111,8 @@ class Workspace:
         classes : list, dict or Path, optional
             The classes' names, a description for each name, or a file that lists them.
         inbox, into : str or Path, optional
-            The folder that `run` watches, and the one for filed files, which is otherwise "filed" in
-            the workspace.
+            The folder or the mailbox that `run` watches, and the folder for filed files, which is
+            otherwise "filed" in the workspace.
         max_error : float or dict, default 0.05
             The largest share of what is filed that may be wrong. A dictionary caps single classes,
             and under None all.
@@ -146,7 +147,7 @@ class Workspace:
             data, inbox = Path(inbox), None  # A pile may be a table.
             reading = reading | {"no_labels": not reading.get("label_column")}
         settings = creation.settings_for(Path(path), inbox, into, max_error, plain)
-        examples = creation.first_inputs(data, reading)
+        examples = creation.first_inputs(Path(str(data)) if is_mailbox(data) else data, reading)
         first = Detector(seed=seed, unknown_label=unknown_label, **opening)
         if detector is not None:
             first = creation.given_detector(detector, opening)
@@ -463,7 +464,7 @@ class Workspace:
     def _parts(self) -> tuple[Intake, Sorter | None]:
         """Made anew when the settings name other folders, or another way to file."""
         settings = self._settings.current()
-        key = settings.inbox, settings.into, settings.move, settings.split
+        key = settings.inbox, settings.into, settings.move, settings.split, settings.settle
         if not self._filing or self._filing[0] != key:
             shelves = Shelves(self._into, self._ledger, self._items)
             intake = Intake(shelves, self._ledger, self._items, self._versions, settings.split)
@@ -473,17 +474,15 @@ class Workspace:
     def _sorter(self, settings: WorkspaceSettings, intake: Intake) -> Sorter | None:
         if settings.inbox is None:
             return None
-        inbox = self._path / os.path.expanduser(settings.inbox)
-        ours = (folder.resolve() for folder in (self._into, self._path))
-        apart = [folder for folder in ours if not inbox.resolve().is_relative_to(folder)]
-        return Sorter(
-            Inbox(inbox, apart), intake, intake.outputs_of, settings.move, self._expect_files
-        )
+        is_local = not is_mailbox(settings.inbox)
+        place = self._path / os.path.expanduser(settings.inbox) if is_local else settings.inbox
+        inbox = inbox_at(place, self._into, [self._path], settings.settle)
+        return Sorter(inbox, intake, intake.outputs_of, settings.move, self._expect_files)
 
     def _begin_with(self, examples: list[Example]) -> None:
         """A start without labels judges its pile at once."""
         if sorter := self._parts()[1]:
-            sorter.run(watch=False, dry_run=False)
+            sorter.once()
         self._expect(examples)
         by_label, answers = defaultdict[Label | None, list[Example]](list), dict[str, Label]()
         for example in examples:

@@ -4,8 +4,6 @@ A file is copied to a hidden name, then entered in the journal, and only then gi
 first finishes what the journal's last entry left undone.
 """
 
-import csv
-import io
 import json
 import os
 import shutil
@@ -18,12 +16,13 @@ from typing import Any
 
 from filelock import FileLock
 
+from noneof.batch.sorting.inbox import Inbox
+from noneof.batch.sorting.log import FIELDS, Log
 from noneof.batch.sorting.names import folder_name, free_name
 from noneof.errors import NoneofError, log
 from noneof.inputs.sorted_folder import (
     CLASSES,
     JOURNAL,
-    LOG,
     ORIGINALS,
     RECORDS,
     REVIEW,
@@ -32,13 +31,15 @@ from noneof.inputs.sorted_folder import (
     has_lost_its_journal,
 )
 from noneof.support.cache import file_digest
-from noneof.support.output import replacing, safe_cell, sync
+from noneof.support.output import append, replacing, sync
 from noneof.verdict import Row
 
-FIELDS = ["time", "source", "filed_as", "status", "label", "closest", "confidence", "p_value"]
-FIELDS += ["review", "first_page", "last_page", "error", "sha256"]
 # Where the accepted inputs of a detector without classes go.
 _KNOWN = "known"
+
+
+class ChangedError(NoneofError):
+    """A file changed while it was being filed."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,11 @@ class SortedFolder:
     def __init__(self, folder: Path, classes: Sequence[object], nested: bool) -> None:
         self.folder, self._records, self._nested = folder, folder / RECORDS, nested
         self._classes = {folder_name(label, nested): str(label) for label in classes}
-        self._filed: dict[tuple[str, str], list[Row]] = {}
+        self.log = Log(folder)
+        #: Where files come from, if not from all over.
+        self.inbox: Inbox | None = None
+        #: By a file's content, and then by its source.
+        self._filed: dict[str, dict[str, list[Row]]] = {}
         self._taken: set[str] = set()
         self._successors: dict[str, str] = {}
         self._journal_size = -1
@@ -66,6 +71,12 @@ class SortedFolder:
             names = Records(self.folder, self._nested).classes | self._classes
             with replacing(self._records / CLASSES) as partial:
                 partial.write_text(json.dumps(names), "utf-8")
+            self.log.catch_up()
+
+    def check(self) -> None:
+        """A share that is away must not be made anew on the disk below it."""
+        if not self.folder.is_dir():
+            raise NoneofError(f"{self.folder} is gone. Bring it back, or start again.")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -102,34 +113,34 @@ class SortedFolder:
         return records, renamed
 
     def has_filed(self, source: Path) -> bool:
-        return self._key(source) in self._filed
+        return bool(self._outputs(*self._key(source)))
 
-    def holds_copy(self, source: Path) -> bool:
+    def holds_copy(self, source: Path, content: str | None = None) -> bool:
         """Whether the very bytes of an inbox's file are here, wherever people have moved them."""
-        key = self._key(source)
-        for output in self._filed.get(key, ()):
-            name = Path(output["filed_as"]).name
-            folders = *self.folder.iterdir(), *self._places()
-            places = self.folder / output["filed_as"], *(each / name for each in folders)
-            if any(file.is_file() and file_digest(file) == key[1] for file in places):
-                return True
+        name, content = self._key(source)[0], content or file_digest(source)
+        for output in self._outputs(name, content):
+            folders, own = (*self.folder.iterdir(), *self._places()), Path(output["filed_as"])
+            for file in (self.folder / own, *(folder / own.name for folder in folders)):
+                is_another = file.is_file() and file.resolve() != source.resolve()
+                if is_another and file_digest(file) == content:
+                    return True
         return False
 
     def plan(self, source: Path, outputs: Sequence[Output]) -> list[Row]:
-        rows, time = [], _now()
+        rows, time, shown = [], _now(), self.inbox.shown(source) if self.inbox else str(source)
         for output in outputs:
-            wanted = f"{self._folder_for(output.verdict)}/{output.name}"
+            wanted = f"{self.folder_for(output.verdict)}/{output.name}"
             name = free_name(self.folder, wanted, self._taken)
             self._taken.add(name.casefold())
-            own = {"time": time, "source": str(source), "filed_as": name}
+            own = {"time": time, "source": shown, "filed_as": name}
             rows.append({field: output.verdict.get(field) for field in FIELDS} | own)
         return rows
 
     def file(self, source: Path, outputs: Sequence[Output]) -> list[Row]:
         path, content = self._key(source)
-        rows = self.plan(source, outputs)
+        rows, entry_number = self.plan(source, outputs), self._size()
         for number, (output, row) in enumerate(zip(outputs, rows, strict=True)):
-            staged = self._staged(len(self._filed), content, number)
+            staged = self._staged(entry_number, content, number)
             staged.unlink(missing_ok=True)
             if output.content is None:
                 shutil.copyfile(source, staged)
@@ -139,7 +150,10 @@ class SortedFolder:
                 staged.write_bytes(output.content)
             sync(staged)
             row["sha256"] = file_digest(staged)
-        entry = {"number": len(self._filed), "source": path, "sha256": content, "outputs": rows}
+            if output.content is None and row["sha256"] != content:
+                self._taken -= {each["filed_as"].casefold() for each in rows}
+                raise ChangedError(f"{source} changed while it was copied. Give it again.")
+        entry = {"number": entry_number, "source": path, "sha256": content, "outputs": rows}
         self._journal_size = -1  # Until this entry is done, the next turn must look at it again.
         self._enter(entry)
         self._note(entry)
@@ -182,7 +196,7 @@ class SortedFolder:
     def _places(self) -> list[Path]:
         return [self.folder / self._successors.get(name, name) for name in (*self._classes, REVIEW)]
 
-    def _folder_for(self, verdict: Row) -> str:
+    def folder_for(self, verdict: Row) -> str:
         if not verdict:
             return ORIGINALS
         if verdict["status"] == "unreadable":
@@ -193,7 +207,7 @@ class SortedFolder:
         return self._successors.get(name, name)
 
     def _enter(self, entry: dict[str, Any]) -> None:
-        _append(self._records / JOURNAL, json.dumps(entry).encode() + b"\n")
+        append(self._records / JOURNAL, json.dumps(entry).encode() + b"\n")
 
     def _publish(self, entry: dict[str, Any]) -> None:
         """Does what is left to do for an entry, which may be nothing."""
@@ -202,7 +216,7 @@ class SortedFolder:
             target = self.folder / row["filed_as"]
             if not file.exists():
                 continue
-            self._log(row)
+            self.log.add(row)
             target.parent.mkdir(parents=True, exist_ok=True)
             while not (target.is_file() and file_digest(target) == row["sha256"]):
                 target = self.folder / free_name(self.folder, row["filed_as"], ())
@@ -210,28 +224,16 @@ class SortedFolder:
             sync(target.parent)
             file.unlink(missing_ok=True)
 
-    def _log(self, row: Row) -> None:
-        path, lines = self.folder / LOG, io.StringIO()
-        header = ",".join(FIELDS).encode("utf-8-sig")
-        with path.open("ab+") as file:
-            file.seek(max(file.tell() - 20_000, 0))
-            tail = file.read()
-            file.seek(0)
-            start = file.read(len(header))
-        if not header.startswith(start):
-            # A spreadsheet saved it in another form, in which our rows would be garbled.
-            path.rename(kept := self.folder / free_name(self.folder, LOG, ()))
-            log.warning(f"{path} was saved in another form. It is kept as {kept}, and starts anew.")
-            tail = b""
-        csv.writer(lines).writerow(safe_cell(row[name]) for name in FIELDS)
-        line = lines.getvalue().encode(errors="backslashreplace")
-        if not tail:
-            line = header + b"\r\n" + line
-        if line not in tail:
-            _append(path, line if tail[-1:] in b"\n" else b"\r\n" + line)
+    def _outputs(self, source: str, content: str) -> list[Row]:
+        """An older release noted a file's whole path, which ends in its name in the inbox."""
+        by_source, parts = self._filed.get(content, {}), Path(source).parts
+        older = (
+            n for n in by_source if Path(n).is_absolute() and Path(n).parts[-len(parts) :] == parts
+        )
+        return by_source.get(source) or by_source.get(next(older, source), [])
 
     def _note(self, entry: dict[str, Any]) -> None:
-        self._filed[entry["source"], entry["sha256"]] = entry["outputs"]
+        self._filed.setdefault(entry["sha256"], {})[entry["source"]] = entry["outputs"]
         self._taken |= {row["filed_as"].casefold() for row in entry["outputs"]}
 
     def _staged(self, entry: int, content: str, output: int) -> Path:
@@ -241,9 +243,9 @@ class SortedFolder:
         journal = self._records / JOURNAL
         return journal.stat().st_size if journal.exists() else 0
 
-    @staticmethod
-    def _key(source: Path) -> tuple[str, str]:
-        return str(source.parent.resolve() / source.name), file_digest(source)
+    def _key(self, source: Path) -> tuple[str, str]:
+        name = self.inbox and self.inbox.name_of(source)
+        return name or str(source.parent.resolve() / source.name), file_digest(source)
 
 
 def _now() -> str:
@@ -258,9 +260,3 @@ def place(staged: Path, target: Path) -> None:
         pass
     except OSError:
         os.rename(staged, target)
-
-
-def _append(path: Path, content: bytes) -> None:
-    with path.open("ab") as file:
-        file.write(content)
-    sync(path)

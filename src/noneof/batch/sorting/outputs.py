@@ -7,9 +7,10 @@ from pathlib import Path
 from noneof.batch.request import Detecting, Request
 from noneof.batch.sorting.folder import Output
 from noneof.errors import UnreadableError
-from noneof.inputs import mail
+from noneof.inputs import containers
 from noneof.inputs.example import Example
 from noneof.inputs.folders import file_name
+from noneof.inputs.formats import CONTAINERS
 from noneof.inputs.loader import Loader
 from noneof.verdict import Row
 
@@ -25,18 +26,24 @@ def outputs_of(
         rows[int(row["id"].partition("#")[0])].append(row)
     judged = zip(parts, rows, strict=True)
     for example, own in zip(files, by_file, strict=True):
-        file = Path(example.path or "")
+        file = _named(example)
         outputs = [out for _ in own for out in _outputs(*next(judged), file, loader, request.split)]
         if all(output.content is not None for output in outputs):
             outputs.append(Output(file_name(file.name), {}))
         yield outputs
 
 
+def _named(file: Example) -> Path:
+    """Outside its Maildir, only an extension tells that a file is a mail."""
+    path = Path(file.path or "")
+    return Path(f"{path.name}.eml") if file.suffix == ".eml" != path.suffix.lower() else path
+
+
 def _parts(file: Example, loader: Loader) -> list[Example]:
-    """The mails of a mailbox, or the attachments that a detector of documents reads."""
-    if file.suffix == ".mbox" and loader.kind == "text":
+    """The files in an mbox or a zip file, or the attachments that a detector of documents reads."""
+    if file.suffix in CONTAINERS and loader.kind == "text":
         try:
-            return list(mail.messages(file))
+            return list(containers.members(file))
         except (UnreadableError, OSError):
             return [file]
     parts = list(loader.files([file])) if loader.kind == "documents" else []
@@ -52,7 +59,9 @@ def _outputs(
         spans = [(row["first_page"], row["last_page"]) for row in rows]
         pieces = [loader.excerpt(replace(part, pages=span)) for span in spans]
         if len(cut := [piece for piece in pieces if isinstance(piece, bytes)]) == len(rows):
-            names = (f"{name.stem} p{first}-{last}{name.suffix}" for first, last in spans)
+            has_suffix = name.suffix.lower() == part.suffix
+            stem, suffix = (name.stem, name.suffix) if has_suffix else (name.name, part.suffix)
+            names = (f"{stem} p{first}-{last}{suffix}" for first, last in spans)
             return list(map(_output, names, rows, cut))
         return [_output(name.name, rows[0] | {"review": True, "last_page": None}, part.content)]
     # Pages that are judged one by one stay together, and need a person unless they agree.

@@ -1,18 +1,24 @@
-"""One run over an inbox, or one after another as files arrive."""
+"""Takes the files of an inbox to the sorted folder. One that cannot be taken now holds up no other."""
 
+import os
+import stat
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from noneof.batch.sorting import inbox as waits
-from noneof.batch.sorting.folder import Output, SortedFolder
-from noneof.batch.sorting.inbox import Inbox, Version, is_being_written, version_of
-from noneof.errors import NoneofError, log
+from noneof.batch.sorting.folder import ChangedError, Output, SortedFolder
+from noneof.batch.sorting.inbox import Inbox, Version, version_of
+from noneof.batch.sorting.leases import is_being_written
+from noneof.errors import log
 from noneof.inputs.example import Example
+from noneof.support.cache import fresh_digest
 from noneof.verdict import Row
 
 _BATCH = 32
+# While watching: how long a file that cannot be read, or removed, waits for its next try.
+PATIENCE_SECONDS = 60.0
 
 
 @dataclass
@@ -24,83 +30,138 @@ class Sorter:
     move: bool
     #: Hears of all the files that are due, before the first is judged.
     expect: Callable[[list[Path]], None] = lambda _: None
-    #: Under `watch`: the version of each file that needs no more work, or that could not be read.
-    _done: dict[Path, Version | None] = field(default_factory=dict)
-    _unreadable: dict[Path, Version | None] = field(default_factory=dict)
+    #: The version of each file that needs no more work, and from when it does again, if ever.
+    _done: dict[Path, tuple[Version, float | None]] = field(default_factory=dict)
+    _told: set[str] = field(default_factory=set)
+    #: Whether the last look saw a file that has yet to settle.
+    awaits: bool = False
 
-    def run(self, watch: bool, dry_run: bool) -> list[Row]:
-        self.inbox.check(self.into.folder)
-        if watch and dry_run:
-            raise NoneofError("--dry-run files nothing, so there is nothing to watch. Drop one.")
-        if dry_run:
-            return self._tell()
-        self.into.prepare()
-        while watch:
-            for row in self.settled():
-                log.info(f"{row['source']} -> {row['filed_as']}")
-            time.sleep(waits.POLL_SECONDS)
-        return list(self._sorted({path: version for path, version, _ in self.inbox.files()}, {}))
+    def __post_init__(self) -> None:
+        self.move |= self.inbox.always_moves
+        self.into.inbox = self.inbox
+
+    def prepare(self) -> None:
+        self.inbox.check()
+        with self.into.stopping_safely():
+            self.into.prepare()
+
+    def once(self) -> list[Row]:
+        self.prepare()
+        self._told.clear()
+        with self.inbox.visited():
+            return list(self._sorted(self.inbox.settled(trusts_clock=not self.move), set()))
 
     def settled(self) -> Iterator[Row]:
         """Sorts the files that have not changed since earlier calls."""
-        ready, young = {}, {}
-        for path, version, age in self.inbox.files():
-            is_young = age < waits.UNREADABLE_SECONDS
-            failed = is_young and self._unreadable.get(path) == version
-            if age >= waits.SETTLE_SECONDS and self._done.get(path) != version and not failed:
-                ready[path], young[path] = version, is_young
-        return self._sorted(ready, young)
+        with self.inbox.visited(is_polling=True):
+            seen, now = self.inbox.with_ages(), time.monotonic()
+            self._done = {
+                path: (version, until)
+                for path, (version, until) in self._done.items()
+                if path in seen and seen[path][0] == version and (until is None or now < until)
+            }
+            due = {path: seen[path] for path in seen if path not in self._done}
+            ready = {path: v for path, (v, age) in due.items() if age >= self.inbox.settle}
+            young = {p for p in ready if due[p][1] < PATIENCE_SECONDS and self.inbox.settle}
+            self.awaits = len(ready) < len(due)
+            self.into.log.catch_up()
+            yield from self._sorted(ready, young)
 
-    def _tell(self) -> list[Row]:
+    def tell(self) -> list[Row]:
+        """What `once` would do."""
+        self.inbox.check()
         self.into.read()
-        files = [path for path, *_ in self.inbox.files() if self._is_new(path)]
+        files = [path for path in self.inbox.files() if self._is_new(path)]
         judged = zip(files, self._outputs_of(files), strict=True)
-        return [row for file, outputs in judged for row in self.into.plan(file, outputs)]
+        moving = ((file, outputs) for file, outputs in judged if not self._stays(outputs))
+        return [row for file, outputs in moving for row in self.into.plan(file, outputs)]
 
-    def _sorted(self, files: dict[Path, Version | None], young: dict[Path, bool]) -> Iterator[Row]:
+    def _sorted(self, files: dict[Path, Version], young: set[Path]) -> Iterator[Row]:
         """A `young` file that cannot be read may be waiting for the rest of itself."""
         self.expect(paths := list(files))
         for start in range(0, len(paths), _BATCH):
-            candidates = paths[start : start + _BATCH]
             with self.into.stopping_safely(), self.into.locked():
-                batch = [path for path in candidates if self._is_ready(path, not young)]
-                new = list(filter(self._is_new, batch))
-                judged = dict(zip(new, self._outputs_of(new), strict=True))
-                for path in batch:
-                    is_young = young.get(path, False)
-                    yield from self._file(path, files[path], judged.get(path), is_young)
+                is_new = {}
+                for path in paths[start : start + _BATCH]:
+                    with self._sparing(path, files[path]):
+                        if is_being_written(path):
+                            raise ChangedError
+                        path.open("rb").close()
+                        is_new[path] = self._is_new(path)
+                judged = self._judged([path for path in is_new if is_new[path]])
+                for path in is_new:
+                    with self._sparing(path, files[path]):
+                        yield from self._file(path, files[path], judged.get(path), path in young)
+
+    def _judged(self, files: list[Path]) -> dict[Path, list[Output]]:
+        """Without those that vanish meanwhile."""
+        try:
+            return dict(zip(files, self._outputs_of(files), strict=True))
+        except FileNotFoundError:
+            if len(left := list(filter(Path.exists, files))) == len(files):
+                raise
+            return self._judged(left)
 
     def _file(
-        self, path: Path, version: Version | None, outputs: list[Output] | None, is_young: bool
-    ) -> list[Row]:
+        self, path: Path, version: Version, outputs: list[Output] | None, is_young: bool
+    ) -> Iterator[Row]:
         if version_of(path) != version:
-            return []
+            return
         if outputs and is_young and outputs[0].verdict.get("status") == "unreadable":
-            self._unreadable[path] = version
-            return []
-        rows = self.into.file(path, outputs) if outputs else []
-        if self.move and self.into.holds_copy(path) and version_of(path) == version:
+            self._done[path] = version, time.monotonic() + PATIENCE_SECONDS
+            return
+        if outputs and not self._stays(outputs):
+            yield from self.into.file(path, outputs)
+        if self._moves(path) and self.into.holds_copy(path):
+            self._remove(path, version)
+            return
+        self._done[path] = version, None
+        if self.move and not self.inbox.holds(path):
+            self._tell(
+                f"{path.parent} is a link to a folder elsewhere, so its files are only copied."
+            )
+
+    def _remove(self, path: Path, version: Version) -> None:
+        """A share may report an old size and time, so the bytes are read once more."""
+        is_copied = self.into.holds_copy(path, fresh_digest(path))
+        if is_copied and version_of(path) == version and not is_being_written(path):
+            if os.name == "nt":  # There a read-only file cannot be removed.
+                with suppress(OSError):
+                    path.chmod(stat.S_IWRITE)
             path.unlink()
-        else:
-            self._done[path] = version
-        return rows
+
+    @contextmanager
+    def _sparing(self, path: Path, version: Version) -> Iterator[None]:
+        """Any fault but this file's own stops the run, and it is then tried again."""
+        try:
+            yield
+        except ChangedError:
+            self._tell(f"{path} is still being written, and stays in the inbox.")
+        except OSError as error:
+            if not error.filename or Path(error.filename).resolve() != path.resolve():
+                raise
+            self._done[path] = version, time.monotonic() + PATIENCE_SECONDS
+            if path.exists():
+                self._tell(
+                    f"{path} is locked or read-only ({error.strerror}), and stays in the inbox."
+                )
+
+    def _is_new(self, path: Path) -> bool:
+        """A file that is to be moved counts as filed only while its copy is there."""
+        return not (self.into.holds_copy(path) if self._moves(path) else self.into.has_filed(path))
+
+    def _moves(self, path: Path) -> bool:
+        return self.move and self.inbox.holds(path)
+
+    def _stays(self, outputs: list[Output]) -> bool:
+        """What is judged again, and would only come back."""
+        places = {self.into.folder_for(output.verdict) for output in outputs if output.verdict}
+        return self.inbox.is_leftovers and places == {self.inbox.folder.resolve().name}
 
     def _outputs_of(self, files: Sequence[Path]) -> Iterable[list[Output]]:
         return self.outputs_of([Example("", path=file) for file in files])
 
-    def _is_ready(self, path: Path, tells: bool) -> bool:
-        try:
-            path.open("rb").close()
-        except FileNotFoundError:
-            return False
-        except OSError as error:
-            log.warning(f"{path} cannot be opened ({error.strerror}), and stays in the inbox.")
-            self._done[path] = version_of(path)
-            return False
-        if (busy := is_being_written(path)) and tells:
-            log.warning(f"{path} is still being written, and stays in the inbox.")
-        return not busy
-
-    def _is_new(self, path: Path) -> bool:
-        """A file that is to be moved counts as filed only while its copy is there."""
-        return not (self.into.holds_copy(path) if self.move else self.into.has_filed(path))
+    def _tell(self, notice: str) -> None:
+        if notice not in self._told:
+            self._told.add(notice)
+            log.warning(notice)

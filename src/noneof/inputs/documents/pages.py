@@ -17,7 +17,7 @@ from noneof.inputs.documents.pdf import PdfFile
 from noneof.inputs.documents.text_files import TextFile
 from noneof.inputs.documents.text_layer import is_borne_out, looks_wrong
 from noneof.inputs.example import Example
-from noneof.inputs.media import IMAGELESS
+from noneof.inputs.formats import IMAGELESS
 from noneof.support.cache import Cache
 
 # Blank pages do not count towards the page cap, up to this many.

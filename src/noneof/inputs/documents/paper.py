@@ -17,10 +17,18 @@ _INK = 0.3
 # Shares of the page: what a letter or two covers, and what dirt, folds and staples do.
 _A_MARK = 5e-5
 _DIRT = 0.005
-_SEPARATOR_WORDS = 30
+# A separator sheet has few words, or else instructions under a heading.
+_FEW_WORDS = 30
+_INSTRUCTIONS = 200
+_HEADING_WORDS = 4
 _SEPARATOR = re.compile(
-    r"separat(?:or|ion) ?(?:sheet|page|-?\d|$)|(?:document|batch|job|page) ?(?:separat|break|divider)"
-    r"|patch ?(?:code|[t1-6]\b|ii)|trenn(?:blatt|seite)|séparateur|separador|scheidingsblad",
+    r"separat(?:or|ion) ?(?:sheet|page|-?\d|$)|(?:document|batch|job|page) ?(?:separator|divider)"
+    r"|patch ?(?:code|t\b|ii)|trenn(?:blatt|seite)|scheidingsblad|(?:page|feuille) de séparation",
+    re.IGNORECASE,
+)
+# These also stand on real pages, so they count only on one of few words.
+_SEPARATOR_HINT = re.compile(
+    r"(?:document|batch|job|page) ?(?:separat|break)|patch ?[1-6]\b|séparateur|separador",
     re.IGNORECASE,
 )
 _LEFT_BLANK = re.compile(
@@ -68,21 +76,20 @@ def shows_through(back: Image.Image, front: Image.Image) -> bool:
 
 
 def is_separator(image: Image.Image, words: Words) -> bool:
-    """A sheet of few words that says so, or that is mostly a barcode, a patch code or a QR code."""
-    if len(words.texts) > _SEPARATOR_WORDS:
+    """A sheet that says so, or that is mostly a barcode, a patch code or a QR code."""
+    if len(words.texts) > _INSTRUCTIONS:
         return False
-    if _SEPARATOR.search(" ".join(words.texts)):
+    text, has_few = " ".join(words.texts), len(words.texts) <= _FEW_WORDS
+    is_named = bool(_SEPARATOR.search(text) or _SEPARATOR_HINT.search(text))
+    if (is_named and has_few) or _SEPARATOR.search(" ".join(words.texts[:_HEADING_WORDS])):
         return True
     grey = np.asarray(image.convert("L"))
-    ink = _inner(grey < 0.6 * np.median(grey)).astype(np.uint8)
-    *_, width, height, area = cv2.connectedComponentsWithStats(ink)[2][1:].T
-    length, thickness = np.maximum(width, height), np.minimum(width, height)
-    is_bar = (length > 4 * thickness) & (area > 0.6 * width * height) & (length > len(ink) / 40)
-    # The rules of a form are hair lines, all alike. The bars of a code are thick, or differ.
-    is_code = is_bar.sum() >= 4 and thickness[is_bar].max() > len(ink) / 200
-    if is_code and area[is_bar].sum() > 0.6 * area.sum():
+    share, length = _bars(grey)
+    # A parcel's label has a barcode among its words too, but no bars as long as a patch code's.
+    if (is_named and share) or (share > 0.6 and (has_few or length > 0.25)):
         return True
-    return len(words.texts) <= 8 and bool(cv2.QRCodeDetector().detectAndDecode(grey)[0])
+    may_have_qr_code = is_named or len(words.texts) <= 8
+    return may_have_qr_code and bool(cv2.QRCodeDetector().detectAndDecode(grey)[0])
 
 
 def says_it_is_blank(words: Words) -> bool:
@@ -118,6 +125,23 @@ def flattened(image: Image.Image) -> Image.Image:
     lit = Image.fromarray(cv2.divide(pixels, np.maximum(paper, 90), scale=262))
     slant = _slant(lit)
     return lit.rotate(slant, Image.Resampling.BICUBIC, fillcolor="white") if slant else lit
+
+
+def _bars(grey: Array) -> tuple[float, float]:
+    """The share of the ink that is in a code's bars, at any slant, and their length against the page."""
+    ink = _inner(grey < 0.6 * np.median(grey)).astype(np.uint8)
+    bars = []
+    for outline in cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        thickness, length = sorted(side + 1 for side in cv2.minAreaRect(outline)[1])
+        if length > max(4 * thickness, len(ink) / 40):
+            inside = cv2.drawContours(np.zeros_like(ink), [outline], 0, 1, cv2.FILLED)
+            if (area := np.count_nonzero(ink & inside)) > 0.6 * length * thickness:
+                bars.append((area, thickness / len(ink), length / len(ink)))
+    # The rules of a form are hair lines, all alike. The bars of a code are thick, or differ.
+    if len(bars) < 4 or max(thickness for _, thickness, _ in bars) <= 1 / 200:
+        return 0.0, 0.0
+    areas, _, lengths = np.transpose(bars)
+    return float(areas.sum() / ink.sum()), float(np.median(lengths))
 
 
 def _paper_level(pixels: Array) -> Array:

@@ -4,9 +4,7 @@ import math
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from ctypes import c_int, c_ushort, sizeof
-from io import BytesIO
 from os import SEEK_END
 from typing import IO
 
@@ -28,6 +26,7 @@ _TEXT_FIELDS = raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FP
 
 class PdfFile:
     def __init__(self, stream: IO[bytes], password: str | None) -> None:
+        self._stream, self._password = stream, password
         self._pdf = open_pdf(stream, password)
         if self._pdf.get_formtype() == raw.FORMTYPE_XFA_FULL:
             self._pdf.close()
@@ -69,10 +68,10 @@ class PdfFile:
         return image
 
     def excerpt(self, pages: range) -> bytes:
-        with closing(pdfium.PdfDocument.new()) as part:
-            part.import_pages(self._pdf, list(pages))
-            part.save(file := BytesIO())
-        return file.getvalue()
+        from noneof.inputs.documents.pdf_parts import part_of
+
+        self._stream.seek(0)
+        return part_of(self._stream.read(), pages, self._password)
 
     def close(self) -> None:
         self._pdf.close()

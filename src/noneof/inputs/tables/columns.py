@@ -261,7 +261,7 @@ class Columns:
         return matches[0] if matches else None
 
     def _refuse_tie(self, role: str, columns: list[str], table: str) -> None:
-        fix = f"Name one with {self._option(role)}" if len(set(columns)) > 1 else "Rename one"
+        fix = f"Name one with {self._option(role)}"
         raise NoneofError(f"{table}: {listed(columns)} could each hold the {role}. {fix}.")
 
 

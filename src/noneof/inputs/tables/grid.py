@@ -9,7 +9,7 @@ from typing import Any
 from noneof.errors import UnreadableError, log
 from noneof.inputs.decoding import TOO_LONG, TOO_LONG_REASON
 from noneof.inputs.tables.columns import Columns
-from noneof.inputs.tables.names import UNNAMED, is_name, plain_name
+from noneof.inputs.tables.names import UNNAMED, is_name, plain_name, told_apart
 from noneof.support.batches import first_batch
 
 HEADER_SEARCH_ROWS = 300
@@ -74,7 +74,8 @@ def from_grid(rows: Iterator[Cells], columns: Columns, name: str, is_sheet: bool
         # Under a merged header cell, or beside the table, a column has no name of its own.
         header += [""] * (max(map(len, top)) - len(header))
         header = [cell or f"{UNNAMED}{number}" for number, cell in enumerate(header, start=1)]
-    return Table(header, _records(header, chain(top[position + 1 :], rows), name, is_sheet))
+    records = _records(header, chain(top[position + 1 :], rows), name, is_sheet)
+    return Table(told_apart(header), records)
 
 
 def _are_names(cells: Cells) -> bool:
@@ -108,7 +109,7 @@ def _notice_a_possible_header(texts: list[str], name: str) -> None:
 def _records(
     header: list[str], rows: Iterator[Cells], name: str, is_sheet: bool
 ) -> Iterator[Record]:
-    repeats, names = 0, [cell.casefold() for cell in header]
+    repeats, names, keys = 0, [cell.casefold() for cell in header], told_apart(header)
     for cells in rows:
         # A lone quoted "" is an empty text. Any other row with nothing in it is spacing.
         if not filled(cells) and not (len(header) == 1 and cells == [""]):
@@ -125,6 +126,6 @@ def _records(
                 "put quotes around cells that hold the separator"
             )
         else:
-            yield dict(zip(header, cells, strict=False))
+            yield dict(zip(keys, cells, strict=False))
     if repeats:
         log.warning(f"{name}: skipped {repeats:,} row(s) that repeat the header.")

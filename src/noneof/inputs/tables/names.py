@@ -1,6 +1,7 @@
 """What a column's name, and its cells, say about its role."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 # Starts the name of a sheet's column that has none.
@@ -53,6 +54,19 @@ _WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|(?<![\w-])[^\W\d_]{2,}(?![\d_-
 
 def plain_name(column: str) -> str:
     return re.sub(r"[\W_]+", "", column.casefold()) or column
+
+
+def repeated(column: str, time: int) -> str:
+    return f"{column} ({time})" if column and time > 1 else column
+
+
+def told_apart(header: Sequence[str]) -> list[str]:
+    """Jira gives each value of a field a column, and all of them one name."""
+    seen, names = Counter[str](), []
+    for column in header:
+        seen[column] += 1
+        names.append(repeated(column, seen[column]))
+    return names
 
 
 def is_name(cell: str) -> bool:

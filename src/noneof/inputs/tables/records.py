@@ -10,8 +10,10 @@ from typing import Any
 
 from noneof.errors import UnreadableError, listed, log
 from noneof.inputs.example import Box, ColumnNames, Example, as_text, is_missing, text_example
+from noneof.inputs.labels import SeveralLabels
 from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.grid import Table
+from noneof.inputs.tables.names import repeated
 from noneof.inputs.vectors import vector_example
 from noneof.support.batches import first_batch
 from noneof.support.output import unescaped
@@ -32,6 +34,13 @@ def examples_of(table: Table, columns: Columns, name: str, path: Path | None) ->
     names = ColumnNames(**single, more_text=more_text)
     if table.has_header:
         _say_what_is_read(names, name if table.sheet is None else f"{name}, sheet {table.sheet!r}")
+    for column in (*found.values(), *more_text):
+        if repeated(column, 2) in table.header:
+            log.warning(
+                f"{name} has several columns called {column!r}, and the first is read. The next is "
+                f"called {repeated(column, 2)!r} here."
+            )
+    several = SeveralLabels(name)
     source, folder = (str(path), path.parent) if path else (None, Path())
     for number, record in enumerate(chain(top, table.records), start=1):
         if isinstance(record, UnreadableError):
@@ -43,7 +52,7 @@ def examples_of(table: Table, columns: Columns, name: str, path: Path | None) ->
         given_id = as_text(cells.get("id"))
         row_id = given_id or str(number)
         row: dict[str, Any] = {
-            "label": as_text(cells.get("label")),
+            "label": as_text(several.first(cells.get("label"))),
             "group": as_text(cells.get("group")),
             "picked": picked,
             "columns": names,

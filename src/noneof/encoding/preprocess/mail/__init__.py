@@ -9,8 +9,14 @@ from functools import partial
 
 from noneof.encoding.preprocess.mail.boilerplate import without_boilerplate
 from noneof.encoding.preprocess.mail.footers import without_footers, without_signature
-from noneof.encoding.preprocess.mail.history import with_pasted_lines_unquoted, without_history
+from noneof.encoding.preprocess.mail.history import (
+    only_points,
+    with_pasted_lines_unquoted,
+    without_history,
+)
+from noneof.encoding.preprocess.mail.history_forms import with_history_marked
 from noneof.encoding.preprocess.mail.references import without_references
+from noneof.inputs.mail.mime import ATTACHED
 from noneof.inputs.markup import with_mentioned_tags_escaped, without_markup
 
 # What is longer is cut before it is cleaned.
@@ -34,7 +40,9 @@ _STEPS: dict[str, Callable[[str], str]] = {
 _CAUTIOUS_STEPS: dict[str, Callable[[str], str]] = {
     **_STEPS,
     "markup": lambda text: without_markup(with_mentioned_tags_escaped(text)),
-    "history": lambda text: without_history(with_pasted_lines_unquoted(text)),
+    "history": lambda text: without_history(
+        with_pasted_lines_unquoted(with_history_marked(text)), cautious=True
+    ),
     "footers": partial(without_footers, cautious=True),
     "signatures": partial(without_signature, cautious=True),
 }
@@ -43,7 +51,11 @@ _CAUTIOUS_STEPS: dict[str, Callable[[str], str]] = {
 def as_written(
     text: str, ignore: Collection[str], boilerplate: Collection[str] = (), cautious: bool = True
 ) -> str:
-    """A step that would leave nothing is passed over."""
+    """A step that would leave nothing is passed over. Each attached mail is cleaned on its own."""
+    if cautious and "history" in ignore and ATTACHED in text:
+        mails = text[:MOST_LETTERS].split(ATTACHED)
+        telling = [mail for mail in mails if not only_points(mail)] or mails
+        return "\n\n".join(as_written(mail, ignore, boilerplate) for mail in telling)
     for name, step in (_CAUTIOUS_STEPS if cautious else _STEPS).items():
         if name in ignore:
             text = step(text[:MOST_LETTERS]).strip() or text

@@ -2,6 +2,7 @@
 
 import re
 
+from noneof.encoding.preprocess.mail.footers import without_signature
 from noneof.encoding.preprocess.tidy import without_courtesy
 
 _WROTE = (
@@ -50,6 +51,21 @@ _POINTING = re.compile(
     r"|information|attention|thanks|hi|hello|all|zur|info|bitte|siehe|unten|pour|voir|ci|dessous)\b)*+",
     re.IGNORECASE,
 )
+_ANSWERS = (
+    r"answer|repl(?:y|ies|ied)|respon[sd]|comment|antwo+r[td]|kommentar|réponse|répond|respuesta|rispost"
+    r"|respost|svar|vastau|odpowied|odpově|ответ|回复|回答|答复"
+)
+_INSIDE = (
+    r"below|in-?line|underneath|beneath|in (?:red|blue|green|bold|caps|the text)|(?:under|after|next to"
+    r"|between) (?:your|each|the)|unten|im text|in rot|ci-dessous|en rouge|abajo|continuación|sotto|abaixo"
+    r"|hieronder|nedan|nedenfor|alla\b|poniżej|níže|ниже|如下|下面|下方|以下"
+)
+# A sentence by which the sender says that they wrote into the mail that they quote.
+_ANSWERS_INSIDE = re.compile(
+    rf"(?:^|(?<=[.!?,] ))(?:(?=[^\n.!?]{{0,60}}?(?<!your )(?:{_ANSWERS}))(?=[^\n.!?]{{0,90}}?(?:{_INSIDE}))"
+    r"[^\n.!?]{1,120}[.!]?|(?:please )?see (?:below|in-?line)\W?) *$",
+    re.IGNORECASE | re.MULTILINE,
+)
 _MOST_FORWARDS = 5
 _QUOTED_BLOCK = re.compile(r"(?:^ {0,3}>(?![=\d]).*\n?)+", re.MULTILINE)
 _TECHNICAL = re.compile(r"[{}=\\]|\w\(|\w_\w|[a-z]\.[A-Z]\w|Exception|\b(?i:error)[: ]+[A-Z\d]")
@@ -71,19 +87,34 @@ def with_pasted_lines_unquoted(text: str) -> str:
     return _QUOTED_BLOCK.sub(unquoted, text[:end]) + text[end:]
 
 
-def without_history(text: str) -> str:
+def without_history(text: str, cautious: bool = False) -> str:
     for _ in range(_MOST_FORWARDS):
         if "\n" not in text and "wrote:" not in text and "---" not in text:
             break
         own, earlier = _parted(text)
         if not earlier.strip():
             return own
+        if not only_points(own):
+            has_answers = cautious and _ANSWERS_INSIDE.search(own)
+            return _with_answers(own, earlier, text) if has_answers else own
         subject = _PASSED_ON_SUBJECT.match(own)
-        note = own[subject.end() :] if subject else own
-        if not _POINTING.fullmatch(without_courtesy(note.partition("\n--")[0])):
-            return own
         text = f"{subject[0]}\n\n{earlier}" if subject else earlier
     return text
+
+
+def only_points(own: str) -> bool:
+    subject = _PASSED_ON_SUBJECT.match(own)
+    note = own[subject.end() :] if subject else own
+    return bool(_POINTING.fullmatch(without_courtesy(note.partition("\n--")[0])))
+
+
+def _with_answers(own: str, earlier: str, text: str) -> str:
+    """Unless quote marks tell them from the questions, the whole quoted mail must be read."""
+    rest = _ANSWERS_INSIDE.sub("", own)
+    quote = _QUOTED.search(text)
+    if quote and _QUOTED.sub("", text[quote.start() :]).partition("\n--")[0].strip():
+        return rest
+    return f"{without_signature(rest, cautious=True)}\n\n{_parted(earlier)[0]}"
 
 
 def _parted(text: str) -> tuple[str, str]:

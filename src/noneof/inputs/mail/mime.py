@@ -1,0 +1,168 @@
+"""A mail to its text and its attachments."""
+
+import base64
+import email
+import email.policy
+import mimetypes
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from email.message import Message
+from pathlib import PurePath
+from typing import Any
+
+from noneof.errors import NoneofError, UnreadableError, first_line
+from noneof.inputs.formats import MAILS
+from noneof.inputs.mail import outlook
+from noneof.inputs.mail.automatic import automatic_kind
+from noneof.inputs.mail.charsets import decoded, header
+from noneof.inputs.markup import visible_text
+
+# Stands before the text of a mail that is attached to another.
+ATTACHED = "\n\n-----Forwarded message (attached)-----\n\n"
+_ENCRYPTED = "the mail is encrypted; open it in a mail program, and save it decrypted"
+_BODIES = ("text/plain", "text/html", "text/rtf", "text/enriched")
+# Signatures, keys, visiting cards and a Mac's file details say nothing of what a mail is about.
+_TRIMMINGS = re.compile(r"pkcs7-signature|pgp-signature|pgp-keys|vcard|applefile|\.(?:p7s|vcf)$")
+# Exchange makes such a file of the text that follows a picture.
+_REST_OF_BODY = re.compile(r"att\d{5}\.(?:txt|htm)", re.IGNORECASE)
+# A plain text so much shorter than its HTML only says to read that.
+_STUB = 0.1
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    content: bytes
+    #: Whether it is shown in the body, as logos are, and photos from a phone too.
+    is_inline: bool = False
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name).suffix.lower()
+
+
+@dataclass(frozen=True)
+class Mail:
+    #: The subject, and under it the body.
+    text: str
+    attachments: list[Attachment]
+
+    def with_attached_mails(self) -> "Mail":
+        """Their texts follow its own. One that cannot be read stays an attachment."""
+        texts, others = [self.text], []
+        for attachment in self.attachments:
+            whole = Mail("", [attachment])
+            with suppress(UnreadableError, RecursionError):
+                if attachment.suffix in MAILS:
+                    inner = read_mail(attachment.content, attachment.suffix, is_attached=True)
+                    whole = inner.with_attached_mails()
+            texts.append(whole.text)
+            others += whole.attachments
+        return Mail(ATTACHED.join(filter(None, texts)), others)
+
+
+def read_mail(content: bytes, suffix: str, is_attached: bool) -> Mail:
+    """A bounce that a person passes on is their request."""
+    try:
+        message = outlook.from_msg(content) if suffix == ".msg" else _parsed(content)
+        if not is_attached and (kind := automatic_kind(message)):
+            raise UnreadableError(f"this is {kind}, which a machine wrote; it needs no class")
+        parts = list(_parts(message))
+        body = _body(parts)
+        if body.startswith("-----BEGIN PGP MESSAGE-----"):
+            raise UnreadableError(_ENCRYPTED)
+        text = f"{header(message, 'subject').strip()}\n\n{body}".strip()
+    except NoneofError as error:
+        raise UnreadableError(str(error)) from None
+    except Exception as error:  # The parsers raise whatever a damaged file leads them to.
+        raise UnreadableError(
+            f"the mail is damaged ({first_line(error)}); save it again"
+        ) from error
+    return Mail(text, [part for part in parts if isinstance(part, Attachment)])
+
+
+def _body(parts: list[str | Attachment]) -> str:
+    """Outlook repeats it inside winmail.dat."""
+    texts = (part.strip() for part in parts if isinstance(part, str))
+    return "\n\n".join({" ".join(text.split()): text for text in texts if text}.values())
+
+
+def _parsed(content: bytes) -> Message:
+    content = content.removeprefix(b"\xef\xbb\xbf").lstrip()
+    return email.message_from_bytes(content, policy=email.policy.default)
+
+
+def _parts(part: Message) -> Iterator[str | Attachment]:
+    """The texts of the body, and the attachments, in their order."""
+    kind, name = part.get_content_type(), part.get_filename() or ""
+    inner: Any = part.get_payload()
+    if kind == "multipart/encrypted" or name.lower().endswith(".rpmsg"):
+        raise UnreadableError(_ENCRYPTED)
+    if not part.is_multipart():
+        yield from _leaf(part, kind, name)
+    elif kind in ("message/rfc822", "message/global"):
+        yield Attachment("forwarded.eml", _attached_mail(part, inner[0]))
+    elif kind == "multipart/alternative":
+        yield from _one_text_of([list(_parts(each)) for each in inner])
+    elif kind.startswith("multipart/"):
+        for each in inner:
+            yield from _parts(each)
+
+
+def _leaf(part: Message, kind: str, name: str) -> Iterator[str | Attachment]:
+    content = part.get_payload(decode=True)
+    content, disposition = (
+        content if isinstance(content, bytes) else b"",
+        part.get_content_disposition(),
+    )
+    if content.startswith(outlook.WINMAIL_START):
+        yield from _parts(outlook.from_winmail(content))
+    elif name.lower() == "smime.p7m" or (kind.endswith("pkcs7-mime") and not name):
+        yield from _parts(_parsed(_signed_content(content)))
+    elif kind in _BODIES and (
+        _REST_OF_BODY.fullmatch(name) if name else disposition != "attachment"
+    ):
+        yield _text(content, kind, part.get_content_charset())
+    elif not _TRIMMINGS.search(f"{kind} {name.lower()}") and (name or kind != "text/calendar"):
+        suffix = "" if PurePath(name).suffix else mimetypes.guess_extension(kind) or ""
+        is_inline = "content-id" in part or disposition == "inline"
+        yield Attachment((name or "attachment") + suffix, content, is_inline)
+
+
+def _text(content: bytes, kind: str, charset: str | None) -> str:
+    if kind == "text/rtf":
+        from striprtf.striprtf import rtf_to_text
+
+        return str(rtf_to_text(content.decode("cp1252", "replace"), errors="replace"))
+    text = decoded(content, charset)
+    return text if kind == "text/plain" else visible_text(text)
+
+
+def _one_text_of(forms: list[list[str | Attachment]]) -> Iterator[str | Attachment]:
+    """The plainest form's, which comes first. Files may be in any of them."""
+    texts = list(map(_body, forms))
+    longest = max(map(len, texts), default=0)
+    yield next((text for text in texts if len(text) > _STUB * longest), "")
+    yield from (part for form in forms for part in form if isinstance(part, Attachment))
+
+
+def _attached_mail(part: Message, inner: Message) -> bytes:
+    """Some programs encode it, against the standard, and Python then takes it for a bare body."""
+    content = inner.as_bytes(policy=email.policy.default.clone(refold_source="none"))
+    if header(part, "content-transfer-encoding").lower() == "base64" and not inner.keys():
+        return base64.b64decode(content)
+    return content
+
+
+def _signed_content(content: bytes) -> bytes:
+    """The signature is not checked. Outlook keeps a mail that is signed in the clear as it is."""
+    from asn1crypto.cms import ContentInfo
+
+    if not content.startswith(b"\x30"):
+        return content
+    envelope = ContentInfo.load(content)
+    if envelope["content_type"].native != "signed_data":
+        raise UnreadableError(_ENCRYPTED)
+    return bytes(envelope["content"]["encap_content_info"]["content"].native or b"")
