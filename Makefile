@@ -4,7 +4,7 @@ READY := .venv/.installed
 # Installing compiles nothing, so Python must keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint floors bench peers learning tickets mailroom workspace
+.PHONY: install demo test lint gpu floors bench peers learning tickets mailroom workspace
 
 install: $(READY)
 
@@ -26,6 +26,10 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# It installs nothing, since a machine with a GPU often has its own PyTorch and no network.
+gpu:
+	HF_HUB_OFFLINE=1 PYTHONPATH=src $(if $(wildcard $(READY)),$(BIN)/python,$(PYTHON)) -m benchmarks.gpu
+
 floors: $(READY)
 	$(BIN)/pytest benchmarks/floors.py
 
@@ -38,9 +42,9 @@ bench: $(READY) .venv-peers/.installed .venv-fastembed/.installed .venv-sentence
 learning: $(READY)
 	$(BIN)/python -m benchmarks.learning
 	$(BIN)/python -m benchmarks.quality broad --scorers
-	$(BIN)/noneof study studies/open-intent.toml --data $${NONEOF_DATA:-../shared/data} --profile cpu --out results/open-intent
+	$(BIN)/noneof study open-intent --data $${NONEOF_DATA:-../shared/data} --profile cpu --out results/open-intent
 
-tickets: $(READY)
+tickets: $(READY) .venv-classifiers/.installed
 	$(BIN)/python -m benchmarks.tickets
 
 mailroom: $(READY)

@@ -7,6 +7,7 @@ import json
 import logging
 import os
 import random
+import resource
 import subprocess
 import sys
 import tempfile
@@ -335,7 +336,8 @@ def scale() -> None:
         race(partial(Detector(cache=False).fit, examples[:n]), repeats=1)[0]
         for n in (10_000, 100_000)
     )
-    print(f"fit: {small:.0f} s on 10,000 rows and {large:.0f} s on 100,000, {large / small:.1f}x")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    print(f"fit: {small:.0f} s on 10,000 rows, and {large:.0f} s and {peak:.2f} GB on 100,000")
 
 
 def memory() -> None:

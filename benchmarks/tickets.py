@@ -1,14 +1,18 @@
 """Real tickets and articles: fitted on the first rows, and judged on the next, beside a plain peer.
 
-python -m benchmarks.tickets [accuracy | risk | languages] [--suite NAME] [--validation] [--set KEY=VALUE]
+python -m benchmarks.tickets [accuracy | peers | risk | languages] [--suite NAME] [--validation] [--set K=V]
 
 With --validation, none of the rows that are otherwise judged is used.
 """
 
 import argparse
+import json
 import logging
 import random
+import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -72,18 +76,45 @@ def accuracy(suite: str, validation: bool, settings: dict) -> None:
         f"by risk, calibration error {calibration_error(wrong, doubts):.1%}",
         flush=True,
     )
-    began = time.perf_counter()
-    peer = plain_peer().fit([row.text for row in train], [row.label for row in train])
-    fitted = time.perf_counter()
-    margins = np.sort(outputs := peer.decision_function([row.text for row in test]), axis=1)
-    speed = len(test) / (time.perf_counter() - fitted)
-    wrong = peer.classes_[outputs.argmax(axis=1)] != np.array([row.label for row in test])
-    print(
-        f"  the peer: accuracy {1 - wrong.mean():.1%}, "
-        f"filed {filed(wrong, margins[:, -2] - margins[:, -1], 0.1):.1%}, "
-        f"fit {fitted - began:.0f} s, {speed:.0f} texts a second",
-        flush=True,
-    )
+
+
+def peers(suite: str, validation: bool, settings: dict) -> None:
+    """Each is timed from the texts to a fitted model, with nothing cached."""
+    train, test = parted(suite, validation)
+    texts, labels = [row.text for row in train], [row.label for row in train]
+    asked, truth = [row.text for row in test], np.array([row.label for row in test])
+
+    def show(name: str, answers: list, sureness: list, fitting: float, asking: float) -> None:
+        wrong = np.array(answers) != truth
+        print(
+            f"{suite}, {name}: accuracy {1 - wrong.mean():.1%}, "
+            f"filed {filed(wrong, -np.array(sureness), 0.1):.1%}, "
+            f"fit {fitting:.0f} s, {len(asked) / asking:.0f} texts a second",
+            flush=True,
+        )
+
+    detector, fitting = timed(Detector(**settings, cache=False).fit, train)
+    verdicts, asking = timed(detector.predict, asked)
+    show("noneof", [v.closest for v in verdicts], [v.confidence for v in verdicts], fitting, asking)
+    peer, fitting = timed(plain_peer().fit, texts, labels)
+    outputs, asking = timed(peer.decision_function, asked)
+    margins = np.diff(np.sort(outputs, axis=1))[:, -1]
+    show("the plain peer", peer.classes_[outputs.argmax(axis=1)], margins, fitting, asking)
+    model = detector.summary()["views"][0]["model"]
+    with tempfile.TemporaryDirectory() as folder:
+        task, answers = Path(folder, "task.json"), Path(folder, "answers.json")
+        task.write_text(
+            json.dumps({"texts": texts, "labels": labels, "asked": asked, "model": model})
+        )
+        for name in ("fasttext", "setfit"):
+            program = ".venv-classifiers/bin/python", "-P", "benchmarks/classifiers.py", name
+            subprocess.run([*program, task, answers], check=True, stdout=subprocess.DEVNULL)
+            show(name, *json.loads(answers.read_text()))
+
+
+def timed(work, *arguments):
+    start = time.perf_counter()
+    return work(*arguments), time.perf_counter() - start
 
 
 def risk(suite: str, validation: bool, settings: dict) -> None:
@@ -146,6 +177,7 @@ def languages(suite: str, validation: bool, settings: dict) -> None:
 
 PARTS = {
     accuracy: list(TICKETS),
+    peers: list(TICKETS),
     risk: ["banking", "hwu64", "complaints", "bugs"],
     languages: ["de+it+en", "zh"],
 }

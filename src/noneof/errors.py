@@ -38,6 +38,11 @@ def require(extra: str, *modules: str, build: str = "noneof") -> None:
             )
 
 
+def installed_build() -> str:
+    """For an extra that both builds have."""
+    return "noneof" if find_spec("transformers") else "noneof-slim"
+
+
 def require_full_build(what: str) -> None:
     for module in ("torch", "transformers", "sklearn", "matplotlib"):
         if find_spec(module) is None:

@@ -138,7 +138,8 @@ def saved_forms():
 def test_image_forms_give_the_same_pixels(tmp_path, name):
     image, options = saved_forms()[name]
     image.save(tmp_path / name, **options)
-    seen = ImageFile(tmp_path / name).render(0, 2000)
+    with open(tmp_path / name, "rb") as file:
+        seen = ImageFile(file).render(0, 2000)
     assert np.abs(np.asarray(seen.convert("L"), float) - np.asarray(scan())).mean() < 3
 
 

@@ -25,7 +25,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|console|python|toml|json)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # These have tests of their own, so here only their flags are checked.
 SLOW = re.compile(
-    r"noneof (serve|demo|review|run(?!.*--once))|filed/ --unknown|checked/|--engine ray|studies/"
+    r"noneof (serve|demo|review|run(?!.*--once))|filed/ --unknown|checked/|--engine ray|--data DATA"
 )
 ROWS = list(zip(TEXTS, LABELS, strict=True))
 

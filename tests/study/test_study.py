@@ -10,11 +10,10 @@ from noneof import Detector
 from noneof.encoding.torch.network import Network
 from noneof.scorers import metrics
 from noneof.study import data, runner
-from noneof.study.design import read_study
+from noneof.study.design import SHIPPED, read_study
 from tests import samples
 from tests.tiny import LABELS, TEXTS
 
-SHIPPED = sorted((Path(__file__).parents[2] / "studies").glob("*.toml"))
 OTHERS = [f"{n} plus {n + 7} is {2 * n + 7} ; and so on , and so on , and so on" for n in range(30)]
 CONFIG = """
 title = "R&D_1"
@@ -202,7 +201,7 @@ def read_once():
 
 
 @samples.needs_data
-@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.toml")), ids=lambda path: path.stem)
 def test_shipped_configs_pass_a_dry_run(noneof, all_data, read_once, tmp_path, path):
     base = tomllib.loads(path.read_text()).get("include", "")
     extra = (
@@ -214,7 +213,17 @@ def test_shipped_configs_pass_a_dry_run(noneof, all_data, read_once, tmp_path, p
     )
     for profile in ([], ["--profile", "cpu"], *[["--profile", extra]] * bool(base)):
         run = noneof(
-            "study", path, "--out", tmp_path / "out", "--data", all_data, "--dry-run", *profile
+            "study", path.stem, "--out", tmp_path / "out", "--data", all_data, "--dry-run", *profile
         )
         assert (run.code, "cells to run" in run.out) == (0, True), run.err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_shipped_study_is_found_by_name_by_its_old_path_and_as_a_base(noneof, tmp_path):
+    by_name = read_study(Path("sabah-depth"), "cpu")
+    by_path = read_study(Path(__file__).parents[2] / "studies/sabah-depth.toml", "cpu")
+    assert (by_name.root, by_name.methods) == (".", by_path.methods)
+    (tmp_path / "mine.toml").write_text('include = "sabah-depth"\ndata.sst2.train = "own.csv"')
+    mine = read_study(tmp_path / "mine.toml", "cpu")
+    assert (mine.methods, mine.data["sst2"].train) == (by_name.methods, "own.csv")
+    assert "'sabah-weights'" in noneof("study", "sabah", "--out", tmp_path / "out").err

@@ -70,6 +70,16 @@ def test_a_helpdesk_posts_tickets_and_their_answers_and_it_learns(running):
     assert requests.get(f"{url}/v1/status").status_code == 401
 
 
+def test_the_metrics_to_alert_on_agree_with_the_status(running):
+    workspace, url = running
+    workspace.add(["Sonnet 1 1 1 of 9"])
+    lines = requests.get(f"{url}/metrics", headers=KEY).text.splitlines()
+    shown, status = dict(line.split() for line in lines if line.count(" ") == 1), workspace.status()
+    assert float(shown["noneof_items"]) == status["items"] > 0
+    assert float(shown["noneof_max_error"]) == status["max_error"]
+    assert float(shown["noneof_warnings"]) == len(status["warnings"])
+
+
 def test_an_upload_is_filed_under_its_name_once(running):
     workspace, url = running
     sent = {"files": [("files", ("../../up.txt", TEXTS[1]))], "data": {"ids": "U"}, "headers": KEY}

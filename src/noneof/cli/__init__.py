@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -30,26 +31,17 @@ from noneof.cli.update import update
 from noneof.errors import NoneofError, log
 from noneof.support.output import printable
 
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Start here: a workspace files, asks and learns by itself": [init, run, status],
+    "A detector on its own": [fit, predict, sort, serve],
+    "Check and teach a detector": [evaluate, monitor, review, update, calibrate, adapt],
+    "Explore": [demo, config, study],
+}
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (
-    demo,
-    init,
-    run,
-    status,
-    fit,
-    predict,
-    sort,
-    review,
-    evaluate,
-    calibrate,
-    monitor,
-    update,
-    adapt,
-    serve,
-    config,
-    study,
-):
-    app.command()(command)
+for heading, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=heading)(command)
 
 
 def _print_version(asked: bool) -> None:

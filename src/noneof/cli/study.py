@@ -9,7 +9,10 @@ from noneof.errors import log, require_full_build
 
 @o.shares("device")
 def study(
-    config: Annotated[Path, Argument(metavar="CONFIG.toml", help="Data, tasks and methods.")],
+    config: Annotated[
+        Path,
+        Argument(metavar="CONFIG", help="A TOML file, or a shipped study such as sabah-depth."),
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="For results. A killed study resumes here.")],
     profile: Annotated[
         str | None, Option(help="One of the config's profiles, such as cpu.")

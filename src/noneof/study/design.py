@@ -12,6 +12,8 @@ from noneof.config.choices import Choices, check_config, explain, merged, plain,
 from noneof.config.settings import Config, Passes, Settings, Share, View
 from noneof.errors import NoneofError, listed
 
+SHIPPED = Path(__file__).with_name("configs")
+
 Measure = Literal[
     "auroc",
     "aupr_in",
@@ -111,7 +113,8 @@ class Cell:
 
 
 def read_study(path: Path, profile: str | None) -> Study:
-    content = _with_includes(path, ())
+    """`path` is a file, or the name of a study that comes with noneof."""
+    content = _with_includes(path.parent, path.name, ())
     profiles = content.pop("profiles", {})
     if not isinstance(profiles, dict) or not all(isinstance(p, dict) for p in profiles.values()):
         raise NoneofError(f"{path}: each profile must be a table. Write [profiles.NAME].")
@@ -161,14 +164,27 @@ def cells_of(study: Study) -> list[Cell]:
     return cells
 
 
-def _with_includes(path: Path, above: tuple[Path, ...]) -> dict[str, Any]:
+def _with_includes(folder: Path, name: str, above: tuple[Path, ...]) -> dict[str, Any]:
+    path = _find(folder, name)
     if path.resolve() in above:
         raise NoneofError(f"{path} includes itself. Remove that `include`.")
     content = read_toml(path)
     if "include" not in content:
         return content
-    base = _with_includes(path.parent / str(content.pop("include")), (*above, path.resolve()))
+    base = _with_includes(path.parent, str(content.pop("include")), (*above, path.resolve()))
     return merged(base, content)
+
+
+def _find(folder: Path, name: str) -> Path:
+    if (path := folder / name).is_file() or path.suffix or path.is_fifo():
+        return path
+    shipped = {config.stem: config for config in sorted(SHIPPED.glob("*.toml"))}
+    if name not in shipped:
+        raise NoneofError(
+            f"{path} is no file, and no study that comes with noneof. "
+            f"Those are {listed(shipped, len(shipped))}."
+        )
+    return shipped[name]
 
 
 def _spread(name: str, table: dict[str, Any]) -> list[Method]:

@@ -42,7 +42,7 @@ def create_app(
     managed: "WorkspaceDesk | None" = None,
 ) -> FastAPI:
     """A `desk` adds the review screen. A workspace's is `managed` too, and adds the rest."""
-    service = _Service(detector, access, any_kind=managed is not None)
+    service = _Service(detector, access, managed)
     app = FastAPI(
         title="noneof",
         version=__version__,
@@ -72,13 +72,16 @@ def create_app(
 
 
 class _Service:
-    def __init__(self, detector: "Detector", access: Access, any_kind: bool) -> None:
+    def __init__(
+        self, detector: "Detector", access: Access, managed: "WorkspaceDesk | None"
+    ) -> None:
         self._detector, self._summary, self._access = detector, detector.summary(), access
         #: A workspace that starts from nothing learns only from its first inputs what it reads.
-        self._any_kind = any_kind
+        self._any_kind = managed is not None
         batch = _TEXT_BATCH if self._summary["kind"] == "text" else _FILE_BATCH
         self._batcher = Batcher(self._judge, access.max_queue, batch)
-        self.metrics = Metrics(self._summary, lambda: self._batcher.queued)
+        signs = managed.vital_signs if managed else dict
+        self.metrics = Metrics(self._summary, lambda: self._batcher.queued, signs)
 
     def take(self, detector: "Detector") -> None:
         """A batch that is being judged ends with the detector that it began with."""
@@ -120,7 +123,8 @@ class _Service:
         return {key: self._summary[key] for key in keys} | uploads
 
     async def show_metrics(self) -> Response:
-        return Response(self.metrics.text(), media_type="text/plain; version=0.0.4")
+        text = await run_in_threadpool(self.metrics.text)
+        return Response(text, media_type="text/plain; version=0.0.4")
 
     def check_count(self, count: int) -> None:
         if count > (most := self._access.max_batch):

@@ -4,17 +4,30 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from noneof.insight.drift import drift_p_value
 from noneof.verdict import Row
 
 _WINDOW = 1000
+_SIGNS = {
+    "items": "The items that the workspace has taken in.",
+    "pending": "The items that wait for a person.",
+    "open_audits": "The audits among them.",
+    "misfiled": "The estimated share of filed items that is wrong; 0 until an audit is answered.",
+    "max_error": "The cap on that share.",
+    "warnings": "How many warnings `noneof status` has.",
+}
 
 
 class Metrics:
-    def __init__(self, summary: dict[str, Any], queued: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        summary: dict[str, Any],
+        queued: Callable[[], float],
+        vital_signs: Callable[[], dict[str, float]],
+    ) -> None:
+        self._vital_signs = vital_signs
         self._registry = registry = CollectorRegistry()
         self.follow(summary)
         self.latency = Histogram(
@@ -43,10 +56,13 @@ class Metrics:
                 self._recent.append(row["p_value"] <= self._cutoff)
 
     def text(self) -> bytes:
-        return generate_latest(self._registry)
+        registry = CollectorRegistry()
+        for name, value in self._vital_signs().items():
+            Gauge(f"noneof_{name}", _SIGNS[name], registry=registry).set(value)
+        return generate_latest(self._registry) + generate_latest(registry)
 
     def _unknown_rate(self) -> float:
-        return float(np.mean(self._recent)) if self._recent else 0.0
+        return sum(self._recent) / max(len(self._recent), 1)
 
     def _drift(self) -> float:
         flagged, rows = sum(self._recent), len(self._recent)

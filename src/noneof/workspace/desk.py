@@ -13,6 +13,7 @@ from noneof.review.desk import Card, card_of
 from noneof.workspace import cuts, tallies
 from noneof.workspace.classes import Classes
 from noneof.workspace.items import as_example, iso_time, path_of
+from noneof.workspace.status import vital_signs
 
 if TYPE_CHECKING:
     from noneof.workspace.workspace import Workspace
@@ -36,6 +37,11 @@ class WorkspaceDesk:
 
     def waiting(self) -> int:
         return int(self._ledger.value("SELECT total(pending) FROM tallies WHERE week = ''"))
+
+    def vital_signs(self) -> dict[str, float]:
+        workspace = self.workspace
+        signs = vital_signs(self._ledger, workspace._items.cap(), workspace._versions)
+        return signs | {"warnings": signs["warnings"] + bool(workspace._settings.fault)}
 
     def next(self, count: int, but: Collection[str]) -> list[str]:
         return [item.id for item in self.workspace.pending(count + len(but)) if item.id not in but][

@@ -32,11 +32,10 @@ def status(ledger: Ledger, cap: Cap, versions: Versions, into: Path) -> Status:
     total = Tally.total(by_class.values())
     weeks = _latest_weeks(ledger)
     shares = sorted({*_OTHER_CAPS, cap.settings.max_error})
-    state, progress = _cap_state(total, cap), start.progress(ledger, versions)
     return {
         **_figures(total),
         "max_error": cap.settings.max_error,
-        "cap": state,
+        "cap": _cap_state(total, cap),
         "would_file": cap.filed_share,
         "other_caps": [
             {"max_error": share, "filed": cap.filed_share_under(share)}
@@ -55,14 +54,22 @@ def status(ledger: Ledger, cap: Cap, versions: Versions, into: Path) -> Status:
             | _figures(tally)
             for name, tally in _largest_first(dict.fromkeys(cap.classes.names, Tally()) | by_class)
         ],
-        "start": progress,
+        "start": start.progress(ledger, versions),
         "new": [{"items": g.pop("rows")} | g for g in _new_groups(ledger, versions, into)],
-        "warnings": [
-            *_about_the_cap(state, total, by_class, cap, progress),
-            *_about_classes(cap),
-            *_about_learning(ledger, versions),
-            *_about_old_texts(ledger, cap),
-        ],
+        "warnings": _warnings(ledger, cap, versions, by_class),
+    }
+
+
+def vital_signs(ledger: Ledger, cap: Cap, versions: Versions) -> dict[str, float]:
+    """The few figures to alert on. They come without the search for what is new, which takes time."""
+    total = Tally.total((by_class := tallies.by_class(ledger)).values())
+    return {
+        "items": total.items,
+        "pending": total.pending,
+        "open_audits": total.open_audits,
+        "misfiled": misfiled(total)["estimate"] or 0.0,
+        "max_error": cap.settings.max_error,
+        "warnings": len(_warnings(ledger, cap, versions, by_class)),
     }
 
 
@@ -139,10 +146,22 @@ def _cap_state(total: Tally, cap: Cap) -> str:
     return "in doubt" if controller.error_count(total) > total.allowed_errors else "kept"
 
 
+def _warnings(
+    ledger: Ledger, cap: Cap, versions: Versions, by_class: dict[Label, Tally]
+) -> list[str]:
+    return [
+        *_about_the_cap(by_class, cap, start.progress(ledger, versions)),
+        *_about_classes(cap),
+        *_about_learning(ledger, versions),
+        *_about_old_texts(ledger, cap),
+    ]
+
+
 def _about_the_cap(
-    state: str, total: Tally, by_class: dict[Label, Tally], cap: Cap, progress: Status | None
+    by_class: dict[Label, Tally], cap: Cap, progress: Status | None
 ) -> Iterator[str]:
-    most = cap.settings.max_open_audits
+    total = Tally.total(by_class.values())
+    state, most = _cap_state(total, cap), cap.settings.max_open_audits
     if state == "passed":
         yield "The cap is passed. Less is filed until that is made up for."
     elif state == "in doubt":

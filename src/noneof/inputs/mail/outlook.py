@@ -7,7 +7,7 @@ from email.parser import HeaderParser
 from email.policy import default
 from typing import Any
 
-from noneof.errors import require
+from noneof.errors import installed_build, require
 from noneof.inputs.mail.charsets import decoded
 
 WINMAIL_START = b"\x78\x9f\x3e\x22"
@@ -27,7 +27,7 @@ def from_msg(content: bytes) -> EmailMessage:
 
 
 def from_winmail(content: bytes) -> EmailMessage:
-    require("winmail", "tnefparse")
+    require("winmail", "tnefparse", build=installed_build())
     from tnefparse import TNEF
 
     winmail = TNEF(content, do_checksum=False)
