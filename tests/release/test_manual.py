@@ -8,6 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import pandas
 import pytest
 import transformers
 import typer
@@ -25,7 +26,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|console|python|toml|json)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # These have tests of their own, so here only their flags are checked.
 SLOW = re.compile(
-    r"noneof (serve|demo|review|run(?!.*--once))|filed/ --unknown|checked/|--engine ray|--data DATA"
+    r"noneof (serve|demo|review|run(?!.*--once))"
+    r"|filed/ --unknown|checked/|--engine ray|--data DATA|imaps://"
 )
 ROWS = list(zip(TEXTS, LABELS, strict=True))
 
@@ -63,6 +65,7 @@ def variables(model, saved, own_readers, tmp_path, monkeypatch):
         "texts": TEXTS,
         "texts_or_paths": TEXTS,
         "labels": LABELS,
+        "frame": pandas.DataFrame({"text": TEXTS})[::2],
         "unseen": [f"{text} now" for text in TEXTS[::3]],
         "transformers": transformers,
         "train_vectors": vectors,

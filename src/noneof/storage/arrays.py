@@ -1,4 +1,16 @@
-"""The model and the rows as named arrays, and the safetensors files that hold those."""
+"""The model and the rows as named arrays, and the safetensors files that hold those.
+
+`guard.safetensors` has, for each fold F and view V, `fusion.F.centres`, `.spreads`, `.weights`,
+`.V.scorer.*`, `.V.head.*`, `.terms.*` and `held_out.F`. Beside them stand `classifier.*` (or an older
+detector's `head.*`), `left_out.*`, `risk.*`, `weighing.*`, and corrections in `memory.*`. For
+documents it has `first_pages.*`, and under `by_words.` the model for files without an image.
+
+`rows.safetensors` has the labelled rows' `classes`, `groups`, `families`, `folds` (-1 only trains),
+`picked`, `corrected`, `imageless`, `hashes`, `pages`, `features.V.*` and hashed `words`, and in
+`earlier.*` their verdicts before they were learned. The same stand under `calibration_set.`,
+`traffic.`, `sample.` for a cap, and `names.` and `pile.` for a start without labels. `origins` holds
+hashes of the ids and groups under which rows came.
+"""
 
 import json
 from collections.abc import Callable, Sequence

@@ -135,12 +135,12 @@ def _bars(grey: Array) -> tuple[float, float]:
         thickness, length = sorted(side + 1 for side in cv2.minAreaRect(outline)[1])
         if length > max(4 * thickness, len(ink) / 40):
             inside = cv2.drawContours(np.zeros_like(ink), [outline], 0, 1, cv2.FILLED)
-            if (area := np.count_nonzero(ink & inside)) > 0.6 * length * thickness:
+            if (area := np.count_nonzero(ink[inside > 0])) > 0.6 * length * thickness:
                 bars.append((area, thickness / len(ink), length / len(ink)))
     # The rules of a form are hair lines, all alike. The bars of a code are thick, or differ.
     if len(bars) < 4 or max(thickness for _, thickness, _ in bars) <= 1 / 200:
         return 0.0, 0.0
-    areas, _, lengths = np.transpose(bars)
+    areas, _, lengths = np.array(bars).T
     return float(areas.sum() / ink.sum()), float(np.median(lengths))
 
 
