@@ -36,9 +36,7 @@ def test_no_input_is_lost(detector, tmp_path):
     (tmp_path / "a.txt").write_text(TEXTS[0], "utf-16")
     (tmp_path / "a.pdf").write_text("%PDF")
     files = [tmp_path / name for name in ("a.txt", "a.pdf", "gone.txt")]
-    verdicts = detector.predict(
-        [None, float("nan"), b"bytes", "half \ud83d", *files, str(files[0])]
-    )
+    verdicts = detector.predict([None, float("nan"), b"%PDF", "half \ud83d", *files, str(files[0])])
     assert [v.status == "unreadable" for v in verdicts] == [1, 1, 1, 0, 0, 1, 1, 0]
     same_verdicts(verdicts[4:5], detector.predict(TEXTS[0]))
     assert verdicts[7].source is None

@@ -188,6 +188,7 @@ def test_a_kill_or_a_full_disk_at_any_step_loses_and_repeats_nothing(
 
         with monkeypatch.context() as patch:
             patch.setattr("noneof.batch.sorting.folder.sync", die)
+            patch.setattr("noneof.support.output.sync", die)
             patch.setattr("noneof.workspace.shelves.sync", die)
             patch.setattr(
                 "noneof.workspace.shelves.label_of", lambda i, die=die: die() or label_of(i)

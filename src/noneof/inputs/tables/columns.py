@@ -7,7 +7,16 @@ from typing import Any, Literal, Self, TypedDict
 from noneof.errors import NoneofError, listed, log
 from noneof.inputs.decoding import check_encoding
 from noneof.inputs.example import ColumnNames
-from noneof.inputs.tables.names import OWNERS, SUBJECTS, UNNAMED, USUAL, plain_name, rank, wordiness
+from noneof.inputs.tables.names import (
+    OWNERS,
+    SUBJECTS,
+    UNNAMED,
+    USUAL,
+    plain_name,
+    rank,
+    repeated,
+    wordiness,
+)
 from noneof.inputs.vectors import is_vector
 
 LabelUse = Literal["expected", "optional", "ignored"]
@@ -178,7 +187,8 @@ class Columns:
             del found["text" if self.prefer_files or "words" in found else "path"]
         if not self.text and not self.path and not self.vector:
             self._find_vectors(found, spare(), sample)
-        named = [column for column in spare() if not column.startswith(UNNAMED)]
+        repeats = {repeated(column, n) for column in found.values() for n in range(len(header) + 1)}
+        named = [c for c in spare() if not c.startswith(UNNAMED) and c not in repeats]
         if not found.keys() & set(_INPUTS):
             inputs = [column for column in named if not rank(column, "label")]
             if len(inputs) != 1:
