@@ -22,7 +22,10 @@ READING_MS = 600
 ANSWER = """async () => {
   const text = () => document.querySelector(".text"), before = text(), began = performance.now();
   document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "1", bubbles: true }));
-  while (!text() || text() === before) await new Promise(requestAnimationFrame);
+  while (!text() || text() === before) {
+    if (performance.now() - began > 20000) throw new Error(`No item came: ${document.body.innerText}`);
+    await new Promise(requestAnimationFrame);
+  }
   await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
   return performance.now() - began;
 }"""

@@ -80,6 +80,20 @@ def test_a_double_click_answers_one_input(desk):
     assert sorted(answers(table).values()) == ["", "repair"]
 
 
+def test_an_input_that_arrives_after_the_last_was_answered_is_shown(desk):
+    page, _ = desk
+    press(page, "1", "1 saved")
+    page.wait_for_timeout(READING_MS)
+    held = []
+    page.route("**/page/next", lambda route: held.append(route), times=1)
+    for _ in range(3):
+        page.keyboard.press("1")
+        page.wait_for_timeout(READING_MS)
+    expect(page.locator(".text")).to_have_count(0)
+    held[0].continue_()
+    expect(page.locator(".text")).to_be_visible()
+
+
 def test_a_typed_name_outlasts_a_click_elsewhere_and_a_slow_save(desk):
     page, table = desk
     held = []

@@ -37,8 +37,9 @@ export async function review(screen, signal) {
 
   async function refill() {
     if (signal.aborted) return;
-    const wasEmpty = !cards.length;
     const found = await claim(cards.length > READY / 2 ? 0 : READY - cards.length, held());
+    // The last input may have been answered while these were on their way.
+    const wasEmpty = !cards.length;
     ({ classes, waiting, with_others: withOthers } = found);
     cards.push(...found.cards.filter(({ id }) => !held().includes(id)).map(ready));
     if (wasEmpty || !cards.length) show();
