@@ -82,8 +82,6 @@ def test_a_double_click_answers_one_input(desk):
 
 def test_an_input_that_arrives_after_the_last_was_answered_is_shown(desk):
     page, _ = desk
-    press(page, "1", "1 saved")
-    page.wait_for_timeout(READING_MS)
     held = []
     page.route("**/page/next", lambda route: held.append(route), times=1)
     for _ in range(3):
@@ -91,7 +89,7 @@ def test_an_input_that_arrives_after_the_last_was_answered_is_shown(desk):
         page.wait_for_timeout(READING_MS)
     expect(page.locator(".text")).to_have_count(0)
     held[0].continue_()
-    expect(page.locator(".text")).to_be_visible()
+    expect(page.locator(".text")).to_contain_text("7 7")
 
 
 def test_a_typed_name_outlasts_a_click_elsewhere_and_a_slow_save(desk):
