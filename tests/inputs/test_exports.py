@@ -135,6 +135,11 @@ def test_an_open_document_workbook(tmp_path):
             f"Summary,Team,Team\n{A},cards,app\n{B},app,",
             "several columns called 'Team'",
         ),
+        (
+            "commented.csv",
+            f"Description,Team,Team,Comment,Comment\n{A},cards,app,on it now,\n{B},app,,on it now,",
+            "several columns called 'Team'",
+        ),
         ("printed.csv", f"Summary,Team\n{A},\"['cards', 'app']\"\n{B},['app']", "several labels"),
         (
             "lists.json",

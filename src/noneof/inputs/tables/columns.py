@@ -215,6 +215,8 @@ class Columns:
         prose = [column for column in unclaimed if words[column] >= _PROSE]
         named = [column for column in spare if rank(column, "text")]
         fitting = [c for c in named if words[c] >= _CODES or rank(c, "text") == 5 or not prose]
+        if "description" in map(plain_name, fitting):  # Beside that, a comment is someone's reply.
+            fitting = [column for column in fitting if plain_name(column) != "comment"]
         if fitting or not named:
             return self._best("text", fitting, table)
         if len(prose) > 1:
