@@ -45,7 +45,9 @@ def for_language(choices: Choices, examples: Sequence[Example], extractor: Extra
         except NoneofError as error:
             advice = str(error)
         else:
-            log.warning(f"{finding}, so the model is {MULTILINGUAL_MODEL}. --model names another.")
+            log.warning(
+                f"{finding}, so the model is {MULTILINGUAL_MODEL}. `fit --model` names another."
+            )
             return choices.with_settings(model=MULTILINGUAL_MODEL)
     if share >= _NOTABLE and round(share * len(texts)) > 1:
         name = transformer.spec.name

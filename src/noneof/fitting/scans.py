@@ -30,6 +30,7 @@ def for_scans(
         log.warning(f"Most files are scans, which {LARGE_VISION_MODEL} would see better. {error}")
         return choices
     log.warning(
-        f"Most files are scans, so the vision model is {LARGE_VISION_MODEL}. --vision-model names another."
+        f"Most files are scans, so the vision model is {LARGE_VISION_MODEL}. "
+        "`fit --vision-model` names another."
     )
     return choices.with_settings(documents={"vision_model": LARGE_VISION_MODEL})

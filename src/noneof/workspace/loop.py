@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from noneof.batch.sorting.watch import repeat
@@ -22,6 +23,8 @@ QUIET_SECONDS = 60.0
 # After a start without labels, a tenth more answers are enough, but no fewer than these.
 FEW_ANSWERS = 5
 RETRY_SECONDS = 300.0
+# These import themselves in circles, which fails if two threads are the first to use them at once.
+_NEEDED_BY_ALL_THREADS = "scipy.cluster.hierarchy", "scipy.optimize", "sklearn.linear_model"
 
 
 def one_round(workspace: "Workspace") -> None:
@@ -54,6 +57,8 @@ def serve(workspace: "Workspace", host: str, port: int) -> None:
 class Loop:
     def __init__(self, workspace: "Workspace", take: Callable[..., None]) -> None:
         self._workspace, self._ledger, self._take = workspace, workspace._ledger, take
+        for module in _NEEDED_BY_ALL_THREADS:
+            import_module(module)
         self._stopping = threading.Event()
         self._serving = workspace.detector
         self._has_learned = False
