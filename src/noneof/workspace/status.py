@@ -167,11 +167,14 @@ def _about_the_cap(
     elif state == "in doubt":
         yield "The cap may be passed: the estimate is above it. Less is filed until that is made up for."
     if total.open_audits >= most:
-        yield f"The cap is unchecked, and filing has stopped: {most:,} audits are open. Answer them."
+        yield (
+            f"The cap is unchecked, and filing has stopped: {most:,} audits are open. "
+            "Answer them on the page."
+        )
     elif state == "unchecked":
         yield (
             f"The cap is unchecked: {total.open_audits:,} audit(s) are open, and {total.audits:,} "
-            f"answered. Answer them; filing stops at {most:,}."
+            f"answered. Answer them on the page; filing stops at {most:,}."
         )
     if (lacking := cap.lacking()) and progress:
         lacking += max(start.ANSWERS_FOR_A_RATE - progress["random_answers"], 0)
