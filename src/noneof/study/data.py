@@ -88,6 +88,11 @@ def _load(name: str, data: Data, root: Path) -> Corpus:
     columns = Columns(data.text_column, data.label_column, labels="expected")
 
     def read(part: str) -> list[Example]:
+        if not data.dataset and not (root / part).exists():
+            raise NoneofError(
+                f"Data {name!r}: {root / part} does not exist. Put it there, or name the folder "
+                "that its path starts from with --data."
+            )
         source = _from_hub(data, part, columns) if data.dataset else read_data(root / part, columns)
         rows = list(source)
         kind = main_kind(rows)
