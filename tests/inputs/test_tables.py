@@ -145,7 +145,7 @@ def test_a_bad_row_says_why_and_the_rest_go_on(tmp_path, name, content, reason):
         ("t.csv", "text,queue\n1,2", {}, "--label-column, or pass --no-labels"),
         ("t.csv", "text,label\n1,2", {"group": "who"}, "no column 'who'"),
         ("t.json", '[{"text": "a"},\n{"text"', {}, "not valid JSON"),
-        ("t.csv.gz", gzip.compress(delimited().encode())[:-20], {}, "cut short"),
+        ("t.csv.gz", gzip.compress(delimited().encode(), mtime=0)[:-20], {}, "cut short"),
         ("t.xlsx", "text,label", {}, "damaged"),
         ("t.numbers", "", {}, "Save it as .xlsx"),
         ("t.csv", b"PK\x03\x04", {}, "not a text file"),
