@@ -1,6 +1,7 @@
 """`noneof review` in a browser, on a real server on loopback."""
 
 import csv
+import os
 import socket
 from urllib.parse import urlsplit
 
@@ -73,6 +74,7 @@ def test_answers_from_the_keyboard_are_saved_and_learned(desk, detector):
     assert (labels.count("sevens") >= 2, labels[3:]) == (True, [LABELS[0]] * 2)
 
 
+@pytest.mark.skipif("NONEOF_FIREFOX" in os.environ, reason="its driver sends two single clicks")
 def test_a_double_click_answers_one_input(desk):
     page, table = desk
     page.get_by_role("option", name="repair").dblclick(delay=READING_MS / 2)

@@ -56,7 +56,7 @@ def test_an_answer_moves_a_file_and_can_be_found_explained_and_changed(running, 
     workspace, _ = running
     (file := tmp_path / "odd.html").write_text(PAGE)
     (item,) = workspace.add([file])
-    page.get_by_label("Your name").fill("the clerk")
+    page.get_by_label("Your name").press_sequentially("the clerk")
     go(page, "Review")
     expect(page.locator(".text")).to_contain_text("%% ##")
     with page.expect_response("**/page/original*") as original:
@@ -77,6 +77,10 @@ def test_an_answer_moves_a_file_and_can_be_found_explained_and_changed(running, 
     page.get_by_label("Search").fill("ODD.h")
     expect(page.locator("tbody tr")).to_have_count(1)
     check_screen(page)
+    page.get_by_role("button", name="odd.html").click()
+    expect(page.locator("dialog")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.locator("dialog")).to_have_count(0)
     page.get_by_role("button", name="odd.html").click()
     expect(page.locator("dialog article")).to_contain_text("unlike the known items")
     expect(page.locator("dialog article")).to_contain_text(f"the clerk answered {MARKUP}")

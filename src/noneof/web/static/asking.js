@@ -18,7 +18,7 @@ export function ask({ title, content, card, classes, ids, then }) {
     h("div", { class: "input", tabindex: 0 }, content),
     h("div", { class: "choices" }, choices.parts),
   ));
-  open.onkeydown = (event) => isShortcut(event) && choices.press(event);
+  open.addEventListener("keydown", (event) => isShortcut(event) && choices.press(event));
   choices.offer(card, classes);
   choices.parts[1].focus();
   return open;

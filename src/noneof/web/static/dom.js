@@ -5,7 +5,8 @@ const SVG = ["svg", "rect", "line", "circle", "text"];
 export function h(tag, attributes = {}, ...children) {
   const made = SVG.includes(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) made[name] = value;
+    // As a property, a handler that returns false would cancel the event.
+    if (name.startsWith("on")) made.addEventListener(name.slice(2), value);
     else if (value !== false && value != null) made.setAttribute(name, value === true ? "" : value);
   }
   return fill(made, ...children);

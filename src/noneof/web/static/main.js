@@ -56,6 +56,6 @@ key.onchange = () => {
 };
 Object.assign(person, { hidden: !isWorkspace, value: localStorage.person ?? "" });
 person.oninput = () => (localStorage.person = person.value);
-person.onkeydown = (event) => event.key === "Enter" && person.blur();
+person.addEventListener("keydown", (event) => event.key === "Enter" && person.blur());
 window.onhashchange = show;
 show();
