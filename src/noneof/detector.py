@@ -32,7 +32,14 @@ from noneof.fitting.update import Edits, update
 from noneof.inputs.example import Example, Label
 from noneof.inputs.labels import marking_unknown
 from noneof.inputs.mail.imap import is_mailbox
-from noneof.inputs.sources import Inputs, corrections, labelled, names, unlabelled
+from noneof.inputs.sources import (
+    Inputs,
+    corrections,
+    is_in_nested_folder,
+    labelled,
+    names,
+    unlabelled,
+)
 from noneof.inputs.tables.columns import Columns, ReadOptions
 from noneof.insight import reporting
 from noneof.insight.evaluation import evaluate
@@ -53,7 +60,7 @@ from noneof.storage.state import Runtime
 from noneof.support.cache import Cache
 from noneof.support.machine import keep_within_cpu_quota
 from noneof.support.output import check_output
-from noneof.verdict import Explanation, Verdict
+from noneof.verdict import Explanation, IndexedList, Verdict
 
 Stage = str | Mapping[str, Any]
 PathLike = str | os.PathLike[str]
@@ -193,12 +200,15 @@ class Detector:
         _check_can_learn("fit", out)
         if doubts is not None:
             check_new_table(Path(doubts))
-        columns = replace(Columns.of(reading, "expected"), nested=self._choices.config().nested)
+        choices, nested = self._choices, self._choices.config().nested
+        columns = replace(Columns.of(reading, "expected"), nested=nested is not False)
         examples, own = list(labelled(inputs, columns, labels, groups)), None
+        if nested is None and labels is None and any(map(is_in_nested_folder, examples)):
+            choices = choices.with_settings(nested=True)
         if calibration is not None:
             optional = replace(Columns.of(reading, "optional"), nested=columns.nested)
             own = list(labelled(calibration, optional))
-        state, learned = fit(examples, own, self._choices, self._runtime)
+        state, learned = fit(examples, own, choices, self._runtime)
         self._become(state, out)
         if doubts is not None:
             write_doubts(state, learned, Path(doubts))
@@ -241,7 +251,7 @@ class Detector:
         answers = self.stream(
             inputs, false_alarm=false_alarm, guarantee=guarantee, top=top, split=split, **reading
         )
-        return list(answers)
+        return IndexedList(answers, inputs)
 
     def stream(
         self,
@@ -307,7 +317,7 @@ class Detector:
         answers = self.stream(
             inputs, false_alarm=false_alarm, guarantee=guarantee, explain=True, **reading
         )
-        return list(answers)
+        return IndexedList(answers, inputs)
 
     def write(
         self,
@@ -417,7 +427,7 @@ class Detector:
 
         def sorter_of(detector: Detector) -> Sorter:
             state, source = detector._state, inbox_at(inbox, Path(into), detector._files(), settle)
-            place = SortedFolder(Path(into), state.classes, state.config.nested)
+            place = SortedFolder(Path(into), state.classes, bool(state.config.nested))
             request, loader = Request(split=split).check(state.kind), state.extractor.loader
             judged = partial(outputs_of, detector=detector, loader=loader, request=request)
             return Sorter(source, place, judged, move)
@@ -857,7 +867,7 @@ class Detector:
             prefer_files=state.extractor.loader.reads_files,
             remembered=state.columns,
             vector_width=state.config.vector_width,
-            nested=state.config.nested,
+            nested=state.config.nested is not False,
         )
 
     def _files(self, *inputs: object) -> list[Path]:

@@ -125,6 +125,15 @@ class Item:
 Row = dict[str, Any]
 
 
+class IndexedList(list[Any]):
+    """Verdicts or explanations, with the index of the pandas frame or column that they are for."""
+
+    def __init__(self, answers: Iterable[Any], inputs: object) -> None:
+        super().__init__(answers)
+        index = getattr(inputs, "index", None)
+        self.frame_index = None if callable(index) else index
+
+
 def as_row(answer: Verdict | Explanation) -> Row:
     """One flat dictionary, ready for JSON."""
     if isinstance(answer, Verdict):
@@ -141,12 +150,14 @@ def as_row(answer: Verdict | Explanation) -> Row:
 def to_frame(answers: Iterable[Verdict | Explanation], index: Any = None) -> Any:
     """Verdicts, or explanations, as a pandas DataFrame with a row for each.
 
-    Give the `index` of the frame that was judged, so that `df.assign` and `df.join` match their rows.
+    It has the index of the frame that was judged, so that `df.assign` and `df.join` match their rows.
+    Give that `index` yourself if you judged a plain list, or used `stream`.
     """
     require("frames", "pandas")
     import pandas
 
     rows = [as_row(answer) for answer in answers]
+    index = getattr(answers, "frame_index", None) if index is None else index
     if index is not None and len(index) != len(rows):
         raise NoneofError(
             f"There are {len(rows):,} verdicts, but the index has {len(index):,} rows. Where a file "

@@ -109,13 +109,13 @@ def test_the_folder_of_a_renamed_or_retired_class_does_not_bring_it_back(detecto
     assert (later.classes, label_of(later, ODD)) == (edited.classes, "returns")
 
 
-def test_nested_classes_are_asked_for_and_then_filed_in_nested_folders(model, noneof, tmp_path):
+def test_nested_classes_are_filed_in_nested_folders(model, noneof, tmp_path):
     places = {"payment": "Money/In", "refund": "Money/Out"}
     files = {f"{places.get(y, y)}/{n}.txt": TEXTS[n] for n, y in enumerate(LABELS)}
     fit = "fit", put(tmp_path / "data", files), "--model", model(), "--out", tmp_path / "d"
-    assert "give `fit` --nested" in noneof(*fit).err
+    assert noneof(*fit, "--no-nested").code == 0
     assert "Money" in Detector.load(tmp_path / "d").classes
-    assert "--nested" not in noneof(*fit, "--nested").err
+    assert noneof(*fit).code == 0
     detector, out = Detector.load(tmp_path / "d"), tmp_path / "out"
     rows = detector.sort(put(tmp_path / "in", NOTES), out, move=True)
     assert "Money/Out/refund-0.txt" in [row["filed_as"] for row in rows]

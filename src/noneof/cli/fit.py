@@ -20,7 +20,7 @@ def _settings(
     examples: Annotated[bool | None, Option(help="Keep excerpts, for explanations.")] = None,
     nested: Annotated[
         bool | None,
-        Option("--nested", help="A folder inside a class's folder is a class of its own."),
+        Option(help="A folder inside a class's folder is a class of its own. Default: it is."),
     ] = None,
     model: Annotated[str | None, o.method("A Hugging Face model's name, or a folder.")] = None,
     finetune: Annotated[bool | None, o.method("Train the model on DATA.")] = None,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from noneof.config.models import LARGE_TEXT_MODEL, LARGE_VISION_MODEL, MULTILINGUAL_MODEL
+from noneof.config.models import LARGE_TEXT_MODEL, LARGE_VISION_MODEL
 from noneof.errors import NoneofError
 
 PRESETS = ("default", "best", "topic", "ahm", "trusted", "gnome")
@@ -59,12 +59,9 @@ def preset(name: str, facts: Facts, *, own_encoder: bool) -> Table:
     if facts.text_and_image:
         settings["documents"] = {"ngrams": True, "ocr_letters": _OCR_LETTERS}
     if facts.kind == "text":
-        habits = [] if own_encoder else ["courtesy", "typos"]
+        habits = [] if own_encoder else ["courtesy"]
         if name == "topic":
-            habits = ["courtesy", "typos", "case", "punctuation"]
-        if facts.default_model == MULTILINGUAL_MODEL:
-            # Its vocabulary lacks most whole words, so it cannot tell a typo.
-            habits = [habit for habit in habits if habit != "typos"]
+            habits = ["courtesy", "case", "punctuation"]
         settings["text"] = {"ignore": habits if facts.own_classifier else habits + MAIL}
     return settings
 

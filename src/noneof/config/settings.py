@@ -226,10 +226,13 @@ class Config(Settings):
     learn_from_unknown: bool = True
     examples: bool = True
     families: bool = True
+    #: That a user's own classifier was trained on none of the rows, so that they may calibrate.
+    unseen: bool = False
     #: Whether the class is told from the words themselves too, beside the model's vectors.
     words: bool = True
     #: Whether a folder inside a class's folder is a class of its own, such as "Finance/Invoices".
-    nested: bool = False
+    #: Unless it is set, `fit` makes it true where it finds such folders.
+    nested: bool | None = None
     fusion: Literal["mean", "chosen", "max"] = "mean"
     runtime: Literal["onnx", "pytorch"] = "onnx"
     #: `fit` settles "auto".

@@ -14,7 +14,7 @@ from noneof.evidence.evidence import Evidence
 from noneof.evidence.rows import OTHER, TRAINING, Rows
 from noneof.evidence.splits import with_new_rows_dealt
 from noneof.inputs.example import Example
-from noneof.inputs.labels import class_index, find_classes, is_unknown, label_key
+from noneof.inputs.labels import ClassIndex, class_index, find_classes, is_unknown, label_key
 from noneof.support.arrays import Array
 
 
@@ -36,7 +36,7 @@ def read(evidence: Evidence, examples: Sequence[Example], unknown_label: str | N
     if new and evidence.extractor.has_classifier:
         raise NoneofError(f"{refusal}: its model's head has fixed classes. {command} --finetune")
     classes = [*classes, *new]
-    return Dataset.of(readable, classes, index | class_index(classes), unknown_label)
+    return Dataset.of(readable, classes, ClassIndex(index | class_index(classes)), unknown_label)
 
 
 def added(evidence: Evidence, data: Dataset, given: Rows, config: Config) -> Evidence:

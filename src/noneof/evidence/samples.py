@@ -136,7 +136,8 @@ def _caps(evidence: Evidence, max_error: MaxError) -> tuple[float | None, dict[s
         check_share("cap on errors", share)
     overall = caps.pop(None, None)
     by_class = {label_key(str(name)): share for name, share in caps.items()}
-    if (foreign := by_class.keys() - evidence.class_index.keys()) or not (overall or by_class):
+    foreign = [key for key in by_class if key not in evidence.class_index]
+    if foreign or not (overall or by_class):
         raise NoneofError(
             f"There is no class {listed(sorted(foreign))} to cap. Choose from {listed(evidence.classes)}."
         )

@@ -4,14 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from noneof.config.settings import Config, Documents, Pooling
+from noneof.config.settings import Config, Documents, Pooling, View
 from noneof.encoding.model_files import find_model
 from noneof.errors import NoneofError, listed, log
 from noneof.evidence.rows import Rows
 from noneof.inputs.example import Label
 from noneof.inputs.media import Kind
+from noneof.model.state import State
 from noneof.pooling.layers import layer_weights
 from noneof.pooling.view import OpenView
+from noneof.support.arrays import softmax
+
+# A classifier that fits rows less well than this has not learned them by heart.
+_FITS_ITS_TRAINING_ROWS = 0.8
 
 
 def check_views(views: Sequence[OpenView], config: Config, kind: Kind) -> None:
@@ -46,24 +51,15 @@ def check_classes(views: Sequence[OpenView], count: int) -> None:
 
 
 def notice_weak_promises(
-    views: Sequence[OpenView], rows: Rows, names: list[Label], config: Config, *, calibrated: bool
+    views: Sequence[OpenView], rows: Rows, names: list[Label], config: Config
 ) -> None:
-    """Say what will make the false-alarm rate hold less well. `calibrated` is by the user's rows."""
-    classifiers = [
-        view.settings
-        for view in views
-        if view.encoder.transformers and find_model(view.settings.model).has_classifier
-    ]
+    """Say what will make the false-alarm rate hold less well."""
+    classifiers = _classifiers(views)
     wanted = {each.model for each in classifiers if each.own_head and not each.finetune}
     for name in sorted(name for name in wanted if not find_model(name).labels):
         log.warning(
             f"The head of {name!r} gives several labels or a number, not one class, so only its "
             "encoder is used."
-        )
-    if classifiers and not calibrated:
-        log.warning(
-            "The model may have been trained on this data, and then it will raise more false alarms "
-            "than you asked for. Give --calibration with known examples that it has never seen."
         )
     counts = np.bincount(rows.classes[rows.classes >= 0])
     if lone := [name for name, count in zip(names, counts, strict=False) if count == 1]:
@@ -72,6 +68,29 @@ def notice_weak_promises(
         log.warning(
             "The guarantee assumes independent rows, so it is weaker where groups are large."
         )
+
+
+def check_rows_are_unseen(state: State) -> None:
+    """Rows that a classifier was trained on look too familiar to it, and would set too low a threshold."""
+    evidence, model = state.evidence, state.model
+    if evidence.calibration or state.config.unseen or len(evidence.classes) < 2:
+        return
+    if not (classifiers := _classifiers(evidence.extractor.views)):
+        return
+    rows = evidence.rows.take(evidence.split.known())
+    shares = softmax(model.logits(rows.features))[np.arange(len(rows)), rows.classes]
+    if (model.figures["accuracy"] or shares.mean()) >= _FITS_ITS_TRAINING_ROWS:
+        raise NoneofError(
+            f"{classifiers[0].model!r} fits these rows so well that it may have been trained on them, "
+            "and it would then raise more false alarms than you asked for. Give --calibration with "
+            "known examples that it has never seen. If it has seen none of these, add --set unseen=true."
+        )
+
+
+def _classifiers(views: Sequence[OpenView]) -> list[View]:
+    """The views whose model came with a classifier, and so was trained on somebody's rows."""
+    models = (view.settings for view in views if view.encoder.transformers)
+    return [each for each in models if find_model(each.model).has_classifier]
 
 
 def _check_view(view: OpenView) -> None:

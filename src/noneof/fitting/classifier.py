@@ -99,12 +99,31 @@ def learn_classifier(evidence: Evidence) -> tuple[Classifier, LeftOut]:
     return classifier, LeftOut(np.array(accuracy), np.quantile(logits.max(axis=1), _QUANTILES))
 
 
+def head_is_undertrained(evidence: Evidence) -> bool:
+    """Whether a ridge on a fine-tuned model's vectors names more validation rows rightly than its head."""
+    if not any(view.settings.finetune for view in evidence.extractor.views):
+        return False
+    split, rows = evidence.split, evidence.labelled
+    held = rows.take(validation := split.validation()[0])
+    rest = np.setdiff1d(split.training(), validation)
+    if not len(rest) or held.features.logits is None or not rows.distinct_parts:
+        return False
+    ridge, _ = fit_classifier(
+        rows.take(rest), split.groups[rest], len(evidence.classes), split.seed
+    )
+    by_head = held.features.mean_by_input(held.features.logits).argmax(axis=1)
+    by_ridge = ridge.input_logits(held.features).argmax(axis=1)
+    return bool(np.sum(by_ridge == held.classes) > np.sum(by_head == held.classes))
+
+
 def expected_accuracy(model: Model, evidence: Evidence) -> float | None:
     """None where a user's own classifier names the class, which may have learned these very rows."""
     trains = any(view.settings.finetune for view in evidence.extractor.views)
     if len(evidence.classes) < 2 or not (model.classifier or trains):
         return None
     rows = evidence.calibrating
+    if trains and not rows and model.classifier:  # It has learned the held-out rows too.
+        return None
     if trains and not rows:
         rows = evidence.rows.take(evidence.split.calibration())
     if rows and (rows := rows.without(rows.classes < 0)):

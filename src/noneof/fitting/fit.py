@@ -63,7 +63,7 @@ def fit(
         evidence = evidence.traced(data.examples, every_row)
         evidence = evidence.traced(given.examples, own) if given and own else evidence
         data = data.take(kept)
-        checks.notice_weak_promises(extractor.views, rows, data.names, config, calibrated=bool(own))
+        checks.notice_weak_promises(extractor.views, rows, data.names, config)
 
         if not config.is_plain:
             split = evidence.split
@@ -77,7 +77,9 @@ def fit(
                 calibration=given.encode(extractor, excerpts=False) if given else None,
             )
 
-    return State(config, evidence, learn(evidence, config), data.examples[0].columns), data.examples
+    state = State(config, evidence, learn(evidence, config), data.examples[0].columns)
+    checks.check_rows_are_unseen(state)
+    return state, data.examples
 
 
 def _split(rows: Rows, calibration: Rows | None, config: Config) -> Rows:

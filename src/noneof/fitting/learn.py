@@ -6,7 +6,7 @@ from noneof.calibration.conformal import cutoff
 from noneof.config.settings import Config
 from noneof.evidence.evidence import Evidence
 from noneof.fitting import cap, figures, rulings, traffic, weighing
-from noneof.fitting.classifier import learn_classifier
+from noneof.fitting.classifier import head_is_undertrained, learn_classifier
 from noneof.fitting.risk import learn_risk
 from noneof.fitting.threshold import calibrated
 from noneof.model.calibrator import Calibrator
@@ -86,7 +86,7 @@ def _from_labels(
     for fold, fusion in enumerate(weighted):
         fitted = fusion.with_terms().fitted(rows.take(split.training(fold)))
         fusions.append(rulings.with_other_rows(fitted, rows, split, fold))
-    own_head = evidence.extractor.has_classifier
+    own_head = evidence.extractor.has_classifier and not head_is_undertrained(evidence)
     classifier, left_out = (None, LeftOut.nothing()) if own_head else learn_classifier(evidence)
     memory = rulings.memory_of(evidence.rows, config)
     return Model(Calibrator(fusions, []), weighed, classifier, left_out, memory)

@@ -8,7 +8,7 @@ from noneof.evidence.rows import OTHER, Rows
 from noneof.evidence.splits import Split
 from noneof.fitting.validation import Validation
 from noneof.model.fusion import Fusion
-from noneof.model.memory import Memory
+from noneof.model.memory import ROUNDING, Memory
 from noneof.model.terms import GaussianProcess
 from noneof.pooling.features import LabelledFeatures
 from noneof.scorers.search import most_similar
@@ -22,7 +22,8 @@ _NOISE = 0.5
 # A near copy is within this share of its class's usual distance, and of that to any other label.
 _OF_USUAL = 0.35
 _OF_NEAREST_RIVAL = 0.3
-_ROUNDING = 1e-5
+# A ruling that all of so many neighbours contradict is as likely wrong as right.
+_NEIGHBOURS = 3
 
 
 def with_other_rows(fusion: Fusion, rows: LabelledFeatures, split: Split, fold: int) -> Fusion:
@@ -51,4 +52,6 @@ def memory_of(rows: Rows, config: Config) -> Memory | None:
             own = classes == number
             distances = 1 - most_similar(unit[ruled[own]], rivals, 1)[0][:, 0]
             radii[own] = np.minimum(radii[own], _OF_NEAREST_RIVAL * distances)
-    return Memory(unit[ruled], np.maximum(radii, _ROUNDING), classes)
+    nearest = most_similar(unit[ruled], unit, min(_NEIGHBOURS + 1, len(unit)))[1]
+    risks = np.sum(rows.classes[nearest] != classes[:, None], axis=1) / (2 * _NEIGHBOURS)
+    return Memory(unit[ruled], np.maximum(radii, ROUNDING), classes, risks)

@@ -1,36 +1,25 @@
-"""Bytes to text, streaming, gzipped or not."""
+"""Turns a stream of bytes, gzipped or not, into lines of text."""
 
 import codecs
 import gzip
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import islice
 from typing import IO, cast
 
-from charset_normalizer import CharsetMatch, from_bytes
+import chardet
 
 from noneof.errors import NoneofError, log
-from noneof.support.batches import first_batch
 
 LONGEST_LINE = 100_000_000
 MAX_FILE_BYTES = 500_000_000
 # Stands in for a line that was passed over. Texts hold no NUL, so none can be taken for it.
 TOO_LONG = "\0too long\0"
 TOO_LONG_REASON = f"the line is too long (over {LONGEST_LINE:,} characters); split or shorten it"
-_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _BLOCK = 1_000_000
-_SAMPLE_LINES = 5000
-# What Windows saves in each part of the world. Among all its encodings, a short file is a lottery.
-_CODE_PAGES = [
-    "cp1252",
-    "cp932",
-    "gb18030",
-    "cp949",
-    "cp950",
-    "cp874",
-    *(f"cp125{n}" for n in "0134567"),
-]
+_SAMPLE_BYTES = 8_000_000
+_WIDE_OR_BINARY = re.compile(b"[\0-\4]")
 
 
 def check_encoding(encoding: str | None) -> None:
@@ -40,51 +29,38 @@ def check_encoding(encoding: str | None) -> None:
         raise NoneofError(f"There is no encoding {encoding!r}. Give one such as cp1251.") from None
 
 
+def encoding_of(content: bytes) -> str | None:
+    """The encoding in which these bytes are text, or None if they are no text."""
+    return chardet.detect(
+        content if _WIDE_OR_BINARY.search(content) else _telling_lines(content),
+        max_bytes=_SAMPLE_BYTES,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        compat_names=False,
+    )["encoding"]
+
+
 def decoded_lines(
     stream: IO[bytes], name: str, encoding: str | None, longest: int = LONGEST_LINE
 ) -> Iterator[str]:
     """The lines of a stream, with their endings. One that is too long comes as `TOO_LONG`."""
-    buffered = io.BufferedReader(cast(io.RawIOBase, stream))
+    buffered = io.BufferedReader(cast(io.RawIOBase, stream), _SAMPLE_BYTES)
     if buffered.peek(2).startswith(b"\x1f\x8b"):
-        buffered = io.BufferedReader(cast(io.RawIOBase, gzip.GzipFile(fileobj=buffered)))
-    start = buffered.peek(512)[:512]
-    encoding = encoding or _wide_encoding(start)
-    if encoding is None and (start.startswith((b"%PDF", b"PK\x03\x04")) or b"\0\0" in start):
+        unpacked = cast(io.RawIOBase, gzip.GzipFile(fileobj=buffered))
+        buffered = io.BufferedReader(unpacked, _SAMPLE_BYTES)
+    if not (found := encoding or encoding_of(buffered.peek())):
         raise NoneofError(f"{name} is not a text file. Check its extension, or export it as CSV.")
-    if encoding is None:
-        text = io.TextIOWrapper(buffered, "utf-8-sig", "surrogateescape")
-        return _with_code_page(_bounded_lines(text, longest), name)
-    encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    return _bounded_lines(io.TextIOWrapper(buffered, encoding, "replace"), longest)
+    if not encoding and not found.startswith("utf"):
+        log.warning(f"{name} is read as {found}. If that is wrong, give --encoding.")
+    found = "utf-8-sig" if codecs.lookup(found).name == "utf-8" else found
+    return _bounded_lines(io.TextIOWrapper(buffered, found, "replace"), longest)
 
 
-def _with_code_page(lines: Iterator[str], name: str) -> Iterator[str]:
-    """Valid UTF-8 is never guessed at, since charset-normalizer can take it for Korean."""
-    for line in lines:
-        if _NOT_UTF8.search(line):
-            break
-        yield line
-    else:
-        return
-    sample = [line, *first_batch(lines, _SAMPLE_LINES, len)]
-    doubtful = dict.fromkeys(filter(_NOT_UTF8.search, sample))
-    encoding = _code_page("".join(doubtful).encode(errors="surrogateescape"))
-    log.warning(
-        f"{name} is not UTF-8, and is read as {encoding}. If that is wrong, give --encoding."
-    )
-    for line in chain(sample, lines):
-        raw = _NOT_UTF8.search(line) and line.encode(errors="surrogateescape")
-        yield raw.decode(encoding, "replace") if raw else line
-
-
-def _code_page(sample: bytes) -> str:
-    def doubt(match: CharsetMatch) -> tuple[float, float, int]:
-        # A few accents fit many code pages about equally, and the Western one is the commonest.
-        rank = min(map(_CODE_PAGES.index, match.could_be_from_charset))
-        return match.chaos - 0.2 * (rank == 0), -match.coherence, rank
-
-    best = min(from_bytes(sample, cp_isolation=_CODE_PAGES), key=doubt, default=None)
-    return min(best.could_be_from_charset, key=_CODE_PAGES.index) if best else _CODE_PAGES[0]
+def _telling_lines(content: bytes) -> bytes:
+    """Those outside ASCII, and twice as many others. More would drown a single foreign row."""
+    lines = content.splitlines(keepends=True)
+    telling = [line for line in lines if not line.isascii()]
+    return b"".join([*telling, *islice(filter(bytes.isascii, lines), 2 * len(telling))])
 
 
 def _bounded_lines(file: IO[str], longest: int) -> Iterator[str]:
@@ -101,14 +77,3 @@ def _bounded_lines(file: IO[str], longest: int) -> Iterator[str]:
             blocks, length = [], 0
     if blocks:
         yield "".join(blocks)
-
-
-def _wide_encoding(start: bytes) -> str | None:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 4 > 10 * min(even, odd):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None

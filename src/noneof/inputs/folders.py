@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
-from noneof.errors import NoneofError, listed, log
-from noneof.inputs.formats import is_maildir
+from noneof.errors import NoneofError
+from noneof.inputs.formats import is_in_maildir, is_maildir
 
 _STRAY = {
     *("thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r", "__macosx", "@eadir"),
@@ -33,6 +34,9 @@ MAIL_FOLDERS = {
 }
 _FORBIDDEN = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]|^[. ]|[. ]$')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
+_PERIOD = re.compile(
+    r"(?<!\d)(19|20)\d\d(?!\d)|^[\W_]*(q|kw|w)?\d\d?([\W_]+\d\d?)*$", re.IGNORECASE
+)
 _MOST_BYTES = 180
 _LONGEST_SUFFIX = 12
 
@@ -82,23 +86,23 @@ def labelled_files(root: Path, nested: bool) -> Iterator[tuple[Path, str | None]
     if len(entries) == 1 and entries[0].is_dir() and len(_subfolders(entries[0])) > 1:
         yield from labelled_files(entries[0], nested)
         return
-    classes, flattened = _subfolders(root), []
+    classes = _subfolders(root)
     for entry in entries:
         if not entry.is_dir():
             yield entry, None
         elif len(inner := _subfolders(entry)) > 1 and inner <= classes - {entry.name}:
             # A second copy of the collection, not a class.
             yield from labelled_files(entry, nested)
-        elif nested and not is_maildir(entry):
-            yield from ((file, file.parent.relative_to(root).as_posix()) for file in walk(entry))
         else:
-            flattened += [entry.name] if len(inner) > 1 else []
-            yield from ((file, entry.name) for file in walk(entry))
-    if flattened:
-        log.warning(
-            f"Each of {listed(flattened)} is one class, with all the folders in it. To make those "
-            "classes of their own, give `fit` --nested."
-        )
+            for file in walk(entry):
+                folder = file.parent.parent if is_in_maildir(file) else file.parent
+                yield file, class_of(folder.relative_to(root).parts, nested)
+
+
+def class_of(folders: Sequence[str], nested: bool) -> str:
+    """The class for a path of folders. One for a year or a month only keeps a class's files apart."""
+    inner = takewhile(lambda name: nested and not _PERIOD.search(name), folders[1:])
+    return "/".join([folders[0], *inner])
 
 
 def _labelled_mails(maildir: Path, nested: bool) -> Iterator[tuple[Path, str | None]]:
@@ -109,7 +113,7 @@ def _labelled_mails(maildir: Path, nested: bool) -> Iterator[tuple[Path, str | N
     for folder in filter(is_maildir, sorted(maildir.iterdir())):
         names = decode(os.fsencode(folder.name)).removeprefix(".INBOX").lstrip(".").split(".")
         if names[0].lower() not in MAIL_FOLDERS:
-            yield from ((file, "/".join(names) if nested else names[0]) for file in walk(folder))
+            yield from ((file, class_of(names, nested)) for file in walk(folder))
 
 
 def _subfolders(folder: Path) -> set[str]:

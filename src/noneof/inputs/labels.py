@@ -1,4 +1,4 @@
-"""Labels to classes. Labels that differ only in case or outer spaces are one class."""
+"""Labels to classes. Labels that are spellings of one name are one class."""
 
 import re
 import unicodedata
@@ -20,6 +20,29 @@ def label_key(label: Label) -> str:
     key = unicodedata.normalize("NFC", str(label)).strip().casefold()
     # pandas and Excel write the 1 of a column with gaps as 1.0.
     return whole[1] if (whole := re.fullmatch(r"(-?\d+)[.,]0{1,2}", key)) else key
+
+
+def spelling_key(label: Label) -> str:
+    """What the spellings of one name share, such as "Card Arrival" and "card_arrival"."""
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", label_key(label))
+
+
+class ClassIndex(dict[str, int]):
+    """The position of each class by its key. Another spelling finds it too, unless that is a class."""
+
+    def __init__(self, positions: Mapping[str, int]) -> None:
+        spellings = {spelling_key(key): position for key, position in positions.items()}
+        super().__init__(positions)
+        self._spellings = spellings
+
+    def __missing__(self, key: str) -> int:
+        return self._spellings[spelling_key(key)]
+
+    def __contains__(self, key: object) -> bool:
+        return spelling_key(str(key)) in self._spellings
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
 
 
 class SeveralLabels:
@@ -49,19 +72,20 @@ def find_classes(labels: Iterable[Label]) -> list[Label]:
     """The classes in sorted order, each under its commonest spelling."""
     spellings: defaultdict[str, Counter[Label]] = defaultdict(Counter)
     for label in labels:
-        spellings[label_key(label)][label] += 1
+        spellings[spelling_key(label)][label] += 1
     if mixed := [counts for counts in spellings.values() if len(counts) > 1]:
         merged = "; ".join(listed(counts) for counts in mixed[:5])
         log.warning(
-            f"Labels that differ only in case, spaces or a closing .0 are one class: {merged}."
+            f"Labels that differ only in case, in what parts their words, or in a closing .0 are one "
+            f"class: {merged}."
         )
-    return [spellings[key].most_common(1)[0][0] for key in sorted(spellings)]
+    return sorted((counts.most_common(1)[0][0] for counts in spellings.values()), key=label_key)
 
 
 def class_index(classes: Sequence[Label], *, by_number: bool = False) -> dict[str, int]:
     """The position of each class by its key. A model's classes also answer to their numbers."""
     numbers = {str(n): n for n in range(len(classes))} if by_number else {}
-    return numbers | {label_key(name): n for n, name in enumerate(classes)}
+    return ClassIndex(numbers | {label_key(name): n for n, name in enumerate(classes)})
 
 
 def is_unknown(example: Example, unknown_label: str | None) -> bool:

@@ -103,6 +103,11 @@ def labelled(
     return examples
 
 
+def is_in_nested_folder(example: Example) -> bool:
+    """Whether its class is named after a folder inside another."""
+    return bool(example.source) and not example.columns.label and "/" in str(example.label)
+
+
 def corrections(
     inputs: Inputs | None,
     columns: Columns,

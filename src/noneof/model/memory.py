@@ -9,6 +9,8 @@ from noneof.scorers.search import most_similar
 from noneof.support.arrays import Array, unit_length
 
 _USUAL_P_VALUE = 0.5
+# The cosine distance between two readings of one input.
+ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -19,12 +21,16 @@ class Memory:
     radii: Array
     #: Negative for none of the classes.
     classes: Array
+    #: The risk of filing a near copy by the ruling, going by the ruled row's neighbours. None in
+    #: older formats.
+    risks: Array | None = None
 
     def overrule(self, vectors: Array, found: Scores, held_out: list[Array]) -> Scores:
         asked = unit_length(vectors).astype(np.float32)
         similarities, positions = most_similar(asked, self.vectors, 1)
         nearest = positions[:, 0]
-        classes, recalled = self.classes[nearest], 1 - similarities[:, 0] <= self.radii[nearest]
+        classes, distances = self.classes[nearest], 1 - similarities[:, 0]
+        recalled = distances <= self.radii[nearest]
         if not recalled.any():
             return found
         known, other = recalled & (classes >= 0), recalled & (classes < 0)
@@ -35,5 +41,8 @@ class Memory:
         scores[other] = np.maximum(scores[other], usual.max())
         p_values[other] = 1 / (1 + len(usual))
         probabilities[known] = np.eye(probabilities.shape[1])[classes[known]]
-        risks = np.where(recalled, classes < 0, found.risks)
+        # One answer settles its own input, but may be wrong about that input's neighbours.
+        doubts = 1 - found.probabilities[np.arange(len(classes)), np.maximum(classes, 0)]
+        doubts = doubts if self.risks is None else np.maximum(doubts, self.risks[nearest])
+        risks = np.select([other, known], [1, doubts * (distances > ROUNDING)], found.risks)
         return Scores(scores, p_values, found.row_scores, probabilities, risks)

@@ -55,7 +55,12 @@ class State:
         learned += [model.memory.radii, model.memory.classes] if model.memory else []
         learned += [np.array(model.error_cap.limits)] if model.error_cap else []
         # An older detector keeps its fingerprint, so the settings that it lacked are left out.
-        later: Any = {"nested": True, "words": True, "text": {"own_words", "cautious"}}
+        later: Any = {
+            "nested": True,
+            "words": True,
+            "unseen": True,
+            "text": {"own_words", "cautious"},
+        }
         settings = self.config.model_dump(mode="json", exclude=later)
         return digest(settings, self.classes, [array.tolist() for array in learned])[:16]
 

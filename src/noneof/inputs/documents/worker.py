@@ -2,12 +2,16 @@
 
 import os
 import pickle
+import signal
 
 from noneof.errors import UnreadableError
 from noneof.inputs.documents.pages import PageSource
 
 
 def main() -> None:
+    # systemd and Ctrl+C signal the whole group. A reader finishes its file, and ends with its parent.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
     # Libraries print, so the answers get a descriptor of their own.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

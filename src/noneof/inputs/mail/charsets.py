@@ -1,27 +1,24 @@
 """A mail's bytes to text. Its charset's name means what it means to a browser."""
 
-from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 
 import webencodings
 
-# Mail that is labelled so, or not at all, is UTF-8 more often than anything else.
+from noneof.inputs.decoding import encoding_of
+
+# Programs write these when they do not know.
 _UNSTATED = {"", "us-ascii", "ascii", "unknown-8bit"}
 
 
 def decoded(content: bytes, charset: str | None) -> str:
     label = (charset or "").strip().lower()
     known = None if label in _UNSTATED else webencodings.lookup(label)
-    if known and known.name != "replacement":
-        # The WHATWG table reads GBK as its superset too, which the library leaves out.
-        return str(webencodings.decode(content, "gb18030" if known.name == "gbk" else known)[0])
-    # Mail has a few charsets that the web has not, such as UTF-7.
-    for codec in (label, "utf-8-sig"):
-        with suppress(LookupError, ValueError):
-            return content.decode(codec)
-    return content.decode("cp1252", "replace")
+    if not known or known.name == "replacement":
+        return content.decode(encoding_of(content) or "utf-8", "replace")
+    # The WHATWG table reads GBK as its superset too, which the library leaves out.
+    return str(webencodings.decode(content, "gb18030" if known.name == "gbk" else known)[0])
 
 
 def header(message: Message, name: str) -> str:

@@ -69,7 +69,7 @@ class Columns:
     #: Whether each example carries all the cells of its row.
     keep: bool = False
     #: Whether a folder inside a class's folder is a class of its own.
-    nested: bool = False
+    nested: bool = True
 
     @classmethod
     def of(cls, options: ReadOptions, labels: LabelUse) -> Self:
@@ -130,6 +130,8 @@ class Columns:
                     log.warning(
                         f"{table} has no column {name!r}, which `fit` read; reading {read!r}."
                     )
+        if read and not columns.text and (title := _title_beside(found, header, sample or {})):
+            return found | {"text": title}, (read,)
         return found, tuple(filter(None, more))
 
     def _as_at_fit(self, header: Sequence[str]) -> Self:
@@ -218,7 +220,7 @@ class Columns:
         if "description" in map(plain_name, fitting):  # Beside that, a comment is someone's reply.
             fitting = [column for column in fitting if plain_name(column) != "comment"]
         if fitting or not named:
-            return self._best("text", fitting, table)
+            return self._best("text", fitting, table) or _title_beside({}, spare, sample)
         if len(prose) > 1:
             raise NoneofError(
                 f"{table}: {named[0]!r} holds no sentences, and {listed(prose)} could each hold the "
@@ -275,6 +277,17 @@ class Columns:
     def _refuse_tie(self, role: str, columns: list[str], table: str) -> None:
         fix = f"Name one with {self._option(role)}"
         raise NoneofError(f"{table}: {listed(columns)} could each hold the {role}. {fix}.")
+
+
+def _title_beside(found: dict[str, str], header: Sequence[str], sample: Sample) -> str | None:
+    """The column of titles that go before the texts. One of codes, or of a few topics, is none."""
+    for column in header:
+        cells = [cell for cell in sample.get(column, ()) if isinstance(cell, str) and cell.strip()]
+        is_prose = wordiness(cells) > _CODES and 2 * len(set(cells)) > len(cells)
+        is_free = column not in found.values() and "picked" not in found
+        if plain_name(column.rpartition(".")[2]) in SUBJECTS and is_prose and is_free:
+            return column
+    return None
 
 
 def _reads_as_a_header(cell: str) -> bool:

@@ -21,7 +21,8 @@ USUAL = {
     "picked": "pickedbymonitor pickedforreview",
     "page": "pagenumber",
 }
-SUBJECTS = {"subject", "title", "summary", "headline", "betreff", "objet", "asunto"}
+SUBJECTS = {"subject", "title", "summary", "headline", "shortdescription", "betreff", "titel"}
+SUBJECTS |= {"objet", "titre", "asunto", "título", "oggetto", "titolo", "onderwerp", "assunto"}
 OWNERS = {"customer", "client", "user", "ticket", "email", "mail", "review", "message", "support"}
 # Names that tell the role more surely than the other usual ones, also as a longer name's last word.
 _SURE = {

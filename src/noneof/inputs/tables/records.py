@@ -8,12 +8,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from noneof.errors import UnreadableError, listed, log
+from noneof.errors import NoneofError, UnreadableError, listed, log
 from noneof.inputs.example import Box, ColumnNames, Example, as_text, is_missing, text_example
 from noneof.inputs.labels import SeveralLabels
 from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.grid import Table
 from noneof.inputs.tables.names import repeated
+from noneof.inputs.tables.nested import name_of, unprinted, with_inner_columns
 from noneof.inputs.vectors import vector_example
 from noneof.support.batches import first_batch
 from noneof.support.output import unescaped
@@ -25,9 +26,13 @@ _SAMPLE_ROWS = 100
 
 def examples_of(table: Table, columns: Columns, name: str, path: Path | None) -> Iterator[Example]:
     """Paths in the table are relative to its file."""
+    table, inner = with_inner_columns(table)
     top = first_batch(table.records, _SAMPLE_ROWS, lambda record: len(str(record)))
-    sample = {c: [r.get(c) for r in top if isinstance(r, dict)] for c in table.header}
-    found, more_text = columns.find(table.header, name, sample)
+    sample = {c: [name_of(r.get(c)) for r in top if isinstance(r, dict)] for c in table.header}
+    # An inner column is read only by name, or `labels.description` would rival `body`.
+    asked = {*columns.named, *columns.remembered.more_text, *columns.remembered}
+    header = [column for column in table.header if column not in inner - asked]
+    found, more_text = columns.find(header, name, sample)
     if columns.labels == "ignored" and "picked" not in found:
         found.pop("label", None)
     single = {role: found[role] for role in ColumnNames._fields if role in found}
@@ -46,23 +51,31 @@ def examples_of(table: Table, columns: Columns, name: str, path: Path | None) ->
         if isinstance(record, UnreadableError):
             yield Example(str(number), source=source, error=str(record))
             continue
-        cells = {role: record.get(column) for role, column in found.items()}
+        cells = {role: name_of(record.get(column)) for role, column in found.items()}
         if picked := "picked" in cells:
             cells = {role: unescaped(c) if isinstance(c, str) else c for role, c in cells.items()}
         given_id = as_text(cells.get("id"))
         row_id = given_id or str(number)
+        if isinstance(label := several.first(name_of(unprinted(cells.get("label")))), dict):
+            raise NoneofError(
+                f"{name}: the label of row {row_id} is an object with the keys {listed(label)}. "
+                f"Name the one that holds the class, as in --label-column {names.label}.KEY."
+            )
         row: dict[str, Any] = {
-            "label": as_text(several.first(cells.get("label"))),
+            "label": as_text(label),
             "group": as_text(cells.get("group")),
             "picked": picked,
             "columns": names,
         }
         if columns.keep:
-            row["cells"] = tuple((c, _kept(record.get(c))) for c in table.header if c)
+            row["cells"] = tuple(
+                (c, _kept(record.get(c))) for c in table.header if c and c not in inner
+            )
         if "vector" in cells:
             yield vector_example(row_id, cells["vector"], source=source, **row)
         elif "text" in cells:
-            texts = filter(None, map(as_text, [cells["text"], *map(record.get, more_text)]))
+            further = (name_of(record.get(column)) for column in more_text)
+            texts = filter(None, map(as_text, [cells["text"], *further]))
             text = "\n\n".join(texts) if more_text else cells["text"]
             yield text_example(row_id, text, source=source, **row)
         elif written := as_text(cells["path"]):
