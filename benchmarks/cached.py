@@ -2,7 +2,7 @@
 
 from unittest.mock import patch
 
-from noneof.model.judge import Judge, JudgedBatch
+from noneof.detector.model.judge import Judge, JudgedBatch
 
 
 def judged(detector, rows) -> JudgedBatch:
@@ -11,4 +11,7 @@ def judged(detector, rows) -> JudgedBatch:
 
 def always_cached():
     """Meanwhile even live traffic is cached, which changes nothing but the time."""
-    return patch("noneof.detector.Judge", lambda state, cutoff, _: Judge(state, cutoff, True))
+    return patch(
+        "noneof.detector.detector.Judge",
+        lambda state, cutoff, _, cap: Judge(state, cutoff, True, cap),
+    )

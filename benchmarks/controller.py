@@ -9,11 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
+from noneof import Verdict
+from noneof.detector.backend import Judged
 from noneof.inputs.example import Example
-from noneof.workspace import tallies
-from noneof.workspace.classes import Classes
-from noneof.workspace.items import Entry, Items
-from noneof.workspace.ledger import Ledger
+from noneof.workspace.answers import Answers
+from noneof.workspace.ledger.items import Entry
+from noneof.workspace.ledger.ledger import Ledger
+from noneof.workspace.ledger.tallies import Tally
+from noneof.workspace.policy.live import LivePolicy
+from noneof.workspace.records import Records
 from noneof.workspace.settings import SettingsFile
 from noneof.workspace.status import misfiled
 
@@ -41,19 +45,20 @@ def verdicts(traffic: str, seed: int) -> tuple[np.ndarray, ...]:
 def run(traffic: str, seed: int, folder: Path) -> tuple[float, float, bool]:
     """The share filed after the first day, the share of errors, and whether the interval holds that."""
     (folder / "workspace.toml").write_text(f"max_error = {CAP}\nseed = {seed}")
-    ledger = Ledger.create(folder / "ledger.sqlite")
-    ledger.run("PRAGMA synchronous = OFF")
-    Classes(ledger).start(range(CLASSES), None)
-    items, (risks, closest, truth) = Items(ledger, SettingsFile(folder)), verdicts(traffic, seed)
+    ledger, (risks, closest, truth) = Ledger.at(None), verdicts(traffic, seed)
+    ledger.classes.add_field("label", range(CLASSES), None)
+    ledger.versions.add(1, at_work=True, learned=0, held_back=[])
+    records = Records(ledger, LivePolicy(ledger, SettingsFile(folder), None), lambda _: {})
     for day in np.split(np.arange(len(risks)), DAYS):
         pairs = zip(closest[day].tolist(), risks[day].tolist(), strict=True)
-        rows = ({"status": "known", "review": False, "closest": c, "risk": r} for c, r in pairs)
-        items.enter([Entry(Example(""), row, 1) for row in rows])
-        asked = ledger.column("SELECT number FROM items WHERE pending")
-        items.answer({number: int(truth[number - 1]) for number in asked}, None)
-    filed = np.array(ledger.column("SELECT outcome FROM items ORDER BY number")) != "review"
-    told = misfiled(tallies.Tally.total(tallies.by_class(ledger).values()))
-    ledger.close()
+        judged = [Judged(Verdict("", "known", closest=c, risk=r)) for c, r in pairs]
+        records.enter([Entry(Example("", str(n))) for n in day], judged, 1)
+        while asked := ledger.queries.pending(len(risks)):
+            Answers(ledger).answer({number: int(truth[number - 1]) for number in asked}, None)
+    filed = (
+        np.array([item.outcome for item in records.numbered(range(1, len(risks) + 1))]) != "review"
+    )
+    told = misfiled(Tally.total(ledger.tallies.by_class().values()))
     wrong = np.sum((closest != truth) & filed) / max(filed.sum(), 1)
     return filed[A_DAY:].mean(), wrong, told["low"] <= wrong <= told["high"]
 

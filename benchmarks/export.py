@@ -12,8 +12,8 @@ import numpy as np
 from benchmarks.cached import judged
 from benchmarks.suites import SUITES
 from noneof import Detector
-from noneof.config.choices import Choices
-from noneof.model.linear_head import LinearHead
+from noneof.detector.config.choices import Choices
+from noneof.detector.model.linear_head import LinearHead
 from noneof.support.arrays import unit_length
 
 

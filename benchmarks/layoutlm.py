@@ -13,11 +13,11 @@ import numpy as np
 from benchmarks import suites
 from benchmarks.cached import judged
 from noneof import Detector
-from noneof.config.choices import Choices
-from noneof.fitting.masks import with_passes
-from noneof.model.fusion import Fusion
-from noneof.pooling.extractor import Extractor
-from noneof.pooling.view import OpenView
+from noneof.detector.config.choices import Choices
+from noneof.detector.fitting.masks import with_passes
+from noneof.detector.model.fusion import Fusion
+from noneof.detector.pooling.extractor import Extractor
+from noneof.detector.pooling.view import OpenView
 from noneof.scorers import metrics
 
 MODEL = "microsoft/layoutlm-base-uncased"

@@ -105,6 +105,20 @@ def traffic(suite: str) -> None:
         show(f"{suite}, traffic with {share:.0%} unknown ({', '.join(findings)})", pairs)
 
 
+def styles(suite: str) -> None:
+    """A tenth of the traffic is unknown, and some of the known inputs come in a model-written wrapping."""
+    for share, wrapping in itertools.product((0.15, 0.4), WRAPPINGS):
+        pairs, rng = [], random.Random(0)
+        for detector, known, unknown in fitted(suite):
+            styled = [
+                replace(r, text=wrapping.format(r.text)) if rng.random() < share else r
+                for r in known
+            ]
+            inbox, *fresh = mixed(styled, unknown, 0.1)
+            pairs.append(compared(detector, detector.adapt(inbox), *fresh))
+        show(f"{suite}, {share:.0%} as {wrapping!r}", pairs)
+
+
 def reviews(suite: str) -> None:
     """Traffic with 10% unknown, of which a person labels 30 of the flagged rows."""
     pairs = []
@@ -159,12 +173,17 @@ def cost(suite: str) -> None:
     )
 
 
+WRAPPINGS = (
+    "Message from our partner portal in Lisbon: {}",
+    "My elderly father asked me to write: {}",
+)
 TEXT = ["banking", "hwu64", "clinc", "newsgroups-15"]
 PARTS = {
     cost: ["banking"],
     other: [*TEXT, "pdfs", "scans"],
     unseen: ["banking", "hwu64", "newsgroups-15"],
     traffic: TEXT,
+    styles: ["banking", "hwu64"],
     reviews: ["banking"],
     rate: ["hwu64"],
 }

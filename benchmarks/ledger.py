@@ -17,8 +17,8 @@ from benchmarks import suites
 from benchmarks.service import serving
 from noneof import Detector, Workspace
 from noneof.inputs.example import Example
-from noneof.workspace.intake import _REQUEST
-from noneof.workspace.items import Entry
+from noneof.workspace.ledger.items import Entry
+from noneof.workspace.site import Site
 
 A_WEEK = 10_000
 IDLE_SECONDS = 30
@@ -66,18 +66,20 @@ def scale(folder: Path) -> None:
     """The same 2,000 verdicts are entered again and again. Audits are answered, and half the reviews."""
     workspace, rows = at_work(folder, 2000)
     rows, texts = rows[:2000], [row.text for row in rows[:200]]
-    verdicts = _REQUEST.rows(workspace.detector, rows)
-    entries = [
-        Entry(Example("", row.text), own, 1) for row, own in zip(rows, verdicts, strict=True)
-    ]
-    ledger, items, now = workspace._ledger, workspace._items, time.time()
+    site, now = Site(folder, {}), time.time()
+    judged = list(site.versions.at_work().backend.judge(rows))
+    ledger, pipeline = site.ledger, site.pipeline
     for size in (100_000, 1_000_000):
-        while (count := ledger.last("items")) < size:
+        while (count := ledger.items.last()) < size:
+            entries = [Entry(Example("", f"{row.text} {count}")) for row in rows]
             with patch("time.time", return_value=now - (10**6 - count) / A_WEEK * 7 * 86_400):
-                labels = dict(zip(items.enter(entries), (row.label for row in rows), strict=True))
-            asked = "outcome = 'audit' OR pending AND number % 2"
-            query = f"SELECT number FROM items WHERE number > ? AND ({asked})"
-            items.answer({n: labels[n] for n in ledger.column(query, count)}, None)
+                numbers = pipeline.records.enter(entries, judged, 1)
+            standings = ledger.decisions.standings(numbers)
+            asked = ((standings[n][0], row.label) for n, row in zip(numbers, rows, strict=True))
+            answers = {
+                s.item: y for s, y in asked if s.outcome == "audit" or (s.pending and s.item % 2)
+            }
+            pipeline.answers.answer(answers, None)
         works = {
             "add of 200": lambda: workspace.add(texts),
             "add of 1": lambda: workspace.add(texts[:1]),
@@ -95,7 +97,7 @@ def scale(folder: Path) -> None:
         before = _cpu_seconds(run.pid)
         time.sleep(IDLE_SECONDS)
         print(f"an idle run: {(_cpu_seconds(run.pid) - before) / IDLE_SECONDS:.1%} of a core")
-    print(f"the ledger: {ledger.path.stat().st_size / 1e6:,.0f} MB")
+    print(f"the ledger: {ledger.database.path.stat().st_size / 1e6:,.0f} MB")
 
 
 def _cpu_seconds(process: int) -> float:

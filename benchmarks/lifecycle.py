@@ -14,9 +14,9 @@ import numpy as np
 from benchmarks.cached import judged
 from benchmarks.suites import rows
 from noneof import Detector
-from noneof.calibration.conformal import p_values
-from noneof.insight.drift import drift_p_value
-from noneof.insight.monitor import DRIFT_LEVEL
+from noneof.detector.calibration.conformal import p_values
+from noneof.detector.insight.drift import drift_p_value
+from noneof.detector.insight.monitor import DRIFT_LEVEL
 
 TRIALS, BATCH, CALIBRATION = 500, 500, 1500
 

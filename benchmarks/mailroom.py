@@ -19,7 +19,7 @@ import tifftools
 from benchmarks import suites
 from benchmarks.cached import judged
 from noneof import Detector
-from noneof.calibration import error_cap
+from noneof.detector.calibration import error_cap
 from noneof.inputs.labels import NONE_OF_THESE
 
 BATCH = 12

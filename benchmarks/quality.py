@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.suites import SUITES, VALIDATION, Task
 from noneof import Detector
 from noneof.cli.options import settings_from
-from noneof.config.presets import MAIL
+from noneof.detector.config.presets import MAIL
 
 SINGLE_SCORERS = [
     "knn",

@@ -108,7 +108,7 @@ def outcome(item, truth) -> dict:
         "audit": item.outcome == "audit",
         "closest": verdict.closest,
         "truth": truth,
-        "risk": None if verdict.review else verdict.risk,
+        "risk": verdict.risk if verdict.status == "known" else None,
     }
 
 

@@ -19,8 +19,8 @@ from tokenizers import ByteLevelBPETokenizer
 from benchmarks.quality import show
 from benchmarks.suites import rows
 from noneof import Detector
-from noneof.config.settings import Documents
-from noneof.encoding.passes import PLAIN
+from noneof.detector.config.settings import Documents
+from noneof.detector.encoding.passes import PLAIN
 from noneof.inputs.documents.page import Words
 from noneof.inputs.documents.reader import DocumentReader
 from noneof.support.cache import Cache

@@ -25,9 +25,9 @@ import transformers as hf
 
 from benchmarks.suites import DATA, rows, scans_with_words
 from noneof import Detector, scorers
-from noneof.config.models import TEXT_MODEL, VISION_MODEL
-from noneof.encoding.passes import PLAIN
-from noneof.fitting.masks import MaskSearch
+from noneof.detector.config.models import TEXT_MODEL, VISION_MODEL
+from noneof.detector.encoding.passes import PLAIN
+from noneof.detector.fitting.masks import MaskSearch
 from noneof.support.records import Reading
 
 FOLDER = Path(sys.argv[1])

@@ -23,8 +23,8 @@ from benchmarks import suites
 from benchmarks.cached import judged
 from noneof import Detector
 from noneof.cli.options import settings_from
-from noneof.config.models import TEXT_MODEL
-from noneof.model.risk import fixed_risks
+from noneof.detector.config.models import TEXT_MODEL
+from noneof.detector.model.risk import fixed_risks
 from noneof.scorers.metrics import auroc
 
 # Each suite's rows, and how many of them are fitted on and judged.

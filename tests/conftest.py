@@ -5,6 +5,7 @@ import os
 import queue
 import shutil
 import sys
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 import diskcache
@@ -15,11 +16,13 @@ from threadpoolctl import threadpool_limits
 
 from noneof import Detector
 from noneof.cli import main
-from noneof.encoding.onnx.builder import GraphBuilder
+from noneof.detector.encoding.onnx.builder import GraphBuilder
 from noneof.inputs.documents import reader
 from noneof.support.cache import Cache
 from noneof.support.machine import cores
 from tests import tiny
+from tests.connectors import dovecot
+from tests.samples import write_pdf
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.register_profile("long", settings.get_profile("seeded"), max_examples=5000)
@@ -105,7 +108,7 @@ def _shared_readers():
 def _settled_files():
     """No test's files are still being written, unless it says so."""
     with pytest.MonkeyPatch.context() as patched:
-        patched.setattr("noneof.batch.sorting.inbox.sleep", lambda _: None)
+        patched.setattr("noneof.connectors.folder.inbox.sleep", lambda _: None)
         yield
 
 
@@ -129,6 +132,15 @@ def model(tmp_path_factory):
 @pytest.fixture(scope="session")
 def detector(model):
     return Detector(model=model()).fit(tiny.TEXTS, tiny.LABELS)
+
+
+@pytest.fixture(scope="session", name="reader")
+def _detector_of_documents(model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("documents")
+    files = [write_pdf(folder / f"{n}.pdf", [[text]]) for n, text in enumerate(tiny.TEXTS[::4])]
+    return Detector(model=model(), documents={"vision_model": model("vit")}).fit(
+        files, tiny.LABELS[::4]
+    )
 
 
 @pytest.fixture(scope="session")
@@ -174,3 +186,20 @@ def browser():
         else:
             quiet = ["--disable-background-networking"]
             yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
+@pytest.fixture(scope="session")
+def _dovecots():
+    with ExitStack() as running:
+        yield functools.cache(lambda more: running.enter_context(dovecot.dovecot(more)))
+
+
+@pytest.fixture
+def server(request, _dovecots, monkeypatch):
+    """A mail server that noneof trusts, and has the password for."""
+    if not dovecot.PROGRAM.exists():
+        pytest.skip("Dovecot is not installed")
+    running = _dovecots(dovecot.CAPABILITIES[getattr(request, "param", "as it is")])
+    monkeypatch.setenv("SSL_CERT_FILE", str(running.root / "cert.pem"))
+    monkeypatch.setenv("NONEOF_IMAP_PASSWORD", dovecot.PASSWORD)
+    return running

@@ -66,8 +66,15 @@ def blobs(classes=4, rows=60, width=16, seed=0):
 def same_verdicts(first, second, tolerance=1e-4):
     """The stated tolerance: scores agree to 1 in 10,000 of their range."""
     assert [(v.status, v.closest) for v in first] == [(v.status, v.closest) for v in second]
-    scores = np.array([[v.score or 0 for v in verdicts] for verdicts in (first, second)])
-    assert np.abs(scores[0] - scores[1]).max() <= tolerance * max(np.abs(scores).max(), 1e-3)
+    assert [v.review for v in first] == [v.review for v in second]
+
+    def both(name):
+        return np.array([[getattr(v, name) or 0 for v in verdicts] for verdicts in (first, second)])
+
+    assert np.ptp(both("score"), axis=0).max() <= tolerance * max(np.abs(both("score")).max(), 1e-3)
+    # A p-value moves by a whole step where a score passes that of a held-out row.
+    for name, most in {"confidence": 20 * tolerance, "risk": 0.02, "p_value": 0.02}.items():
+        assert np.ptp(both(name), axis=0).max() <= most, name
 
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"

@@ -4,10 +4,19 @@ import os
 from typing import TYPE_CHECKING
 
 from noneof.errors import NoneofError
-from noneof.verdict import Candidate, Explanation, Item, Neighbour, StrangeWords, Verdict, to_frame
+from noneof.verdict import (
+    Candidate,
+    Change,
+    Explanation,
+    Item,
+    Neighbour,
+    StrangeWords,
+    Verdict,
+    to_frame,
+)
 
 if TYPE_CHECKING:
-    from noneof.detector import Detector
+    from noneof.detector.detector import Detector
     from noneof.workspace.workspace import Workspace
 
 # Both libraries report to their makers unless told otherwise before they start. Every process
@@ -18,6 +27,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 __version__ = "3.0.0"
 __all__ = [
     "Candidate",
+    "Change",
     "Detector",
     "Explanation",
     "Item",
@@ -33,7 +43,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # Loaded on first use, so that `--help`, the scorers and reader processes start quickly.
     if name == "Detector":
-        from noneof.detector import Detector
+        from noneof.detector.detector import Detector
 
         return Detector
     if name == "Workspace":

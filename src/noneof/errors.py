@@ -25,6 +25,10 @@ class NoSuchItemError(NoneofError):
     """A workspace was asked for an item that it does not hold."""
 
 
+class AwayError(NoneofError):
+    """A folder or a server cannot be used for now. Nothing is lost, and the same call may work later."""
+
+
 class LedgerError(NoneofError):
     """A workspace's ledger cannot be used for now. The same call may work later."""
 

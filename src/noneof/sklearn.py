@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from noneof.detector import Detector
+from noneof.detector.detector import Detector
 from noneof.errors import NoneofError, require_full_build
 from noneof.inputs.example import as_text
 from noneof.support.arrays import Array

@@ -1,11 +1,14 @@
 """The answer for one input."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
 from noneof.errors import NoneofError, require
+
+# An audit is filed, and also put before a person. A replaced item was a wrong cut of a batch.
+Outcome = Literal["filed", "audit", "review", "unreadable", "replaced"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +55,7 @@ class Verdict:
     risk: float | None = None
 
 
-FIELDS = tuple(field.name for field in fields(Verdict))
+FIELDS = tuple(each.name for each in fields(Verdict))
 PAGE_FIELDS = ("text_source", "pages_read", "page")
 
 
@@ -112,13 +115,32 @@ class Item:
     text: str | None
     #: Where its file lies now, if it has one.
     path: Path | None
-    #: An audit is filed, and also put before a person. An answer does not change the outcome.
-    outcome: Literal["filed", "audit", "review", "unreadable"]
+    #: What the workspace did with it. An answer does not change that.
+    outcome: Outcome
     #: The class under which it is filed: a person's answer, or else the detector's class.
     label: str | int | float | None
     verdict: Verdict
     #: Whether it waits for a person, and whether one has answered.
     pending: bool
+    answered: bool
+    #: For each field its class, or None while that is undecided. `label` is the first field's.
+    labels: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """An item's labels as they were after one decision. Changes are numbered in their order."""
+
+    number: int
+    #: The item's.
+    id: str
+    label: str | int | float | None
+    labels: dict[str, Any]
+    pending: bool
+    #: The name of whoever answered, or else "person", "detector", "rule", "copy" or "system".
+    by: str
+    time: str
+    outcome: Outcome
     answered: bool
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from noneof import Verdict
-from noneof.model.judge import JudgedBatch
+from noneof.detector.model.judge import JudgedBatch
 from tests.samples import same_verdicts
 from tests.tiny import TEXTS
 
@@ -33,7 +33,7 @@ def check(path, detector, texts=MANY):
 KILLED = """
 import itertools, os, signal
 from noneof.cli import main
-from noneof.model.judge import JudgedBatch
+from noneof.detector.model.judge import JudgedBatch
 usual, count = JudgedBatch.verdicts, itertools.count()
 def verdicts(*arguments):
     for verdict in usual(*arguments):

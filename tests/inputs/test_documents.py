@@ -12,8 +12,8 @@ from PIL import Image, ImageOps
 from reportlab.pdfgen.canvas import Canvas
 
 from noneof import NoneofError
-from noneof.config.settings import Documents
-from noneof.encoding.preprocess.layout import layout_vector
+from noneof.detector.config.settings import Documents
+from noneof.detector.encoding.preprocess.layout import layout_vector
 from noneof.inputs import media
 from noneof.inputs.documents import ocr, rapid, reader
 from noneof.inputs.documents.images import ImageFile

@@ -16,9 +16,9 @@ from openpyxl import Workbook
 
 from benchmarks.suites import DATA
 from noneof import Detector, NoneofError
-from noneof.config.choices import Choices
-from noneof.config.presets import DOCUMENTS
-from noneof.config.settings import Documents
+from noneof.detector.config.choices import Choices
+from noneof.detector.config.presets import DOCUMENTS
+from noneof.detector.config.settings import Documents
 from noneof.errors import UnreadableError
 from noneof.inputs.documents.pages import PageSource
 from noneof.inputs.example import Example

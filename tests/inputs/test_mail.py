@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks.suites import DATA
-from noneof.config.presets import MAIL
-from noneof.encoding.preprocess.mail import as_written
+from noneof.detector.config.presets import MAIL
+from noneof.detector.encoding.preprocess.mail import as_written
 from noneof.inputs import containers
 from noneof.inputs.example import Example
 from noneof.inputs.media import screened

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import AppendingTiffWriter
 
-from noneof.config.settings import Documents
+from noneof.detector.config.settings import Documents
 from noneof.inputs.documents import paper
 from noneof.inputs.documents.images import ImageFile
 from noneof.inputs.documents.pages import PageSource

@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 
 from noneof import Detector
+from noneof.detector.storage.folder import FORMAT
 from noneof.scorers.registry import SCORERS
-from noneof.storage.folder import FORMAT
 from noneof.verdict import as_row
 from tests import tiny
 from tests.samples import write_pdf

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from noneof import Detector, Workspace
-from noneof.workspace.ledger import SCHEMA
+from noneof.workspace.ledger.ledger import SCHEMA
 from tests.release.make_detectors import SAVED
 from tests.tiny import LABELS, TEXTS
 
@@ -59,10 +59,9 @@ def main() -> None:
         os.environ["NONEOF_CACHE"] = work  # Forgetting empties it.
         workspace = at_work(folder := Path(work, "mailroom"))
         frozen.with_suffix(".json").write_text(json.dumps(contents(workspace), indent=1) + "\n")
-        workspace._ledger.close()
-        for record in (folder / "filed/log.csv", folder / "filed/.noneof/journal.jsonl"):
-            record.write_bytes(record.read_bytes().replace(work.encode(), b""))
-        shutil.copytree(folder, frozen, ignore=shutil.ignore_patterns("inbox"))
+        workspace._site.ledger.close()
+        (log := folder / "filed/log.csv").write_bytes(log.read_bytes().replace(work.encode(), b""))
+        shutil.copytree(folder, frozen, ignore=shutil.ignore_patterns("inbox", "key"))
 
 
 if __name__ == "__main__":

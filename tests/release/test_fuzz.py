@@ -15,7 +15,7 @@ from hypothesis.extra.numpy import arrays
 
 from noneof import Detector, NoneofError
 from noneof.cli.options import settings_from
-from noneof.config import settings as models
+from noneof.detector.config import settings as models
 from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.files import read_table
 from noneof.scorers import registry

@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw
 
 from benchmarks.service import serving
 from noneof import Detector
-from noneof.config.settings import Documents
+from noneof.detector.config.settings import Documents
 from noneof.inputs.audio import read_sound
 from noneof.inputs.documents.reader import DocumentReader
 from noneof.inputs.example import Example

@@ -15,8 +15,8 @@ import typer
 
 from noneof import Detector
 from noneof.cli import app
-from noneof.config.models import LARGE_TEXT_MODEL, TEXT_MODEL, VISION_MODEL
-from noneof.encoding import model_files
+from noneof.detector.config.models import LARGE_TEXT_MODEL, TEXT_MODEL, VISION_MODEL
+from noneof.detector.encoding import model_files
 from noneof.web.schema import Texts
 from tests.samples import blobs, write_pdf
 from tests.tiny import LABELS, TEXTS

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from noneof import Detector
-from noneof.storage.migration import Saved, migrate
+from noneof.detector.storage.migration import Saved, migrate
 from noneof.verdict import as_row
 from tests import tiny
 from tests.release.make_detectors import JUNK, SAVED, inputs_of

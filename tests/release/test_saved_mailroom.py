@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 
 from noneof import Detector
+from noneof.detector.backend import Backend
 from noneof.inputs.example import text_example
-from noneof.inputs.labels import NONE_OF_THESE
-from noneof.inputs.tables.columns import Columns
-from noneof.review.table import Answers
+from noneof.workspace.reviewing import desk_for
 from tests.release.make_detectors import SAVED
 from tests.tiny import TEXTS
 
@@ -48,8 +47,10 @@ def test_only_the_files_that_a_person_moved_are_learned(old):
 
 
 def test_a_review_resumes_from_the_table_and_its_answers_teach(old):
-    answers, skipped = Answers(Path("labels.csv"), Columns()), text_example("4", "skipped for now")
-    assert list(answers.labels().values()) == ["poem", "delivery", NONE_OF_THESE, None]
-    answers.give({skipped.fingerprint(): replace(skipped, label="repair")})
+    texts = [SONNET, "zq zq %%", "skipped for now"]
+    inputs = [replace(text_example("4", text), picked=True) for text in texts]
+    desk = desk_for(Backend(old), inputs, Path("labels.csv"))
+    assert (desk.next(5, ()), "poem" in desk.classes()) == ([inputs[2].fingerprint()], True)
+    desk.answer({inputs[2].fingerprint(): "repair"}, None)
     verdicts = old.update(Path("labels.csv")).predict([SONNET, "zq zq %%", "skipped for now"])
     assert [verdict.label for verdict in verdicts] == ["poem", None, "repair"]

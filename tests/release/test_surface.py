@@ -1,4 +1,4 @@
-"""The public surface. A line may be added to surface.txt, but a released one never leaves it.
+"""What the manual shows. A line leaves surface.txt only with a step in CHANGELOG.md.
 
 python -m tests.release.test_surface prints the present surface.
 """
@@ -15,13 +15,14 @@ import typer
 import noneof
 from noneof import scorers, sklearn
 from noneof.cli import app
-from noneof.config import settings
-from noneof.config.presets import PRESETS
+from noneof.detector.config import settings
+from noneof.detector.config.presets import PRESETS
+from noneof.inputs.documents.settings import PageSettings
 from noneof.scorers.registry import SCORERS
 from noneof.study import design
 from noneof.web.admission import Access
 from noneof.web.app import create_app
-from noneof.workspace.desk import WorkspaceDesk
+from noneof.workspace.desk import Desk
 from noneof.workspace.settings import WorkspaceSettings
 from tests.release.make_detectors import SAVED, TEXTS
 
@@ -58,7 +59,12 @@ def command_line():
 
 
 def toml():
-    for model in {**vars(settings), **vars(design), "": WorkspaceSettings}.values():
+    for model in {
+        **vars(settings),
+        **vars(design),
+        "": WorkspaceSettings,
+        "pages": PageSettings,
+    }.values():
         if inspect.isclass(model) and issubclass(model, settings.Settings):
             for key, field in model.model_fields.items():
                 yield f"setting {model.__name__}.{key}"
@@ -74,7 +80,7 @@ def toml():
 def json_and_routes(folder):
     detector = noneof.Detector.load(SAVED / "format-1" / "text")
     workspace = noneof.Workspace(shutil.copytree(SAVED / "workspace-1", Path(folder, "w")))
-    status, desk = workspace.status(), WorkspaceDesk(workspace)
+    status, desk = workspace.status(), Desk(lambda: workspace._site.pipeline, list)
     results = {
         "summary": detector.summary(),
         "summary.views": detector.summary()["views"][0],
@@ -88,14 +94,23 @@ def json_and_routes(folder):
         },
     }
     yield from (f"json {name}.{key}" for name, result in results.items() for key in result)
-    schema = create_app(detector, Access(None, True, 1, 1, 1), desk, desk).openapi()
+    schema = create_app(detector, Access(None, True, 1, 1, 1), desk, workspace).openapi()
     for path, methods in schema["paths"].items():
         for method, operation in methods.items():
             yield f"route {method} {path}"
             yield from (
                 f"route {method} {path}?{p['name']}" for p in operation.get("parameters", ())
             )
-    for name in ("Texts", "Answers", "Answer", "NewItems", "Items", "Item", "Label"):
+    for name in (
+        "Texts",
+        "Verdicts",
+        "ExplainedVerdict",
+        "NewItems",
+        "Items",
+        "Item",
+        "Answer",
+        "Change",
+    ):
         yield from (
             f"json {name}.{key}" for key in schema["components"]["schemas"][name]["properties"]
         )
@@ -103,7 +118,21 @@ def json_and_routes(folder):
 
 def surface():
     with tempfile.TemporaryDirectory() as folder:
-        return sorted({*python(), *command_line(), *toml(), *json_and_routes(folder)})
+        return {*python(), *command_line(), *toml(), *json_and_routes(folder)}
+
+
+def shown(lines):
+    """Those whose last name stands in the code of the README or the manual."""
+    pages = HERE.parents[1] / "README.md", *(HERE.parents[1] / "docs").glob("*.md")
+    code = " ".join(
+        re.findall(r"```.*?```|`.*?`", "".join(p.read_text("utf-8") for p in pages), re.S)
+    )
+    words = set(re.findall(r"[\w-]+", code))
+    names = (
+        re.findall(r"[\w-]+", re.sub(r" = .*\)$| \(required\)|\{.*?\}", "", line))[-1]
+        for line in lines
+    )
+    return {line for line, name in zip(lines, names, strict=True) if name in words}
 
 
 def as_required(line):
@@ -112,11 +141,10 @@ def as_required(line):
 
 
 def test_the_surface_changes_only_on_purpose():
-    released, present = set((HERE / "surface.txt").read_text().splitlines()), set(surface())
-    assert released - present - set(map(as_required, present)) == set(), (
-        "programs that use these would break"
-    )
-    assert present - released == set(), "add these to surface.txt, if they are to be kept for good"
+    released, present = set((HERE / "surface.txt").read_text().splitlines()), surface()
+    broken = released - present - set(map(as_required, present))
+    assert broken == set(), "programs that use these would break"
+    assert shown(present) - released == set(), "the manual shows these, so add them to surface.txt"
 
 
 def test_the_manual_lists_the_public_names():
@@ -128,4 +156,4 @@ def test_the_manual_lists_the_public_names():
 
 
 if __name__ == "__main__":
-    print("\n".join(surface()))
+    print("\n".join(sorted(shown(surface()))))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from noneof import Detector
-from noneof.encoding.torch.network import Network
+from noneof.detector.encoding.torch.network import Network
 from noneof.scorers import metrics
 from noneof.study import data, runner
 from noneof.study.design import SHIPPED, read_study

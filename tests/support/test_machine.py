@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from noneof import Detector, NoneofError
 from noneof.batch.on_ray import placement
-from noneof.encoding.torch import network, pretrained
-from noneof.storage import arrays
+from noneof.detector.encoding.torch import network, pretrained
+from noneof.detector.storage import arrays
 from noneof.support import machine
 from tests.samples import same_verdicts
 from tests.tiny import TEXTS

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.service import serving
-from noneof import Detector, Workspace
+from noneof import Workspace
 from tests.samples import MARKUP, write_pdf
 from tests.tiny import LABELS, TEXTS
 from tests.web.browsing import check_screen, press
@@ -41,11 +41,17 @@ def page(running, browser):
     page.on("request", lambda request: asked.append(request.url.removeprefix("blob:")))
     page.on("pageerror", lambda error: faults.append(error))
     page.goto(f"{running[1]}#try")
-    page.get_by_label("API key").fill(KEY)
-    page.keyboard.press("Enter")
+    page.get_by_label("API key").click()
+    page.keyboard.type(f"{KEY}\n")
+    expect(page.get_by_text("Known classes")).to_be_visible()
+    page.reload()
     expect(page.get_by_text("Known classes")).to_be_visible()
     yield page
     assert ([url for url in asked if not url.startswith(running[1])], faults) == ([], [])
+
+
+def link(folder, port):
+    return f"http://127.0.0.1:{port}/#key={(folder / 'key').read_text().strip()}"
 
 
 def go(page, screen):
@@ -157,7 +163,7 @@ def test_classes_are_renamed_merged_and_retired(running, page):
 def test_a_workspace_without_labels_opens_on_its_groups(browser, tmp_path):
     workspace = Workspace.create(tmp_path / "w", data=TEXTS)
     with serving(tmp_path / "w", command="run") as (_, port):
-        (page := browser.new_page()).goto(f"http://127.0.0.1:{port}/")
+        (page := browser.new_page()).goto(link(tmp_path / "w", port))
         page.get_by_role("button", name="Name this group").first.click()
         page.get_by_label("Belongs").first.uncheck()
         page.get_by_role("button", name="Open").first.click()
@@ -170,15 +176,11 @@ def test_a_workspace_without_labels_opens_on_its_groups(browser, tmp_path):
     assert len(workspace.items(label="orders")) == 7
 
 
-def test_every_page_can_be_reached_and_a_cut_mended(model, browser, tmp_path):
-    files = [write_pdf(tmp_path / f"{n}.pdf", [[text]]) for n, text in enumerate(TEXTS[::4])]
-    detector = Detector(model=model(), documents={"vision_model": model("vit")}).fit(
-        files, LABELS[::4]
-    )
-    workspace = Workspace.create(tmp_path / "w", detector=detector, split=True)
+def test_every_page_can_be_reached_and_a_cut_mended(reader, browser, tmp_path):
+    workspace = Workspace.create(tmp_path / "w", detector=reader, split=True)
     assert len(workspace.add([write_pdf(tmp_path / "batch.pdf", [[t] for t in TEXTS[:7]])])) == 7
     with serving(tmp_path / "w", command="run") as (_, port):
-        (page := browser.new_page()).goto(f"http://127.0.0.1:{port}/")
+        (page := browser.new_page()).goto(link(tmp_path / "w", port))
         page.get_by_role("button", name="Cuts").click()
         for number in range(2, 8):
             page.get_by_label(f"Page {number} starts").uncheck()

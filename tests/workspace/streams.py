@@ -1,10 +1,13 @@
 """Workspaces at work, on vectors or on the tiny model's texts."""
 
 import functools
+import sqlite3
+from contextlib import closing, contextmanager
 
 import numpy as np
 
 from noneof import Detector, Workspace
+from noneof.workspace.ledger.database import Database
 from tests.tiny import LABELS, TEXTS
 
 NAMES = ["invoice", "letter", "order", "claim", "poem"]
@@ -57,3 +60,34 @@ def edit_settings(folder, **values):
 def holds(folder, text):
     """The files in which a text can be read."""
     return [f.name for f in folder.rglob("*") if f.is_file() and text.encode() in f.read_bytes()]
+
+
+class Killed(BaseException):
+    pass
+
+
+def at_every_step(patch, die):
+    """Calls `die` before and after each transaction, and wherever a file is made safe or moved."""
+    writing = Database.writing
+
+    @contextmanager
+    def dying(database):
+        connection = database._connection
+        is_outermost, before = not connection.in_transaction, connection.total_changes
+        with writing(database):
+            yield
+            if counts := is_outermost and database.path and connection.total_changes > before:
+                die()
+        if counts:
+            die()
+
+    patch.setattr(Database, "writing", dying)
+    patch.setattr("noneof.connectors.folder.filed.sync", die)
+    patch.setattr("noneof.support.output.sync", die)
+
+
+def answers_in(folder):
+    """The label and the person of every answer that the ledger has."""
+    query = "SELECT c.name, d.name FROM decisions d JOIN classes c ON c.number = label WHERE kind = 'answer'"
+    with closing(sqlite3.connect(folder / "ledger.sqlite")) as ledger:
+        return ledger.execute(f"{query} ORDER BY d.number").fetchall()

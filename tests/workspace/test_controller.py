@@ -5,10 +5,10 @@ import pytest
 from scipy.stats import nbinom
 from sklearn.linear_model import LogisticRegression
 
-from noneof.workspace import controller
-from noneof.workspace.controller import ErrorCurve
+from noneof.workspace.ledger.tallies import Tally
+from noneof.workspace.policy import controller
+from noneof.workspace.policy.controller import ErrorCurve
 from noneof.workspace.status import misfiled
-from noneof.workspace.tallies import Tally
 
 
 def tally(wrong, audited, chances, cap=0.05):

@@ -9,13 +9,11 @@ from contextlib import suppress
 
 import pytest
 
-from noneof import Detector, NoneofError, Workspace
-from noneof.workspace.items import label_of
-from noneof.workspace.ledger import Ledger
+from noneof import NoneofError, Workspace
 from tests.inputs.test_inbox import mail
 from tests.samples import write_pdf
 from tests.tiny import LABELS, TEXTS
-from tests.workspace.streams import on_texts
+from tests.workspace.streams import Killed, answers_in, at_every_step, on_texts
 
 FILES = {
     "a.txt": TEXTS[1],
@@ -137,12 +135,8 @@ def test_tables_and_mailboxes_in_the_inbox_become_items(detector, tmp_path):
     assert len(list(tmp_path.glob("w/filed/_originals/*"))) == 3
 
 
-def test_documents_are_split_filed_and_learned(model, tmp_path):
-    files = [write_pdf(tmp_path / f"{n}.pdf", [[text]]) for n, text in enumerate(TEXTS[::4])]
-    detector = Detector(model=model(), documents={"vision_model": model("vit")}).fit(
-        files, LABELS[::4]
-    )
-    workspace = Workspace.create(tmp_path / "w", detector=detector, split=True)
+def test_documents_are_split_filed_and_learned(reader, tmp_path):
+    workspace = Workspace.create(tmp_path / "w", detector=reader, split=True)
     batch = write_pdf(tmp_path / "batch.pdf", [[TEXTS[1]], [TEXTS[-1]]])
     first, second, lost = workspace.add([batch, tmp_path / "lost.pdf"], ids=["B", "L"])
     assert [(each.id, each.outcome) for each in (second, lost)] == [
@@ -160,10 +154,6 @@ def test_documents_are_split_filed_and_learned(model, tmp_path):
     assert workspace.detector.predict([workspace.item("B").path])[0].label == "memo"
 
 
-class Killed(BaseException):
-    pass
-
-
 @pytest.mark.parametrize("fault", [Killed(), OSError(errno.ENOSPC, "No space left on device")])
 def test_a_kill_or_a_full_disk_at_any_step_loses_and_repeats_nothing(
     fault, workspace, tmp_path, monkeypatch
@@ -177,8 +167,7 @@ def test_a_kill_or_a_full_disk_at_any_step_loses_and_repeats_nothing(
     for name in ("b.txt", "c.txt", "x.exe"):
         (tmp_path / "w/in" / name).unlink()
     workspace.use_version(1)
-    workspace._ledger.close()
-    writing = Ledger.writing
+    workspace._site.ledger.close()
     for last in itertools.count():
         folder, steps = shutil.copytree(tmp_path / "w", tmp_path / f"w{last}"), itertools.count()
 
@@ -187,13 +176,7 @@ def test_a_kill_or_a_full_disk_at_any_step_loses_and_repeats_nothing(
                 raise fault
 
         with monkeypatch.context() as patch:
-            patch.setattr("noneof.batch.sorting.folder.sync", die)
-            patch.setattr("noneof.support.output.sync", die)
-            patch.setattr("noneof.workspace.shelves.sync", die)
-            patch.setattr(
-                "noneof.workspace.shelves.label_of", lambda i, die=die: die() or label_of(i)
-            )
-            patch.setattr(Ledger, "writing", lambda self, die=die: die() or writing(self))
+            at_every_step(patch, die)
             with suppress(Killed, OSError, NoneofError):
                 work(folder)
         is_past_the_end = next(steps) <= last
@@ -203,7 +186,7 @@ def test_a_kill_or_a_full_disk_at_any_step_loses_and_repeats_nothing(
             "a.txt": FIRST,
             "odd.txt": LAST,
         }
-        assert (mended.status()["items"], mended._ledger.last("answers")) == (32, 31)
+        assert (mended.status()["items"], len(answers_in(folder))) == (32, 31)
         assert not os.listdir(folder / "in")
         if is_past_the_end:
             assert last > 15
@@ -215,8 +198,8 @@ def test_a_kill_while_it_learns_leaves_the_old_version_at_work(workspace, tmp_pa
         raise Killed
 
     with monkeypatch.context() as patch:
-        patch.setattr("noneof.workspace.versions.Versions.put_to_work", die)
-        patch.setattr("noneof.workspace.versions.Versions.prune", die)
+        patch.setattr("noneof.workspace.learning.versions.Versions.put_to_work", die)
+        patch.setattr("noneof.workspace.learning.versions.Versions.prune", die)
         with pytest.raises(Killed):
             workspace.learn()
     again = Workspace(tmp_path / "w")

@@ -1,16 +1,24 @@
 """Items and answers, and a ledger that loses and repeats none."""
 
 import sqlite3
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas
 import pytest
 
 from noneof import Detector, NoneofError, Workspace
-from noneof.workspace import tallies
 from tests.samples import same_verdicts
 from tests.tiny import LABELS, TEXTS
-from tests.workspace.streams import day, draw, edit_settings, holds, on_texts, on_vectors
+from tests.workspace.streams import (
+    answers_in,
+    day,
+    draw,
+    edit_settings,
+    holds,
+    on_texts,
+    on_vectors,
+)
 
 
 def test_an_item_for_each_input_with_the_verdict_of_the_detector(detector, tmp_path):
@@ -25,16 +33,20 @@ def test_an_item_for_each_input_with_the_verdict_of_the_detector(detector, tmp_p
     assert again.pending() == [items[1]]
 
 
-def test_a_key_or_a_tables_row_comes_twice_without_harm(detector, tmp_path, caplog):
+def test_a_key_or_a_tables_row_comes_twice_without_harm(detector, tmp_path):
     workspace = on_texts(tmp_path / "w", detector)
-    first = workspace.add(TEXTS[:3], ids=["T/1", 2, 2])
+    first = workspace.add([*TEXTS[:2], TEXTS[1]], ids=["T/1", 2, 2])
     assert [item.id for item in first] == ["T/1", "2", "2"]
-    assert workspace.add(["Something else"], ids=["T/1"]) == first[:1]
-    assert "came before with another text" in caplog.text
+    (other,) = workspace.add(["Something else"], ids=["T/1"])
+    assert (other.id, other.text, workspace.item("T/1")) == ("T/1#2", "Something else", first[0])
+    assert workspace.add(["Something else"], ids=["T/1"]) == [other]
     export = pandas.DataFrame({"id": ["2", "3"], "text": TEXTS[5:7]})
     rows = workspace.add(export)
     assert workspace.add(export) == rows
-    assert (rows[0].id != "2", rows[1].id, workspace.status()["items"]) == (True, "3", 34)
+    assert (rows[0].id, rows[1].id, workspace.status()["items"]) == ("2#2", "3", 35)
+    assert workspace.add([""], ids=["E"])[0].outcome == "unreadable"
+    assert workspace.add([TEXTS[7]], ids=["E"]) == [workspace.item("E")]
+    assert workspace.item("E").text == TEXTS[7]
 
 
 def test_a_later_answer_overrules_and_all_stay_in_the_ledger(detector, tmp_path):
@@ -53,7 +65,7 @@ def test_a_later_answer_overrules_and_all_stay_in_the_ledger(detector, tmp_path)
             == workspace.detector.predict([item.text])[0].label
             == label
         )
-    given = workspace._ledger.column("SELECT label FROM answers WHERE person = 'a clerk'")
+    given = [label for label, by in answers_in(tmp_path / "w") if by == "a clerk"]
     assert given == ["Numbers", "(none of these)", "repair"]
 
 
@@ -69,10 +81,13 @@ def test_a_later_answer_overrules_and_all_stay_in_the_ledger(detector, tmp_path)
         (lambda w: w.update(rename={"memo": "x"}), "no class 'memo'"),
         (lambda w: w.update(forget=["nope"]), "nothing under 'nope'"),
         (lambda w: w.use_version(7), "no version 7"),
-        (lambda w: Workspace.create(w._path, detector=w.detector), "a workspace already"),
-        (lambda w: Workspace.create(w._path / "x", detector=w.detector, classes=["a"]), "alone"),
-        (lambda w: Workspace.create(w._path / "x", detector=w.detector, audit=0), "`audit`"),
-        (lambda w: Workspace(w._path / "versions"), "not a workspace"),
+        (lambda w: Workspace.create(w._site.folder, detector=w.detector), "a workspace already"),
+        (
+            lambda w: Workspace.create(w._site.folder / "x", detector=w.detector, classes=["a"]),
+            "alone",
+        ),
+        (lambda w: Workspace.create(w._site.folder / "x", detector=w.detector, audit=0), "`audit`"),
+        (lambda w: Workspace(w._site.folder / "versions"), "not a workspace"),
     ],
 )
 def test_a_wrong_call_is_refused_and_changes_nothing(call, fault, tmp_path):
@@ -123,17 +138,18 @@ def test_several_at_once_lose_and_repeat_nothing_and_the_sums_stay_right(tmp_pat
 
     with ThreadPoolExecutor(4) as pool:
         assert min(pool.map(work, range(4))) > 1
-    assert (first.status()["items"], first._ledger.last("answers")) == (320, 260)
-    kept = tallies.by_class(first._ledger)
-    with tallies.changing(first._ledger, None):
-        pass
-    for name, recounted in tallies.by_class(first._ledger).items():
-        assert vars(kept[name]) == pytest.approx(vars(recounted))
+    assert (first.status()["items"], len(answers_in(tmp_path / "w"))) == (320, 260)
+    status, items = first.status(), first.items(1000)
+    assert status["filed"] == sum(item.outcome in ("filed", "audit") for item in items)
+    assert status["audits"] == sum(item.outcome == "audit" and item.answered for item in items)
+    assert status["pending"] == sum(item.pending for item in items)
+    came = Counter(item.label or item.verdict.closest for item in items)
+    assert {each["class"]: each["items"] for each in status["classes"]} == came
 
 
 def test_a_full_disk_refuses_a_step_whole(tmp_path):
     workspace = on_vectors(tmp_path / "w")
-    ledger, before = workspace._ledger, workspace.status()
+    ledger, before = workspace._site.ledger.database, workspace.status()
     ledger.run(f"PRAGMA max_page_count = {ledger.value('PRAGMA page_count') + 2}")
     with pytest.raises(NoneofError, match="disk is full"):
         day(workspace, 1)
@@ -144,7 +160,7 @@ def test_a_full_disk_refuses_a_step_whole(tmp_path):
 
 
 def test_a_newer_or_damaged_ledger_is_refused(tmp_path):
-    on_vectors(tmp_path / "w")._ledger.close()
+    on_vectors(tmp_path / "w")._site.ledger.close()
     database = sqlite3.connect(tmp_path / "w" / "ledger.sqlite")
     database.execute("PRAGMA user_version = 99")
     database.close()

@@ -3,17 +3,20 @@
 import csv
 import json
 import os
+import re
 import signal
 import time
+from dataclasses import asdict
 
 import pytest
 import requests
 
 from benchmarks.service import serving
 from noneof import Workspace
-from noneof.batch.sorting import watch
+from noneof.support import polling
 from noneof.workspace import loop
-from tests.samples import MARKUP
+from noneof.workspace.learning.learner import ENOUGH_ANSWERS
+from tests.samples import MARKUP, write_pdf
 from tests.tiny import LABELS, TEXTS
 from tests.workspace.streams import edit_settings, on_texts
 
@@ -50,7 +53,7 @@ def test_a_helpdesk_posts_tickets_and_their_answers_and_it_learns(running):
     def get(path):
         return requests.get(f"{url}/v1/{path}", headers=KEY).json()
 
-    texts, ids = [f"Sonnet {n} of 7 7 7" for n in range(loop.ENOUGH_ANSWERS)], list(range(50))
+    texts, ids = [f"Sonnet {n} of 7 7 7" for n in range(ENOUGH_ANSWERS)], list(range(50))
     first = post("items", texts=texts, ids=[f"T/{n}" for n in ids]).json()["items"]
     assert (
         post("items", texts=texts[:1], ids=["T/0"]).json()["items"][0]["time"] == first[0]["time"]
@@ -85,15 +88,15 @@ def test_an_upload_is_filed_under_its_name_once(running):
     sent = {"files": [("files", ("../../up.txt", TEXTS[1]))], "data": {"ids": "U"}, "headers": KEY}
     answers = [requests.post(f"{url}/v1/items/files", **sent).json() for _ in range(2)]
     assert answers[0]["items"][0]["id"] == answers[1]["items"][0]["id"] == "U"
-    assert list(workspace._path.glob("filed/*/up*")) == [workspace.item("U").path]
+    assert list(workspace._site.folder.glob("filed/*/up*")) == [workspace.item("U").path]
 
 
 def test_the_loop_outlasts_an_inbox_that_is_away(detector, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(watch, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(polling, "POLL_SECONDS", 0.01)
     workspace = on_texts(tmp_path / "w", detector, inbox=tmp_path / "in")
     edit_settings(tmp_path / "w", settle=0)
     (tmp_path / "in").rename(away := tmp_path / "away")
-    with loop.Loop(workspace, take=lambda _: None):
+    with loop.Loop(workspace._site):
         soon(lambda: "It will be tried again" in caplog.text)
         (away / "a.txt").write_text(TEXTS[1])
         away.rename(tmp_path / "in")
@@ -125,8 +128,45 @@ def test_the_commands_from_a_detector_to_a_report(noneof, saved, tmp_path, monke
     assert (row["label"], row["text"], row["answered"]) == (MARKUP, TEXTS[1], "true")
     for call, fault in {
         ("update", saved, "--retire", "repair"): "give --out",
-        ("run", "w", "--host", "0.0.0.0"): "NONEOF_API_KEY",
         ("init", "x", "--detector", saved, "--split"): "cuts documents",
         ("init", "x", "--detector", saved, "--inbox", "in", "--into", "."): "would be a class",
     }.items():
         assert fault in noneof(*call).err
+
+
+def test_run_asks_for_its_own_key_everywhere_and_predicts_under_its_cap(reader, tmp_path):
+    workspace = Workspace.create(tmp_path / "w", detector=reader)
+    sent = {
+        "files": [("files", ("a.pdf", write_pdf(tmp_path / "a.pdf", [[TEXTS[1]]]).read_bytes()))]
+    }
+    with serving(tmp_path / "w", command="run") as (run, port):
+        url, key = (
+            f"http://127.0.0.1:{port}/v1",
+            re.search(r"/#key=(\S+)", run.stderr.readline())[1],
+        )
+        assert requests.get(f"{url}/status").status_code == 401
+        assert requests.post(f"{url}/items/files", **sent).status_code == 401
+        assert requests.post(f"{url}/items/files", **sent, headers={"X-API-Key": key}).ok
+        (verdict,) = requests.post(
+            f"{url}/predict/files", **sent, headers={"X-API-Key": key}
+        ).json()["verdicts"]
+        assert (verdict["status"], verdict["review"]) == ("known", True)
+        changes = requests.get(f"{url}/changes?after=0", headers={"X-API-Key": key}).json()[
+            "changes"
+        ]
+        assert changes == [asdict(change) for change in workspace.changes()] != []
+
+
+def test_without_a_key_another_ports_page_is_still_refused(detector, tmp_path):
+    on_texts(tmp_path / "w", detector)
+    with serving(tmp_path / "w", "--no-auth", command="run") as (_, port):
+        url, sent = f"http://127.0.0.1:{port}", {"files": [("files", ("a.txt", TEXTS[1]))]}
+        for headers, code in [
+            ({}, 200),
+            ({"Origin": url}, 200),
+            ({"Origin": "http://127.0.0.1:9"}, 403),
+            ({"Sec-Fetch-Site": "same-site"}, 403),
+        ]:
+            assert (
+                requests.post(f"{url}/v1/items/files", **sent, headers=headers).status_code == code
+            )

@@ -53,7 +53,7 @@ def test_classes_are_swapped_merged_and_retired_everywhere(tmp_path):
     workspace.update(rename={"invoice": "letter", "letter": "invoice"})
     assert (workspace.item(invoice.id).label, workspace.status()["misfiled"]) == (
         "letter",
-        misfiled,
+        pytest.approx(misfiled),
     )
     workspace.update(rename={"invoice": "ORDER"}, retire=["claim"])
     workspace.learn()

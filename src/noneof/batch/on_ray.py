@@ -3,7 +3,7 @@
 import logging
 import os
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -32,6 +32,8 @@ class SavedDetector:
     #: None if it has not been saved.
     folder: Path | None
     fingerprint: str
+    #: Those of a workspace, which are not saved with it.
+    limits: Hashable
     device: str
     cache: bool
     password: str | None = field(repr=False)
@@ -111,7 +113,7 @@ def _judge(row: dict[str, bytes]) -> dict[str, bytes]:
 def _opened(saved: SavedDetector) -> Detecting:
     """Loaded once in each worker process."""
     detector = saved.load(
-        saved.folder, device=saved.device, cache=saved.cache, password=saved.password
+        saved.folder, saved.limits, device=saved.device, cache=saved.cache, password=saved.password
     )
     if detector.summary()["fingerprint"] != saved.fingerprint:
         raise NoneofError(

@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -6,7 +6,6 @@ from noneof.cli import options as o
 from noneof.cli.summary import print_summary
 
 
-@o.shares(*o.LABELLED, "group_column", "no_labels")
 def calibrate(
     folder: o.DetectorFolder,
     data: o.Data,
@@ -23,10 +22,22 @@ def calibrate(
     unknown_label: Annotated[
         str | None, Option(help="The label of rows of no known class.")
     ] = None,
-    **shared: Any,
+    text_column: o.TextColumn = None,
+    path_column: o.PathColumn = None,
+    vector_column: o.VectorColumn = None,
+    sheet: o.Sheet = None,
+    label_column: o.LabelColumn = None,
+    id_column: o.IdColumn = None,
+    group_column: o.GroupColumn = None,
+    no_labels: o.NoLabels = False,
+    encoding: o.Encoding = None,
+    password: o.Password = None,
+    device: o.Device = "auto",
+    cache: o.Cache = True,
 ) -> None:
     """Reset the threshold on fresh known inputs, with no refit, or cap the errors."""
-    detector = o.load(folder, shared)
+    options = locals()
+    detector = o.load(folder, options)
     fresh = detector.calibrate(
         data,
         false_alarm=false_alarm,
@@ -34,6 +45,6 @@ def calibrate(
         max_error=o.caps_from(max_error) if max_error else None,
         unknown_label=unknown_label,
         out=out,
-        **o.reading(shared),
+        **o.reading(options),
     )
     print_summary(fresh.summary(), out)

@@ -16,10 +16,10 @@ def config(
     assignments: o.Assignments = None,
 ) -> None:
     """Print the settings of a preset or a saved detector, as TOML for --config."""
-    from noneof.config.choices import Choices, to_toml
-    from noneof.config.presets import DOCUMENTS
-    from noneof.config.settings import Config
-    from noneof.storage.folder import read
+    from noneof.detector.config.choices import Choices, to_toml
+    from noneof.detector.config.presets import DOCUMENTS
+    from noneof.detector.config.settings import Config
+    from noneof.detector.storage.folder import read
 
     if folder is None:
         choices = Choices(None, o.settings_from({"preset": preset}, assignments))

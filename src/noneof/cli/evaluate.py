@@ -11,7 +11,6 @@ from noneof.support.output import percent
 _CLASSES_SHOWN = 15
 
 
-@o.shares(*o.LABELLED, "no_labels")
 def evaluate(
     folder: o.DetectorFolder,
     known: Annotated[Path, Option(metavar="DATA", help="Inputs of the known classes.")],
@@ -23,17 +22,28 @@ def evaluate(
     report: o.Report = None,
     false_alarm: o.FalseAlarm = None,
     guarantee: o.Guarantee = None,
-    **shared: Any,
+    text_column: o.TextColumn = None,
+    path_column: o.PathColumn = None,
+    vector_column: o.VectorColumn = None,
+    sheet: o.Sheet = None,
+    label_column: o.LabelColumn = None,
+    id_column: o.IdColumn = None,
+    no_labels: o.NoLabels = False,
+    encoding: o.Encoding = None,
+    password: o.Password = None,
+    device: o.Device = "auto",
+    cache: o.Cache = True,
 ) -> None:
     """Measure accuracy, false alarms and detection."""
-    detector = o.load(folder, shared)
+    options = locals()
+    detector = o.load(folder, options)
     result = detector.evaluate(
         known,
         unknown=unknown,
         report=report,
         false_alarm=false_alarm,
         guarantee=guarantee,
-        **o.reading(shared),
+        **o.reading(options),
     )
     if as_json:
         print(json.dumps(result, indent=2))
@@ -42,7 +52,7 @@ def evaluate(
 
 
 def _print(result: dict[str, Any]) -> None:
-    from noneof.insight.evaluation import MEASURES
+    from noneof.detector.insight.evaluation import MEASURES
 
     print(f"{result['known']:,} known and {result['unknown']:,} unknown inputs")
     if result["estimate"]:

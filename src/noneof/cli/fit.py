@@ -1,4 +1,3 @@
-import inspect
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,16 +11,36 @@ def _documents(help: str, *names: str) -> Any:
     return Option(*names, help=help, rich_help_panel="Documents")
 
 
-def _settings(
+# The flags that stand for a setting of the same name.
+_SAME = "false_alarm guarantee unknown_label seed examples nested model finetune own_head passes pooling"
+_SAME += " scorer preset config precision"
+# The flags whose setting has another name.
+_KEYS = {
+    "fold": "passes.fold",
+    "per_page": "documents.per_page",
+    "max_pages": "documents.max_pages",
+    "ocr": "documents.ocr",
+    "language": "documents.language",
+    "vision_model": "documents.vision_model",
+}
+
+
+def fit(
+    data: o.Data,
+    out: o.Out,
+    calibration: Annotated[
+        Path | None, Option(metavar="DATA", help="Known inputs to set the threshold by.")
+    ] = None,
+    doubts: Annotated[
+        Path | None,
+        Option(metavar="TABLE", help="List the rows whose label seems wrong, for `review`."),
+    ] = None,
     false_alarm: o.FalseAlarm = None,
     guarantee: o.Guarantee = None,
     unknown_label: o.UnknownLabel = None,
     seed: Annotated[int | None, Option(help="Decides splits, masks and training.")] = None,
     examples: Annotated[bool | None, Option(help="Keep excerpts, for explanations.")] = None,
-    nested: Annotated[
-        bool | None,
-        Option(help="A folder inside a class's folder is a class of its own. Default: it is."),
-    ] = None,
+    nested: o.Nested = None,
     model: Annotated[str | None, o.method("A Hugging Face model's name, or a folder.")] = None,
     finetune: Annotated[bool | None, o.method("Train the model on DATA.")] = None,
     own_head: Annotated[bool | None, o.method("Keep the model's own classifier, if any.")] = None,
@@ -56,41 +75,25 @@ def _settings(
         str | None, _documents("Read scans with Tesseract, such as rus or eng+ara.")
     ] = None,
     vision_model: Annotated[str | None, _documents("The page image's encoder, or none.")] = None,
-) -> None:
-    """Never called: its parameters are the flags of `fit` that stand for a setting."""
-
-
-_FLAGS = inspect.signature(_settings).parameters
-# The flags whose setting has another name.
-_KEYS = {
-    "fold": "passes.fold",
-    "per_page": "documents.per_page",
-    "max_pages": "documents.max_pages",
-    "ocr": "documents.ocr",
-    "language": "documents.language",
-    "vision_model": "documents.vision_model",
-}
-
-
-@o.shares(*o.LABELLED, "group_column", "no_labels", flags=_FLAGS.values())
-def fit(
-    data: o.Data,
-    out: o.Out,
-    calibration: Annotated[
-        Path | None, Option(metavar="DATA", help="Known inputs to set the threshold by.")
-    ] = None,
-    doubts: Annotated[
-        Path | None,
-        Option(metavar="TABLE", help="List the rows whose label seems wrong, for `review`."),
-    ] = None,
-    **shared: Any,
+    text_column: o.TextColumn = None,
+    path_column: o.PathColumn = None,
+    vector_column: o.VectorColumn = None,
+    sheet: o.Sheet = None,
+    label_column: o.LabelColumn = None,
+    id_column: o.IdColumn = None,
+    group_column: o.GroupColumn = None,
+    no_labels: o.NoLabels = False,
+    encoding: o.Encoding = None,
+    password: o.Password = None,
+    device: o.Device = "auto",
+    cache: o.Cache = True,
 ) -> None:
     """Fit a detector on labelled examples."""
+    options = locals()
     from noneof import Detector
 
-    flags = {_KEYS.get(name, name): shared.pop(name, None) for name in _FLAGS}
-    assignments = flags.pop("assignments")
+    flags = {_KEYS.get(name, name): options[name] for name in (*_SAME.split(), *_KEYS)}
     settings = o.settings_from(flags, assignments)
-    detector = Detector(**settings, **o.running(shared))
-    detector.fit(data, calibration=calibration, doubts=doubts, out=out, **o.reading(shared))
+    detector = Detector(**settings, **o.running(options))
+    detector.fit(data, calibration=calibration, doubts=doubts, out=out, **o.reading(options))
     print_summary(detector.summary(), out, methods=True)

@@ -1,6 +1,6 @@
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -9,7 +9,6 @@ from noneof.cli.status import print_groups, print_headline
 from noneof.support.output import printable
 
 
-@o.shares(*o.LABELLED, "group_column")
 def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="The workspace's new folder.")],
     data: Annotated[
@@ -44,9 +43,21 @@ def init(
     split: o.Split = False,
     seed: Annotated[int, Option(help="Draws the audits.")] = 0,
     unknown_label: o.UnknownLabel = None,
-    **shared: Any,
+    nested: o.Nested = None,
+    text_column: o.TextColumn = None,
+    path_column: o.PathColumn = None,
+    vector_column: o.VectorColumn = None,
+    sheet: o.Sheet = None,
+    label_column: o.LabelColumn = None,
+    id_column: o.IdColumn = None,
+    group_column: o.GroupColumn = None,
+    encoding: o.Encoding = None,
+    password: o.Password = None,
+    device: o.Device = "auto",
+    cache: o.Cache = True,
 ) -> None:
     """Make a workspace, which files, asks, learns and keeps a cap on errors."""
+    options = locals()
     from noneof import Workspace
 
     workspace = Workspace.create(
@@ -62,7 +73,9 @@ def init(
         split=split,
         seed=seed,
         unknown_label=unknown_label,
-        **shared,
+        nested=nested,
+        **o.running(options),
+        **o.reading(options),
     )
     print(
         printable(f"Made the workspace {folder}, with {len(workspace.detector.classes)} classes.")

@@ -11,7 +11,6 @@ from noneof.errors import NoneofError
 from noneof.support.output import percent, printable
 
 
-@o.shares(*o.UNLABELLED, "id_column")
 def monitor(
     folder: o.DetectorFolder,
     inputs: o.Inputs = None,
@@ -23,16 +22,26 @@ def monitor(
         float | None, Option(help="Flag so that this share of the flags is false, such as 0.1.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    **shared: Any,
+    text_column: o.TextColumn = None,
+    path_column: o.PathColumn = None,
+    vector_column: o.VectorColumn = None,
+    sheet: o.Sheet = None,
+    id_column: o.IdColumn = None,
+    whole_file: o.WholeFile = False,
+    encoding: o.Encoding = None,
+    password: o.Password = None,
+    device: o.Device = "auto",
+    cache: o.Cache = True,
 ) -> None:
     """Test a batch for drift, and group its unknowns into candidate classes."""
+    options = locals()
     if not inputs:
         raise NoneofError("There is nothing to monitor. Give a file or folder, or -.")
     names = (Path(f"candidates{f'-{n}' * (n > 1)}.csv") for n in count(1))
     out = out or next(name for name in names if not name.exists())
-    detector = o.load(folder, shared)
+    detector = o.load(folder, options)
     result = detector.monitor(
-        *inputs, false_discovery=false_discovery, out=out, report=report, **o.reading(shared)
+        *inputs, false_discovery=false_discovery, out=out, report=report, **o.reading(options)
     )
     if as_json:
         print(json.dumps(result, indent=2))

@@ -1,12 +1,10 @@
 """Options that several commands share."""
 
-import inspect
 import sys
 import tomllib
-from collections.abc import Callable, Iterable
 from glob import glob
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -17,7 +15,7 @@ from noneof.inputs.tables.columns import ReadOptions
 if TYPE_CHECKING:
     from noneof import Detector
 
-Command = TypeVar("Command", bound=Callable[..., None])
+_RUNNING = ("password", "device", "cache")
 
 
 def _column(help: str, *names: str) -> Any:
@@ -46,43 +44,27 @@ Data = Annotated[
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to save the detector in.")]
 
 
-def _shared(
-    text_column: Annotated[
-        list[str] | None, _column("The column that holds the text. Repeat it to join several.")
-    ] = None,
-    path_column: Annotated[str | None, _column("The column that names each row's file.")] = None,
-    vector_column: Annotated[
-        str | None, _column("The column that holds ready-made embeddings.")
-    ] = None,
-    sheet: Annotated[
-        str | None, _column("The sheet of a workbook. Default: the one with the data.")
-    ] = None,
-    label_column: Annotated[str | None, _column("The column that holds the class.")] = None,
-    id_column: Annotated[str | None, _column("The column that identifies a row.")] = None,
-    group_column: Annotated[
-        str | None, _column("Rows with one value here stay on one side of a split.")
-    ] = None,
-    no_labels: Annotated[bool, _column("Ignore any labels.", "--no-labels")] = False,
-    whole_file: Annotated[
-        bool, _column("A .txt file is one text, not one a line.", "--whole-file")
-    ] = False,
-    encoding: Annotated[
-        str | None, _column("Of text files, such as cp1251. Default: detect it.")
-    ] = None,
-    password: Annotated[
-        str | None, Option(envvar="NONEOF_PASSWORD", help="Opens locked PDFs.")
-    ] = None,
-    device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
-    cache: Annotated[bool, Option(help="Keep features and OCR on disk.")] = True,
-) -> None:
-    """Never called: `shares` lends these parameters to the commands."""
-
-
-RUNNING = ("password", "device", "cache")
-READING = ("text_column", "path_column", "vector_column", "sheet", "encoding", *RUNNING)
-LABELLED = (*READING, "label_column", "id_column")
-UNLABELLED = (*READING, "whole_file")
-
+TextColumn = Annotated[
+    list[str] | None, _column("The column that holds the text. Repeat it to join several.")
+]
+PathColumn = Annotated[str | None, _column("The column that names each row's file.")]
+VectorColumn = Annotated[str | None, _column("The column that holds ready-made embeddings.")]
+Sheet = Annotated[str | None, _column("The sheet of a workbook. Default: the one with the data.")]
+LabelColumn = Annotated[str | None, _column("The column that holds the class.")]
+IdColumn = Annotated[str | None, _column("The column that identifies a row.")]
+GroupColumn = Annotated[
+    str | None, _column("Rows with one value here stay on one side of a split.")
+]
+NoLabels = Annotated[bool, _column("Ignore any labels.", "--no-labels")]
+WholeFile = Annotated[bool, _column("A .txt file is one text, not one a line.", "--whole-file")]
+Encoding = Annotated[str | None, _column("Of text files, such as cp1251. Default: detect it.")]
+Password = Annotated[str | None, Option(envvar="NONEOF_PASSWORD", help="Opens locked PDFs.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
+Cache = Annotated[bool, Option(help="Keep features and OCR on disk.")]
+Nested = Annotated[
+    bool | None, Option(help="A folder inside a class's folder is a class. Default: it is.")
+]
+NoAuth = Annotated[bool, Option("--no-auth", help="Let in whoever can reach it, with no key.")]
 FalseAlarm = Annotated[
     float | None, Option(help="The share of known inputs that may be flagged; 0.05 unless set.")
 ]
@@ -95,7 +77,7 @@ UnknownLabel = Annotated[
 ]
 Split = Annotated[bool, Option("--split", help="Cut a scanner's batch into its documents.")]
 Move = Annotated[bool, Option("--move", help="Remove each file once its copy is safe.")]
-Host = Annotated[str, Option(help="Any address but loopback needs NONEOF_API_KEY.")]
+Host = Annotated[str, Option(help="The address to listen on.")]
 Port = Annotated[int, Option(min=0, max=65535)]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")]
 Inputs = Annotated[
@@ -112,30 +94,20 @@ Assignments = Annotated[
 ]
 
 
-def shares(*names: str, flags: Iterable[inspect.Parameter] = ()) -> Callable[[Command], Command]:
-    """Gives a command these options too, after any `flags`. They arrive in its `**shared`."""
-
-    def add_options(command: Command) -> Command:
-        *own, _ = inspect.signature(command).parameters.values()
-        added = [p for p in inspect.signature(_shared).parameters.values() if p.name in names]
-        vars(command)["__signature__"] = inspect.Signature([*own, *flags, *added])
-        return command
-
-    return add_options
+def reading(options: dict[str, Any]) -> ReadOptions:
+    """Those of a command's options, as its `locals()` has them, that say how to read a table."""
+    return cast(ReadOptions, {k: v for k, v in options.items() if k in ReadOptions.__annotations__})
 
 
-def reading(shared: dict[str, Any]) -> ReadOptions:
-    return cast(ReadOptions, {name: value for name, value in shared.items() if name not in RUNNING})
+def running(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that say how to open a detector."""
+    return {name: value for name, value in options.items() if name in _RUNNING}
 
 
-def running(shared: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in shared.items() if name in RUNNING}
-
-
-def load(folder: Path, shared: dict[str, Any]) -> "Detector":
+def load(folder: Path, options: dict[str, Any]) -> "Detector":
     from noneof import Detector
 
-    return Detector.load(folder, **running(shared))
+    return Detector.load(folder, **running(options))
 
 
 def caps_from(flags: list[str]) -> dict[Label | None, float]:
@@ -166,7 +138,7 @@ def settings_from(flags: dict[str, object], assignments: list[str] | None) -> di
     settings: dict[str, Any] = {}
     for key, value in pairs:
         *parents, last = key.split(".")
-        if (parents or [last])[0] in RUNNING:
+        if (parents or [last])[0] in _RUNNING:
             raise NoneofError(f"`{key}` is not saved with a detector. Use its own flag, not --set.")
         table = settings
         for parent in parents:

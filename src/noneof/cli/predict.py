@@ -1,6 +1,6 @@
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -14,7 +14,6 @@ class Engine(StrEnum):
     ray = "ray"
 
 
-@o.shares(*o.UNLABELLED, "id_column")
 def predict(
     folder: o.DetectorFolder,
     inputs: o.Inputs = None,
@@ -37,12 +36,22 @@ def predict(
     ray_address: Annotated[
         str | None, Option(help="A cluster to join. Default: start one.")
     ] = None,
-    **shared: Any,
+    text_column: o.TextColumn = None,
+    path_column: o.PathColumn = None,
+    vector_column: o.VectorColumn = None,
+    sheet: o.Sheet = None,
+    id_column: o.IdColumn = None,
+    whole_file: o.WholeFile = False,
+    encoding: o.Encoding = None,
+    password: o.Password = None,
+    device: o.Device = "auto",
+    cache: o.Cache = True,
 ) -> None:
     """Give each input a class, or say that it is unknown."""
+    options = locals()
     if not inputs and not text:
         raise NoneofError("There is nothing to judge. Give a file or folder, - or --text.")
-    detector = o.load(folder, shared)
+    detector = o.load(folder, options)
     counts = detector.write(
         *(inputs or ()),
         text or [],
@@ -56,7 +65,7 @@ def predict(
         keep_columns=keep_columns,
         engine=engine,
         ray_address=ray_address,
-        **o.reading(shared),
+        **o.reading(options),
     )
     cut = counts.pop("truncated")
     totals = ", ".join(f"{count:,} {status}" for status, count in counts.items())

@@ -1,6 +1,6 @@
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -9,7 +9,6 @@ from noneof.cli.terminal import print_table
 from noneof.errors import log
 
 
-@o.shares(*o.RUNNING)
 def sort(
     folder: o.DetectorFolder,
     inbox: Annotated[Path, Argument(metavar="INBOX", help="A folder, or imaps://user@host/INBOX.")],
@@ -21,10 +20,13 @@ def sort(
     settle: Annotated[
         float, Option(metavar="SECONDS", help="How long a file must stay the same to be taken.")
     ] = 3.0,
-    **shared: Any,
+    password: o.Password = None,
+    device: o.Device = "auto",
+    cache: o.Cache = True,
 ) -> None:
     """Copy each file of an inbox to its class's folder, or to _review."""
-    detector = o.load(folder, shared)
+    options = locals()
+    detector = o.load(folder, options)
     rows = detector.sort(
         inbox, into, move=move, split=split, watch=watch, dry_run=dry_run, settle=settle
     )

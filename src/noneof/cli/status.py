@@ -12,7 +12,6 @@ _CLASSES_SHOWN = 20
 _GROUPS_SHOWN = 20
 
 
-@o.shares("password")
 def status(
     folder: o.WorkspaceFolder,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
@@ -21,12 +20,12 @@ def status(
         Path | None,
         Option(metavar="FILE", help="Write every item to this .csv, .jsonl or .parquet."),
     ] = None,
-    **shared: Any,
+    password: o.Password = None,
 ) -> None:
     """Say how much a workspace has filed and misfiled, and what needs attention."""
     from noneof import Workspace
 
-    workspace = Workspace(folder, **shared)
+    workspace = Workspace(folder, password=password)
     if items is not None:
         workspace.write(items)
     found = workspace.status(report=report)

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -7,7 +7,6 @@ from noneof.cli import options as o
 from noneof.errors import log, require_full_build
 
 
-@o.shares("device")
 def study(
     config: Annotated[
         Path,
@@ -23,7 +22,7 @@ def study(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check everything and state the cost.")
     ] = False,
-    **shared: Any,
+    device: o.Device = "auto",
 ) -> None:
     """Compare methods over tasks and seeds, and write tables and figures."""
     require_full_build("`study`")
@@ -34,5 +33,5 @@ def study(
         print(runner.cost())
         return
     log.info(str(runner.cost()))
-    runner.run(**shared)
+    runner.run(device=device)
     print((out / "table.md").read_text("utf-8"), end="")

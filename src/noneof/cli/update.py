@@ -8,6 +8,7 @@ from noneof.cli.status import print_headline
 from noneof.cli.summary import print_summary
 from noneof.errors import NoneofError
 from noneof.inputs.example import Label
+from noneof.inputs.folders import is_workspace
 from noneof.inputs.labels import label_key
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ def _edit(metavar: str, help: str) -> Any:
     return Option(metavar=metavar, help=f"{help} Repeatable.", rich_help_panel="Edits")
 
 
-@o.shares(*o.LABELLED, "group_column")
 def update(
     folder: o.DetectorFolder,
     data: Annotated[
@@ -43,29 +43,40 @@ def update(
     version: Annotated[
         int | None, Option(help="Put this version of a workspace to work, and pause its learning.")
     ] = None,
-    **shared: Any,
+    text_column: o.TextColumn = None,
+    path_column: o.PathColumn = None,
+    vector_column: o.VectorColumn = None,
+    sheet: o.Sheet = None,
+    label_column: o.LabelColumn = None,
+    id_column: o.IdColumn = None,
+    group_column: o.GroupColumn = None,
+    encoding: o.Encoding = None,
+    password: o.Password = None,
+    device: o.Device = "auto",
+    cache: o.Cache = True,
 ) -> None:
     """Add examples, classes and corrections, or edit those so far. A workspace learns its answers."""
+    options = locals()
     from noneof import Workspace
 
     edits = {"retire": retire, "forget": forget, "forget_group": forget_group, "rename": rename}
     if out is None:
-        if not (folder / "ledger.sqlite").exists():
+        if not is_workspace(folder):
             raise NoneofError(f"{folder} is no workspace, so give --out a folder to save in.")
         if data or unknown_label or remove_cap:
             raise NoneofError("A workspace learns from its answers. For anything else, give --out.")
-        _update_workspace(Workspace(folder, **o.running(shared)), edits, version)
+        _update_workspace(Workspace(folder, **o.running(options)), edits, version)
         return
     if version is not None:
         raise NoneofError("--version changes a workspace in place. Drop --out.")
-    detector = o.load(folder, shared)
+    detector = o.load(folder, options)
     updated = detector.update(
         data,
         unknown_label=unknown_label,
         remove_cap=remove_cap,
         out=out,
         **_keywords(edits, detector.classes),
-        **o.reading(shared),
+        **o.reading(options),
     )
     print_summary(updated.summary(), out)
 

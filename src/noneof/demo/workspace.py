@@ -5,8 +5,8 @@ import random
 from importlib.resources import files
 from pathlib import Path
 
-from noneof.detector import Detector
-from noneof.storage.hub import LEDGER
+from noneof.detector.detector import Detector
+from noneof.inputs.folders import is_workspace
 from noneof.workspace.workspace import Workspace
 
 _FITTED = 40
@@ -15,7 +15,7 @@ _A_DAY = 20
 
 def write_workspace(folder: Path) -> Path:
     """The sample's labels stand in for a person, who has yet to see the last day's messages."""
-    if (folder / LEDGER).exists():
+    if is_workspace(folder):
         return folder
     rows = _rows("messages.csv")
     random.Random(0).shuffle(rows)

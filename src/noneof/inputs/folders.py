@@ -7,30 +7,20 @@ from itertools import takewhile
 from pathlib import Path
 
 from noneof.errors import NoneofError
-from noneof.inputs.formats import is_in_maildir, is_maildir
+from noneof.inputs.formats import START_BYTES, is_in_maildir, is_maildir
+from noneof.inputs.mail import own_folders
 
+# The names by which a folder that noneof has made is known.
+LEDGER = "ledger.sqlite"
+RECORDS = ".noneof"
+REVIEW = "_review"
+LOG = "log.csv"
 _STRAY = {
     *("thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r", "__macosx", "@eadir"),
     # The bins and snapshots of Windows, macOS and network shares.
     *("#recycle", "@recycle", "$recycle.bin", "recycler", "network trash folder"),
     *("#snapshot", "~snapshot", "@recently-snapshot", "@sharesnap", "dfsrprivate"),
     *("system volume information", "lost+found"),
-}
-# The folders of a mail program that are no classes.
-MAIL_FOLDERS = {
-    *("inbox", "outbox", "drafts", "templates", "sent", "sent items", "sent messages", "sent mail"),
-    *(
-        "trash",
-        "bin",
-        "deleted items",
-        "deleted messages",
-        "junk",
-        "junk email",
-        "junk e-mail",
-        "spam",
-    ),
-    *("archive", "archives", "notes", "calendar", "contacts", "tasks", "journal", "sync issues"),
-    *("conversation history", "[gmail]", "[google mail]"),
 }
 _FORBIDDEN = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]|^[. ]|[. ]$')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
@@ -39,6 +29,15 @@ _PERIOD = re.compile(
 )
 _MOST_BYTES = 180
 _LONGEST_SUFFIX = 12
+
+
+def is_workspace(folder: Path) -> bool:
+    return (folder / LEDGER).is_file()
+
+
+def is_sorted(folder: Path) -> bool:
+    """Whether noneof has filed into it, so that its subfolders are no labels."""
+    return (folder / RECORDS).is_dir() or ((folder / REVIEW).is_dir() and (folder / LOG).exists())
 
 
 def is_stray(name: str) -> bool:
@@ -112,8 +111,25 @@ def _labelled_mails(maildir: Path, nested: bool) -> Iterator[tuple[Path, str | N
     yield from ((file, None) for file in walk(maildir))
     for folder in filter(is_maildir, sorted(maildir.iterdir())):
         names = decode(os.fsencode(folder.name)).removeprefix(".INBOX").lstrip(".").split(".")
-        if names[0].lower() not in MAIL_FOLDERS:
-            yield from ((file, class_of(names, nested)) for file in walk(folder))
+        mails = {file: _flags(file) for file in walk(folder)}
+        headers = (_head(file) for file in list(mails)[-own_folders.SAMPLE :])
+        is_own = own_folders.has_own_name(names[0]) or names[0].startswith("_")
+        if not is_own and not own_folders.holds_no_class(names[0], headers, mails.values(), None):
+            labelled = (file for file in mails if own_folders.FILED.lower() not in mails[file])
+            yield from ((file, class_of(names, nested)) for file in labelled)
+
+
+def _flags(mail: Path) -> set[str]:
+    """A Maildir has them as letters at the end of a mail's name. Dovecot lists the keywords."""
+    letters, listing = re.split("[:;!]2,", mail.name)[1:], mail.parent.with_name("dovecot-keywords")
+    lines = listing.read_text("utf-8").lower().splitlines() if listing.exists() else ()
+    keywords = {chr(ord("a") + int(n)): name for n, name in (line.split()[:2] for line in lines)}
+    return {(keywords | {"D": "\\draft"}).get(letter, letter) for letter in "".join(letters)}
+
+
+def _head(mail: Path) -> bytes:
+    with mail.open("rb") as file:
+        return file.read(START_BYTES)
 
 
 def _subfolders(folder: Path) -> set[str]:

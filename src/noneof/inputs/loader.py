@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from noneof.config.settings import Config
 from noneof.errors import NoneofError, UnreadableError, log
 from noneof.inputs.audio import WINDOW_SECONDS, read_sound
+from noneof.inputs.documents.settings import PageSettings
 from noneof.inputs.example import Example
 from noneof.inputs.formats import IMAGELESS
 from noneof.inputs.media import Kind, screened
@@ -41,46 +41,48 @@ class Loaded:
     size: int = 0
 
 
+@dataclass(eq=False)
 class Loader:
-    def __init__(
-        self,
-        kind: Kind,
-        config: Config,
-        cache: Cache,
-        password: str | None,
-        needs_images: bool = False,
-    ) -> None:
-        self.kind, self.cache, self.needs_images = kind, cache, needs_images
-        self.reads_files = kind not in ("text", "vectors")
-        self._config, self._password = config, password
+    """Opens the inputs of one detector."""
+
+    kind: Kind
+    documents: PageSettings
+    max_windows: int
+    vector_width: int | None
+    raw_mail: bool
+    cache: Cache
+    password: str | None = field(repr=False)
+    needs_images: bool
+
+    def __post_init__(self) -> None:
+        self.reads_files = self.kind not in ("text", "vectors")
         self._kept: dict[Example, Loaded] = {}
         self._room = 0
 
     @property
     def batch_size(self) -> int:
         """How many inputs to hold in memory at once."""
-        if self.kind == "documents" and not self._config.documents.per_page:
-            return min(max(80 // self._config.documents.page_cap, 1), _FILE_BATCH)
+        if self.kind == "documents" and not self.documents.per_page:
+            return min(max(80 // self.documents.page_cap, 1), _FILE_BATCH)
         return _FILE_BATCH if self.reads_files else _TEXT_BATCH
 
     @cached_property
     def key(self) -> str:
         """A hash of the settings that decide what is read."""
         reading = {"per_page", "max_pages", "ocr_letters", "ocr", "language", "image_size", "tidy"}
-        documents = self._config.documents.model_dump(include=reading)
-        return digest(self.kind, documents, self._config.text.max_windows, self._password)
+        documents = self.documents.model_dump(include=reading)
+        return digest(self.kind, documents, self.max_windows, self.password)
 
     def prepare(self, examples: Iterable[Example]) -> Iterator[Example]:
         """Check the files, and split them into pages if the page is the unit."""
-        by_page = self.kind == "documents" and self._config.documents.per_page
+        by_page = self.kind == "documents" and self.documents.per_page
         return self._reader.split(self.files(examples)) if by_page else self.files(examples)
 
     def files(self, examples: Iterable[Example]) -> Iterator[Example]:
         """Check the files, and take out what mailboxes and mails hold."""
         if self.kind == "vectors":
-            return (of_width(example, self._config.vector_width or 0) for example in examples)
-        raw_mail = self._config.text.raw_mail
-        checked = (part for each in examples for part in screened(each, self.kind, raw_mail))
+            return (of_width(example, self.vector_width or 0) for example in examples)
+        checked = (part for each in examples for part in screened(each, self.kind, self.raw_mail))
         if self.kind == "documents" and self.needs_images:
             return map(_with_an_image, checked)
         return checked
@@ -144,14 +146,14 @@ class Loader:
     def _reader(self) -> "DocumentReader":
         from noneof.inputs.documents.reader import DocumentReader
 
-        return DocumentReader(self._config.documents, self._password, self.cache)
+        return DocumentReader(self.documents, self.password, self.cache)
 
     def _media(self, example: Example) -> Loaded:
         from noneof.inputs.documents.images import ImageFile
 
         try:
             if self.kind == "speech":
-                seconds = WINDOW_SECONDS * self._config.text.max_windows
+                seconds = WINDOW_SECONDS * self.max_windows
                 samples, cut = read_sound(Path(example.path or ""), seconds)
                 return Loaded([samples], Reading(len(samples), cut), samples.nbytes)
             with closing(ImageFile(example.open())) as file:

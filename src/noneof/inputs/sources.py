@@ -11,12 +11,11 @@ from typing import Any
 from noneof.errors import NoneofError
 from noneof.inputs.decoding import MAX_FILE_BYTES
 from noneof.inputs.example import Example, Label, as_text, is_missing, text_example
-from noneof.inputs.folders import labelled_files, walk
+from noneof.inputs.folders import is_sorted, labelled_files, walk
 from noneof.inputs.formats import START_BYTES, suffix_by_content
 from noneof.inputs.labels import SeveralLabels
 from noneof.inputs.mail.imap import Address, is_mailbox, read_mailbox
 from noneof.inputs.media import kind_of
-from noneof.inputs.sorted_folder import FiledFile, checked_records, is_sorted, nothing_moved
 from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.files import STDIN, TABLE_SUFFIXES, read_table, suffix_of
 from noneof.inputs.tables.frames import as_table, is_frame
@@ -27,7 +26,7 @@ from noneof.inputs.vectors import is_vector, vector_example
 
 # A `str` is always text and a file is a `Path`. A lone `Path` may also be a table or a folder.
 Inputs = str | Path | bytes | Iterable[Any]
-_NOTHING_NEW = "The detector already has all of these rows, under these labels."
+NOTHING_NEW = "The detector already has all of these rows, under these labels."
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,12 @@ class Corrections:
     #: The files that lie where they were filed, which they may have left for a while.
     unmoved: list[Example] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)
+
+    def as_data(self) -> list[Example]:
+        """For a command that takes nothing but labelled examples."""
+        if not self.examples:
+            raise NoneofError(self.why_nothing_is_new)
+        return self.examples
 
 
 def read_data(path: Path, columns: Columns) -> Iterator[Example]:
@@ -55,12 +60,14 @@ def read_data(path: Path, columns: Columns) -> Iterator[Example]:
             f"{path} is a folder, so it has no column {named[0]!r}. List it in a table."
         )
     if is_sorted(path):
-        if not (moved := _in_sorted_folder(path, columns).examples):
-            raise NoneofError(nothing_moved(path))
-        return iter(moved)
+        raise NoneofError(
+            f"{path} holds noneof's own guesses. Put checked files into a new folder."
+        )
     if columns.labels == "ignored":
-        return (_file(file, columns) for file in walk(path))
-    return (_file(file, columns, label) for file, label in labelled_files(path, columns.nested))
+        return (file_example(file, columns) for file in walk(path))
+    return (
+        file_example(file, columns, label) for file, label in labelled_files(path, columns.nested)
+    )
 
 
 def read_inputs(path: Path, columns: Columns) -> Iterator[Example]:
@@ -71,12 +78,14 @@ def read_inputs(path: Path, columns: Columns) -> Iterator[Example]:
     if path.is_dir():
         return _folder(path, columns)
     if columns.prefer_files and path.suffix.lower() == ".xlsx" and not _lists_files(path, columns):
-        return iter([_file(path, columns)])
-    is_text = path.suffix.lower() in (".txt", ".text") or kind_of(_file(path, columns)) is None
+        return iter([file_example(path, columns)])
+    is_text = (
+        path.suffix.lower() in (".txt", ".text") or kind_of(file_example(path, columns)) is None
+    )
     by_line = is_text and not columns.whole_file and (path == STDIN or not columns.prefer_files)
     if by_line or suffix_of(path) in TABLE_SUFFIXES:
         return read_table(path, columns)
-    return iter([_file(path, columns)])
+    return iter([file_example(path, columns)])
 
 
 def unlabelled(sources: Iterable[Inputs], columns: Columns) -> Iterator[Example]:
@@ -116,24 +125,9 @@ def corrections(
 ) -> Corrections:
     if inputs is None:
         return Corrections("There is nothing to change. Give data, or an edit that applies.")
-    is_plain = labels is None and groups is None and not columns.named
-    if is_plain and isinstance(inputs, os.PathLike) and is_sorted(Path(inputs)):
-        return _in_sorted_folder(Path(inputs), columns)
     if not (examples := list(labelled(inputs, columns, labels, groups))):
         raise NoneofError("The new data has no rows. Check the file or folder.")
-    return Corrections(_NOTHING_NEW, examples)
-
-
-def _in_sorted_folder(folder: Path, columns: Columns) -> Corrections:
-    def example(file: FiledFile) -> Example:
-        return replace(_file(file.path, columns, file.label), picked=True, filing=file.filing)
-
-    records = checked_records(folder, columns.nested)
-    files = list(records.files())
-    moved = [example(file) for file in files if file.was_moved]
-    unmoved = [example(file) for file in files if not file.was_moved]
-    why = _NOTHING_NEW if moved else nothing_moved(folder)
-    return Corrections(why, moved, unmoved, records.renamed_classes())
+    return Corrections(NOTHING_NEW, examples)
 
 
 def _examples(
@@ -165,12 +159,12 @@ def _examples(
 def _folder(folder: Path, columns: Columns) -> Iterator[Example]:
     for file in walk(folder):
         if suffix_of(file) not in TABLE_SUFFIXES or columns.prefer_files:
-            yield _file(file, columns)
+            yield file_example(file, columns)
             continue
         try:
             yield from read_table(file, columns)
         except NoneofError as error:
-            yield replace(_file(file, columns), error=str(error))
+            yield replace(file_example(file, columns), error=str(error))
 
 
 def _lists_files(workbook: Path, columns: Columns) -> bool:
@@ -188,7 +182,7 @@ def _check_exists(path: Path) -> None:
         raise NoneofError(f"{path} does not exist. Check the path; a text goes after --text.")
 
 
-def _file(path: Path, columns: Columns, label: str | None = None) -> Example:
+def file_example(path: Path, columns: Columns, label: str | None = None) -> Example:
     name = os.fsencode(path).decode(errors="backslashreplace")
     return Example(name, path=path, label=as_text(label), source=name, encoding=columns.encoding)
 
@@ -197,7 +191,7 @@ def _item(item: object, number: int, columns: Columns) -> Example:
     if isinstance(item, Example):
         return item
     if isinstance(item, os.PathLike):
-        return _file(Path(item), columns)
+        return file_example(Path(item), columns)
     if _is_content(item):
         return _held_file(item, str(number), columns)
     item = item.numpy(force=True) if type(item).__name__ == "Tensor" else item  # type: ignore[attr-defined]

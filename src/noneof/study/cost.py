@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from noneof.config.settings import Config, View
+from noneof.detector.config.settings import Config, View
 from noneof.inputs.example import Example
 from noneof.study.data import Draw
 from noneof.study.design import Cell

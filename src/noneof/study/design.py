@@ -8,9 +8,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
-from noneof.config.choices import Choices, check_config, explain, merged, plain, read_toml
-from noneof.config.settings import Config, Passes, Settings, Share, View
+from noneof.detector.config.choices import Choices, check_config, merged, plain
+from noneof.detector.config.settings import Config, Passes, View
 from noneof.errors import NoneofError, listed
+from noneof.support.settings import Settings, Share, explain, read_toml
 
 SHIPPED = Path(__file__).with_name("configs")
 
@@ -35,7 +36,7 @@ Measure = Literal[
 ]
 
 
-class Rows(Settings):
+class RowFilter(Settings):
     """Caps on the rows of each part. Each seed draws its own sample."""
 
     train: PositiveInt | None = None
@@ -56,7 +57,7 @@ class Data(Settings):
     subset: str | None = None
     text_column: str | None = None
     label_column: str | None = None
-    rows: Rows | None = None
+    rows: RowFilter | None = None
     settings: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -81,7 +82,7 @@ class Study(Settings):
     root: str = "."
     seeds: tuple[NonNegativeInt, ...] = Field(default=(0,), min_length=1)
     measures: tuple[Measure, ...] = Field(default=("auroc", "unknown_accepted_at_95"), min_length=1)
-    rows: Rows = Rows()
+    rows: RowFilter = RowFilter()
     settings: dict[str, Any] = Field(default_factory=dict)
     #: Options for stage 1 that reach only the methods whose passes take them.
     passes: dict[str, Any] = Field(default_factory=dict)
@@ -127,8 +128,7 @@ def read_study(path: Path, profile: str | None) -> Study:
     try:
         study = Study.model_validate(content)
     except ValidationError as error:
-        keys = [key for model in (Study, Data, Task, Rows) for key in model.model_fields]
-        raise NoneofError(explain(error, f" in {path}", keys)) from None
+        raise NoneofError(explain(error, f" in {path}")) from None
     if missing := set(study.run) - study.tasks.keys():
         raise NoneofError(f"{path} has no task {listed(missing)}. It has {listed(study.tasks)}.")
     tasks = {name: study.tasks[name] for name in study.run or study.tasks}

@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from noneof.detector import Detector
-from noneof.encoding.model_files import find_model
+from noneof.detector.backend import Backend
+from noneof.detector.detector import Detector
+from noneof.detector.encoding.model_files import find_model
+from noneof.detector.insight import geometry
 from noneof.errors import NoneofError, log
-from noneof.insight import geometry
 from noneof.scorers import metrics
 from noneof.study.cost import Cost, estimate
 from noneof.study.data import Draw, draw, load_corpora
@@ -64,7 +65,7 @@ class Runner:
 
     def _measure(self, detector: Detector, rows: Draw) -> dict[str, Any]:
         extras = [name for group in self._extras for name in group]
-        found = detector.fit(rows.train)._study(rows.known, rows.unknown, extras)
+        found = Backend(detector.fit(rows.train)).study(rows.known, rows.unknown, extras)
         values = {name: found[name] for name in (*_REPORTED, *extras) if name in found}
         return {"values": values, "length": found["length"], "fit": detector.summary()}
 

@@ -8,7 +8,10 @@ BATCH_BYTES = 16_000_000
 
 
 def batched(
-    items: Iterable[Item], count: int, size_of: Callable[[Item], int], size: int = BATCH_BYTES
+    items: Iterable[Item],
+    count: int,
+    size_of: Callable[[Item], int] = lambda _: 0,
+    size: int = BATCH_BYTES,
 ) -> Iterator[list[Item]]:
     """A batch ends at `count` items, or once they add up to `size`. No item is read ahead."""
     batch: list[Item] = []

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from noneof.errors import NoneofError
@@ -65,6 +66,12 @@ def check_output(out: Path, inputs: Sequence[Path] = ()) -> None:
 def is_stream(out: Path) -> bool:
     """Whether this is a pipe or a device."""
     return out.exists() and not out.is_file()
+
+
+def numbered_names(path: Path) -> Iterator[Path]:
+    """The path, then "name (2).pdf", and so on."""
+    yield path
+    yield from (path.with_name(f"{path.stem} ({number}){path.suffix}") for number in count(2))
 
 
 def sync(path: Path) -> None:

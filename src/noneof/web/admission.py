@@ -115,8 +115,8 @@ class Admission:
             # Or any web page could reach a keyless service on its visitor's machine.
             fault = "With no API key only localhost is served. Set NONEOF_API_KEY."
             raise HTTPException(403, fault)
-        elif path.startswith("/page/") and headers.get("sec-fetch-site", "none") not in _OUR_OWN:
-            raise HTTPException(403, "Only the page itself may ask for this.")
+        elif _is_from_elsewhere(path, headers):
+            raise HTTPException(403, "Another site's page may not ask for this.")
         if (length := headers.get("content-length", "")).isdecimal():
             self._check_size(int(length))
 
@@ -130,6 +130,17 @@ class Admission:
 
 def overloaded() -> HTTPException:
     return HTTPException(429, "The queue is full. Try again shortly.", {"Retry-After": "1"})
+
+
+def _is_from_elsewhere(path: str, headers: Headers) -> bool:
+    """A browser tells so, also of a page that only has another port."""
+    origin, site = headers.get("origin"), headers.get("sec-fetch-site")
+    is_foreign = (
+        site not in _OUR_OWN
+        if site
+        else origin and origin.partition("//")[2] != headers.get("host")
+    )
+    return bool(is_foreign) and not _OPEN.fullmatch(path)
 
 
 def _names_loopback(headers: Headers) -> bool:

@@ -1,6 +1,7 @@
 """The routes."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,10 +14,9 @@ from fastapi.security import HTTPBearer
 
 from noneof import __version__
 from noneof.batch.request import Request as Options
-from noneof.errors import LedgerError, NoneofError, NoSuchItemError
+from noneof.errors import AwayError, LedgerError, NoneofError, NoSuchItemError
 from noneof.inputs.example import Example, as_text, text_example
 from noneof.inputs.media import SUFFIXES
-from noneof.review.desk import Desk
 from noneof.verdict import Row
 from noneof.web import items, managing, page, reviewing
 from noneof.web.admission import Access, Admission, Uploads, overloaded
@@ -24,10 +24,11 @@ from noneof.web.batcher import Batcher, OverloadedError
 from noneof.web.metrics import Metrics
 from noneof.web.schema import RESPONSES, FalseAlarm, Texts, Top
 from noneof.web.uploads import stored
+from noneof.workspace.desk import Desk
 
 if TYPE_CHECKING:
-    from noneof.detector import Detector
-    from noneof.workspace.desk import WorkspaceDesk
+    from noneof.detector.detector import Detector
+    from noneof.workspace import Workspace
 
 # How many plain texts a file, or an explanation, counts as in the queue.
 _HEAVY = 32
@@ -39,10 +40,11 @@ def create_app(
     detector: "Detector",
     access: Access,
     desk: Desk | None = None,
-    managed: "WorkspaceDesk | None" = None,
+    workspace: "Workspace | None" = None,
+    vital_signs: Callable[[], dict[str, float]] = dict,
 ) -> FastAPI:
-    """A `desk` adds the review screen. A workspace's is `managed` too, and adds the rest."""
-    service = _Service(detector, access, managed)
+    """A `desk` adds the review screen. With a `workspace`, its version at work and its cap judge."""
+    service = _Service(detector, access, workspace, vital_signs)
     app = FastAPI(
         title="noneof",
         version=__version__,
@@ -63,33 +65,37 @@ def create_app(
     app.get("/healthz")(_health)
     if desk:
         app.include_router(reviewing.routes(desk))
-    if managed:
-        app.include_router(items.routes(managed, service.check_count), dependencies=keyed)
-        app.include_router(managing.routes(managed))
-    screens = ["review"] * bool(desk) + ["items", "overview", "classes"] * bool(managed)
+    if desk and workspace:
+        app.include_router(items.routes(workspace, desk, service.check_count), dependencies=keyed)
+        app.include_router(managing.routes(workspace, desk))
+    screens = ["review"] * bool(desk) + ["items", "overview", "classes"] * bool(desk and workspace)
     app.include_router(page.routes([*screens, "try"]))
     return app
 
 
 class _Service:
     def __init__(
-        self, detector: "Detector", access: Access, managed: "WorkspaceDesk | None"
+        self,
+        detector: "Detector",
+        access: Access,
+        workspace: "Workspace | None",
+        vital_signs: Callable[[], dict[str, float]],
     ) -> None:
-        self._detector, self._summary, self._access = detector, detector.summary(), access
-        #: A workspace that starts from nothing learns only from its first inputs what it reads.
-        self._any_kind = managed is not None
+        self._detector, self._summary = detector, detector.summary()
+        self._access, self._workspace = access, workspace
         batch = _TEXT_BATCH if self._summary["kind"] == "text" else _FILE_BATCH
         self._batcher = Batcher(self._judge, access.max_queue, batch)
-        signs = managed.vital_signs if managed else dict
-        self.metrics = Metrics(self._summary, lambda: self._batcher.queued, signs)
+        self.metrics = Metrics(self._summary, lambda: self._batcher.queued, vital_signs)
 
     def take(self, detector: "Detector") -> None:
         """A batch that is being judged ends with the detector that it began with."""
-        summary = detector.summary()
-        if (kind := summary["kind"]) != self._summary["kind"] and not self._any_kind:
-            raise NoneofError(f"It reads {kind}, and this service {self._summary['kind']}.")
+        summary, before = detector.summary(), self._summary
+        # A workspace that starts from nothing learns only from its first inputs what it reads.
+        if summary["kind"] != before["kind"] and not self._workspace:
+            raise NoneofError(f"It reads {summary['kind']}, and this service {before['kind']}.")
         self._detector, self._summary = detector, summary
-        self.metrics.follow(summary)
+        if summary["fingerprint"] != before["fingerprint"]:
+            self.metrics.follow(summary)
 
     async def predict(self, body: Texts) -> Response:
         """A verdict for each text, in order."""
@@ -115,8 +121,9 @@ class _Service:
             row["error"] = row["error"] and row["error"].replace(f"{folder}/", "upload ")
         return JSONResponse({"verdicts": rows})
 
-    async def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
         """What the detector reads, its classes and its rate. `fingerprint` tells it from any other."""
+        self._follow_the_workspace()
         keys = "kind", "classes", "false_alarm", "guarantee", "calibration_rows", "fingerprint"
         suffixes = sorted(SUFFIXES[self._summary["kind"]])
         uploads = {"suffixes": suffixes, "max_bytes": self._access.max_bytes}
@@ -140,8 +147,13 @@ class _Service:
         self.metrics.count(rows)
         return rows
 
+    def _follow_the_workspace(self) -> None:
+        if self._workspace:
+            self.take(self._workspace.detector)
+
     def _judge(self, examples: list[Example], options: Options) -> list[list[Row]]:
         """Ids repeat across requests, so for this while each example goes by its position."""
+        self._follow_the_workspace()
         names = options.fields(self._summary["kind"])
         numbered = [replace(example, id=str(n)) for n, example in enumerate(examples)]
         rows: list[list[Row]] = [[] for _ in examples]
@@ -164,5 +176,5 @@ async def _name_the_fault(_: Request, error: RequestValidationError) -> Response
 
 
 async def _refuse(_: Request, error: NoneofError) -> Response:
-    status = {NoSuchItemError: 404, LedgerError: 507}.get(type(error), 422)
+    status = {NoSuchItemError: 404, AwayError: 503, LedgerError: 507}.get(type(error), 422)
     return JSONResponse({"detail": as_text(str(error))}, status)

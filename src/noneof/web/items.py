@@ -2,33 +2,34 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi import Path as Part
 from fastapi.responses import JSONResponse
 
+from noneof.errors import NoSuchItemError
 from noneof.verdict import Item
 from noneof.web.reviewing import picture
-from noneof.web.schema import FAULTS, Items, Label, NewItems
+from noneof.web.schema import FAULTS, Answer, Changes, Items, NewItems, Undoing
 from noneof.web.uploads import stored
-
-if TYPE_CHECKING:
-    from noneof.workspace.desk import WorkspaceDesk
+from noneof.workspace import Workspace
+from noneof.workspace.desk import Desk
 
 Count = Annotated[int, Query(ge=0, le=1000)]
 
 
-def routes(desk: "WorkspaceDesk", check_count: Callable[[int], None]) -> APIRouter:
-    router, workspace = APIRouter(prefix="/v1", responses=FAULTS), desk.workspace
+def routes(workspace: Workspace, desk: Desk, check_count: Callable[[int], None]) -> APIRouter:
+    router = APIRouter(prefix="/v1", responses=FAULTS)
     several: Any = {200: {"model": Items}}
     one: Any = {200: {"model": Item}}
 
     @router.post("/items", responses=several)
     def add(body: NewItems) -> Response:
-        """An item for each text, in order. A text whose id has come before gives its earlier item."""
+        """An item for each text, in order. One that came before under its id gives that item."""
         check_count(len(body.texts))
         return _listed(workspace.add(body.texts, ids=body.ids, groups=body.groups))
 
@@ -51,14 +52,16 @@ def routes(desk: "WorkspaceDesk", check_count: Callable[[int], None]) -> APIRout
         outcome: str | None = None,
     ) -> Response:
         """The latest items, or with `pending` those that a person should answer next."""
-        if pending:
-            return _listed(workspace.pending(count))
-        filters = {"search": search, "label": label, "outcome": outcome}
-        return _listed(workspace.items(count, before=before, **filters))
+        filters: Any = {"search": search, "label": label, "outcome": outcome}
+        if pending and not before:
+            return _listed(workspace.pending(count, **filters))
+        return _listed(workspace.items(count, before=before, pending=pending or None, **filters))
 
-    @router.get("/items/{id:path}/pages/{page}", response_class=Response)
+    @router.get("/items/{id:path}/pages/{page:int}", response_class=Response)
     def page(id: str, page: Annotated[int, Part(ge=1)]) -> Response:
         """A picture of a page of the item's file."""
+        with suppress(NoSuchItemError):  # An id may itself end so.
+            return item(f"{id}/pages/{page}")
         return picture(desk.loader, desk.file(id), page)
 
     @router.get("/items/{id:path}", responses=one)
@@ -66,10 +69,21 @@ def routes(desk: "WorkspaceDesk", check_count: Callable[[int], None]) -> APIRout
         return JSONResponse(_as_json(workspace.item(id)))
 
     @router.post("/items/{id:path}/answer", responses=one)
-    def answer(id: str, body: Label) -> Response:
+    def answer(id: str, body: Answer) -> Response:
         """Where the item belongs. Its file moves there."""
         workspace.answer({id: body.label}, by=body.by)
         return item(id)
+
+    @router.post("/items/{id:path}/undo", responses=one)
+    def undo(id: str, body: Undoing | None = None) -> Response:
+        """Takes back the item's latest answer."""
+        workspace.undo([id], by=body.by if body else None)
+        return item(id)
+
+    @router.get("/changes")
+    def changes(after: Annotated[int, Query(ge=0)] = 0, count: Count = 1000) -> Changes:
+        """The changes of items' labels after the one of this number, the oldest first."""
+        return Changes(changes=workspace.changes(after, count))
 
     @router.get("/status")
     def status() -> dict[str, Any]:

@@ -1,14 +1,13 @@
 """The routes of the screens that only a workspace has."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from noneof.web.reviewing import Page, picture
-
-if TYPE_CHECKING:
-    from noneof.workspace.desk import WorkspaceDesk
+from noneof.workspace import Workspace
+from noneof.workspace.desk import Desk
 
 Name = str | int | float
 
@@ -29,8 +28,8 @@ class Cutting(BaseModel):
     first_pages: list[int]
 
 
-def routes(desk: "WorkspaceDesk") -> APIRouter:
-    router, workspace = APIRouter(prefix="/page", include_in_schema=False), desk.workspace
+def routes(workspace: Workspace, desk: Desk) -> APIRouter:
+    router = APIRouter(prefix="/page", include_in_schema=False)
     router.get("/story")(desk.story)
     router.get("/classes", response_model=None)(desk.about_classes)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
-from noneof.insight.drift import drift_p_value
+from noneof.detector.insight.drift import drift_p_value
 from noneof.verdict import Row
 
 _WINDOW = 1000

@@ -6,22 +6,29 @@ import secrets
 import signal
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from functools import partial
+from pathlib import Path
+from urllib.parse import quote
 
 import uvicorn
 from fastapi import FastAPI
 
+from noneof.detector.backend import Backend
+from noneof.detector.detector import Detector
 from noneof.errors import NoneofError, log
-from noneof.review.desk import Desk
+from noneof.inputs.example import Example
 from noneof.support.web import address, is_loopback
 from noneof.web.admission import Access
 from noneof.web.app import create_app
-
-if TYPE_CHECKING:
-    from noneof.detector import Detector
+from noneof.workspace import Workspace
+from noneof.workspace.desk import Desk
+from noneof.workspace.loop import Loop
+from noneof.workspace.reviewing import desk_for
+from noneof.workspace.site import Site
+from noneof.workspace.status import vital_signs
 
 # Long enough for a full request of scans. It ends the wait for a client that never reads its answer.
 _STOP_SECONDS = 600
@@ -47,15 +54,31 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def announce(host: str, listener: socket.socket) -> None:
-    log.info(f"Serving on {address(host, listener.getsockname()[1])}")
+def link_to(host: str, listener: socket.socket, key: str | None = None) -> str:
+    """The page reads the key from its address, and a browser sends that part to no server."""
+    return address(host, listener.getsockname()[1]) + (f"/#key={quote(key)}" if key else "")
 
 
-def review(detector: "Detector", desk: Desk, host: str, port: int) -> None:
-    """Beyond loopback, the address that is printed holds a key."""
-    key = None if is_loopback(host) else secrets.token_urlsafe()
+def run(workspace: Workspace, site: Site, host: str, port: int, no_auth: bool) -> None:
+    """It asks for a key on loopback too, where every account and any proxy can reach it."""
+    given = os.environ.get("NONEOF_API_KEY") or None
+    own = None if given or no_auth else site.key()
+    desk, signs = Desk(lambda: site.pipeline, site.questions), partial(vital_signs, site)
+    app = create_app(workspace.detector, Access(given or own, not no_auth), desk, workspace, signs)
+    with listen(host, port) as listener, Loop(site):
+        log.info(f"Serving on {link_to(host, listener)}")
+        if own:
+            log.warning(f"Open {link_to(host, listener, own)} and keep its key to yourself.")
+        Server(app, lambda: workspace.detector).run([listener])
+
+
+def review(
+    detector: Detector, examples: Iterable[Example], out: Path, host: str, port: int
+) -> None:
+    desk = desk_for(Backend(detector), examples, out)
+    key = os.environ.get("NONEOF_API_KEY") or secrets.token_urlsafe()
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
-        url = f"{address(host, listener.getsockname()[1])}/" + (f"#key={key}" if key else "")
+        url = link_to(host, listener, key)
         log.warning(
             f"{desk.waiting():,} input(s) need a person. Open {url} and press Ctrl+C when done."
         )
@@ -63,7 +86,7 @@ def review(detector: "Detector", desk: Desk, host: str, port: int) -> None:
 
 
 class Server(uvicorn.Server):
-    def __init__(self, app: FastAPI, load: Callable[[], "Detector"]) -> None:
+    def __init__(self, app: FastAPI, load: Callable[[], Detector]) -> None:
         config = uvicorn.Config(
             app, log_level="warning", ws="none", timeout_graceful_shutdown=_STOP_SECONDS
         )

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from noneof.errors import NoSuchItemError, UnreadableError
 from noneof.inputs.example import Example
 from noneof.inputs.loader import Loader
-from noneof.review.desk import Card, Desk
+from noneof.workspace.desk import Card, Desk
 
 # An open page renews its claims far more often than this.
 _CLAIM_SECONDS = 180
@@ -24,6 +24,8 @@ Page = Annotated[int, Query(ge=1)]
 class Taking(BaseModel):
     #: One browser tab.
     tab: str = Field(max_length=100)
+    #: Counts the tab's requests, which may overtake each other.
+    turn: int = 0
     count: int = Field(ge=0, le=20)
     held: list[str]
     skipped: list[str]
@@ -40,14 +42,16 @@ class Claims:
 
     def __init__(self) -> None:
         self.turn = threading.Lock()
-        self._claims: dict[str, tuple[float, set[str]]] = {}
+        self._claims: dict[str, tuple[float, int, set[str]]] = {}
 
     def of_others(self, tab: str) -> set[str]:
         self._claims = {t: own for t, own in self._claims.items() if own[0] > time.monotonic()}
-        return {id for other, (_, ids) in self._claims.items() if other != tab for id in ids}
+        return {id for other, (*_, ids) in self._claims.items() if other != tab for id in ids}
 
-    def renew(self, tab: str, ids: Iterable[str]) -> None:
-        self._claims[tab] = time.monotonic() + _CLAIM_SECONDS, set(ids)
+    def renew(self, tab: str, turn: int, ids: Iterable[str]) -> None:
+        """A request that was under way when its tab closed must not take back what that gave up."""
+        if tab not in self._claims or self._claims[tab][1] <= turn:
+            self._claims[tab] = time.monotonic() + _CLAIM_SECONDS, turn, set(ids)
 
 
 def routes(desk: Desk) -> APIRouter:
@@ -65,7 +69,7 @@ def routes(desk: Desk) -> APIRouter:
                         card | {"group": [i for i in card.get("group", ()) if i not in taken]}
                     )
                     held |= {id, *cards[-1]["group"]}
-            claims.renew(body.tab, held)
+            claims.renew(body.tab, body.turn, held)
         figures = {"waiting": desk.waiting(), "with_others": len(others)}
         return {"cards": cards, "classes": desk.classes()} | figures
 
@@ -83,7 +87,7 @@ def routes(desk: Desk) -> APIRouter:
 
     @router.post("/undo")
     def undo(body: Answering) -> None:
-        desk.undo(body.ids)
+        desk.undo(body.ids, body.by or None)
 
     @router.get("/picture")
     def page_picture(id: str, page: Page, small: bool = False) -> Response:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from noneof.verdict import Item, Neighbour, StrangeWords, Verdict
+from noneof.verdict import Change, Item, Neighbour, StrangeWords, Verdict
 
 FalseAlarm = Annotated[float, Field(gt=0, lt=1, description="Instead of the detector's own rate.")]
 Top = Annotated[int, Field(ge=0, description="How many of the likeliest classes to list.")]
@@ -20,7 +20,7 @@ class Texts(BaseModel):
 
 
 @dataclass(frozen=True)
-class Answer(Verdict):
+class ExplainedVerdict(Verdict):
     """A verdict. The last four fields are there when an explanation was asked for."""
 
     neighbours: tuple[Neighbour, ...] = ()
@@ -29,8 +29,8 @@ class Answer(Verdict):
     read_text: str | None = None
 
 
-class Answers(BaseModel):
-    verdicts: list[Answer]
+class Verdicts(BaseModel):
+    verdicts: list[ExplainedVerdict]
 
 
 class NewItems(BaseModel):
@@ -40,7 +40,7 @@ class NewItems(BaseModel):
     groups: list[str | int | None] | None = Field(default=None, description="To forget them by.")
 
 
-class Label(BaseModel):
+class Answer(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
     label: str | int | float | None = Field(description="A class, or null for none of them.")
     by: str | None = Field(default=None, description="Who answers.")
@@ -50,11 +50,20 @@ class Items(BaseModel):
     items: list[Item]
 
 
+class Undoing(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+    by: str | None = Field(default=None, description="Who undoes it.")
+
+
+class Changes(BaseModel):
+    changes: list[Change]
+
+
 class Fault(BaseModel):
     detail: str
 
 
 FAULTS: dict[int | str, dict[str, Any]] = {
-    status: {"model": Fault} for status in (400, 401, 403, 404, 413, 422, 429, 507)
+    status: {"model": Fault} for status in (400, 401, 403, 404, 413, 422, 429, 503, 507)
 }
-RESPONSES = FAULTS | {200: {"model": Answers}}
+RESPONSES = FAULTS | {200: {"model": Verdicts}}

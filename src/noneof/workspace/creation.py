@@ -1,28 +1,28 @@
-"""A new workspace. Its ledger gets its name last, so a killed `init` can simply be repeated."""
+"""Makes a new workspace. Its ledger gets its name last, so a killed `init` can simply be repeated."""
 
 import os
-import secrets
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from noneof.batch.request import Request
-from noneof.batch.sorting.inbox import Inbox
-from noneof.batch.sorting.places import NOT_A_FOLDER
-from noneof.detector import Detector, PathLike
+from noneof.detector.backend import MANIFEST, Backend
+from noneof.detector.detector import Detector, PathLike
 from noneof.errors import NoneofError, listed, log
 from noneof.inputs.example import Example, Label
-from noneof.inputs.labels import label_key
+from noneof.inputs.folders import LEDGER
+from noneof.inputs.labels import class_index, label_key
 from noneof.inputs.mail.imap import Address, Folders, connect, explaining, is_mailbox
 from noneof.inputs.sources import Inputs, labelled
 from noneof.inputs.tables.columns import Columns, ReadOptions
-from noneof.storage.folder import MANIFEST
-from noneof.storage.hub import LEDGER
 from noneof.support.output import check_parent, replacing
-from noneof.workspace.classes import Classes
-from noneof.workspace.ledger import Ledger
+from noneof.workspace.connecting import check_into
+from noneof.workspace.learning.versions import Versions
+from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.settings import FILE, WorkspaceSettings
-from noneof.workspace.versions import Versions
+from noneof.workspace.site import Site
 
 
 def settings_for(
@@ -32,14 +32,13 @@ def settings_for(
     max_error: float | Mapping[Label | None, float],
     others: dict[str, Any],
 ) -> WorkspaceSettings:
-    """Whatever can be refused is refused here, before a detector is fitted."""
-    if is_mailbox(into):
-        raise NoneofError(NOT_A_FOLDER)
+    """The settings for what was asked. Whatever can be refused is, before a detector is fitted."""
     if (folder / LEDGER).exists():
         raise NoneofError(f"{folder} is a workspace already. Use it, or choose another folder.")
     if taken := [name for name in (FILE, MANIFEST) if (folder / name).exists()]:
         raise NoneofError(f"{folder} holds a {taken[0]}. Choose a new folder.")
     check_parent(folder / LEDGER)
+    check_into(folder if into is None else into)
     caps = dict(max_error) if isinstance(max_error, Mapping) else {None: max_error}
     values = others | ({"max_error": caps.pop(None)} if None in caps else {})
     values["max_error_by_class"] = {str(name): share for name, share in caps.items()}
@@ -48,29 +47,21 @@ def settings_for(
     places = {"inbox": inbox, "into": into}
     values |= {key: _seen_from(folder, Path(at)) for key, at in places.items() if at is not None}
     settings = WorkspaceSettings.checked(values)
-    if folder.resolve().is_relative_to((folder / settings.into).resolve()):
+    if folder.resolve().is_relative_to(filed := (folder / settings.into).resolve()):
         raise NoneofError(f"The workspace would be a class of {into}. Choose another --into.")
-    check_parent(folder / settings.into / "_")
     if inbox is not None:
-        if Path(inbox).resolve() == folder.resolve():
-            raise NoneofError(
-                f"{inbox} cannot be both the workspace and its inbox. Choose another."
-            )
-        if not os.path.lexists(inbox):
-            Path(inbox).mkdir(parents=True)
-            log.warning(f"Made the inbox {inbox}, which did not exist.")
-        if Path(inbox).resolve().is_relative_to((folder / settings.into).resolve()):
-            raise NoneofError(f"The inbox {inbox} would be a class. Choose another --into.")
-        Inbox(Path(inbox), folder / settings.into, [], settings.settle).check()
+        _prepare_inbox(Path(inbox), folder, filed)
     return settings
 
 
-def first_inputs(data: Inputs | None, reading: ReadOptions) -> list[Example]:
+def first_inputs(data: Inputs | None, reading: ReadOptions, nested: bool) -> list[Example]:
     if data is None:
         if unused := [name for name, value in reading.items() if value]:
             raise NoneofError(f"{listed(unused)} applies to --data only. Drop it.")
         return []
-    if not (examples := list(labelled(data, Columns.of(reading, "expected")))):
+    if not (
+        examples := list(labelled(data, replace(Columns.of(reading, "expected"), nested=nested)))
+    ):
         raise NoneofError("The data has no rows. Check the file or folder.")
     return examples
 
@@ -89,41 +80,77 @@ def given_detector(detector: Detector | PathLike, opening: dict[str, Any]) -> De
 
 
 def create(
-    folder: Path, detector: Detector, settings: WorkspaceSettings, names: Mapping[Label, str] | None
+    folder: Path,
+    backend: Backend,
+    settings: WorkspaceSettings,
+    names: Mapping[Label, str] | None,
+    data: object,
 ) -> None:
-    """`names` is None unless it starts without labels."""
-    config, kind = detector._state.config, detector.summary()["kind"]
+    """Writes the folder. `names` is None unless it starts without labels."""
+    classes = backend.detector.classes
     if settings.split and names is not None:
         raise NoneofError(
             "--split learns from your own files. Start without it, and set split = true in "
             f"{FILE} once they are being filed."
         )
-    Request(split=settings.split).check(kind)
-    known = set(map(label_key, detector.classes))
-    if foreign := [name for name in settings.max_error_by_class if label_key(name) not in known]:
+    Request(split=settings.split).check(backend.kind)
+    if foreign := [
+        n for n in settings.max_error_by_class if label_key(n) not in class_index(classes)
+    ]:
         raise NoneofError(
-            f"There is no class {listed(foreign)} to cap. Choose from {listed(detector.classes)}."
+            f"There is no class {listed(foreign)} to cap. Choose from {listed(classes)}."
         )
     notes: dict[str, Any] = {
-        "kind": kind,
-        "nested": config.nested,
-        "unknown_label": config.unknown_label,
+        "kind": backend.kind,
+        "nested": backend.nested,
+        "unknown_label": backend.unknown_label,
     }
     notes |= {} if names is None else {"names": list(names.items()), "pile": 0}
+    notes |= {"data": os.path.abspath(data)} if isinstance(data, os.PathLike) else {}
     with replacing(folder / LEDGER) as unfinished:
         for leftover in folder.glob(f"{unfinished.name}*"):
             leftover.unlink()
-        ledger = Ledger.create(unfinished)
+        unfinished.touch(0o600)
+        (folder / "versions").mkdir(0o700, exist_ok=True)
+        ledger = Ledger.at(unfinished, is_local=True)
         try:
             with ledger.writing():
-                for key, value in (notes | {"mark": secrets.token_hex(3), "edits": 0}).items():
+                for key, value in notes.items():
                     ledger.set_note(key, value)
-                Classes(ledger).start(detector.classes, config.unknown_label)
-            Versions(folder, ledger, {}).enter(detector, 0, [], None)
+                ledger.classes.add_field("label", classes, backend.unknown_label)
+            Versions(folder, ledger, {}).enter(backend, 0, [], None)
         finally:
             ledger.close()
         with replacing(folder / FILE) as file:
             file.write_text(settings.to_toml(), "utf-8")
+
+
+def begin_with(site: Site, examples: list[Example]) -> None:
+    """A start without labels judges its first inputs at once. Any labels that they have are answers."""
+    site.pipeline.visit()
+    site.learner.expect(examples)
+    by_label, answers = defaultdict[Label | None, list[Example]](list), dict[int, Label]()
+    for example in examples:
+        by_label[example.label].append(example)
+    for label, own in by_label.items():
+        numbers = site.pipeline.add(own, keyed=False)
+        answers |= {} if label is None else dict.fromkeys(numbers, label)
+    if answers:
+        with site.pipeline.changing():
+            site.pipeline.answers.answer(answers, None)
+        site.learn()
+
+
+def _prepare_inbox(inbox: Path, workspace: Path, filed: Path) -> None:
+    if inbox.resolve() == workspace.resolve():
+        raise NoneofError(f"{inbox} cannot be both the workspace and its inbox. Choose another.")
+    if inbox.resolve().is_relative_to(filed):
+        raise NoneofError(f"The inbox {inbox} would be a class. Choose another --into.")
+    if not os.path.lexists(inbox):
+        inbox.mkdir(parents=True)
+        log.warning(f"Made the inbox {inbox}, which did not exist.")
+    if not inbox.is_dir():
+        raise NoneofError(f"{inbox} is not a folder. Give the folder of files to sort.")
 
 
 def _reachable(address: Address) -> str:

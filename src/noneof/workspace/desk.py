@@ -1,114 +1,142 @@
-"""What the page reads of a workspace beyond its public methods."""
+"""What the page shows of a pipeline's items, in a workspace and in `review` alike."""
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from noneof.inputs.example import Example, Label
-from noneof.inputs.labels import NONE_OF_THESE
+from noneof.inputs.formats import IMAGELESS
 from noneof.inputs.loader import Loader
-from noneof.review.desk import Card, card_of
-from noneof.workspace import cuts, tallies
-from noneof.workspace.classes import Classes
-from noneof.workspace.items import as_example, iso_time, path_of
-from noneof.workspace.status import vital_signs
+from noneof.workspace import cuts
+from noneof.workspace.ledger.classes import is_active
+from noneof.workspace.ledger.decisions import iso_time
+from noneof.workspace.pipeline import Pipeline
 
-if TYPE_CHECKING:
-    from noneof.workspace.workspace import Workspace
-
+#: All that the review screen needs for asking about one item.
+Card = dict[str, Any]
+# A longer text comes whole only when it is asked for.
+_LETTERS = 5000
 # A class's examples and confusions come from so many of the latest answers.
 _ANSWERS = 3000
 _SHOWN = 3
-_LETTERS = 160
+_EXCERPT = 160
 
 
-class WorkspaceDesk:
-    def __init__(self, workspace: "Workspace") -> None:
-        self.workspace, self._ledger = workspace, workspace._ledger
+class Desk:
+    """Gives the review screen its questions, and takes its answers."""
+
+    def __init__(
+        self,
+        pipeline: Callable[[], Pipeline],
+        questions: Callable[[int], list[int]],
+        hints: Callable[[str], Card] = lambda id: {},
+    ) -> None:
+        """`questions` gives the numbers of the items to ask next, and `hints` more for an item's card."""
+        self._pipeline, self._questions, self._hints = pipeline, questions, hints
+        self._ledger = pipeline().ledger
 
     @property
     def loader(self) -> Loader:
-        return self.workspace._versions.at_work().loader
+        return self._pipeline().policy.at_work().backend.loader
 
     def classes(self) -> list[Label]:
-        return Classes(self._ledger).names
+        return self._ledger.classes.now().names()
 
     def waiting(self) -> int:
-        return int(self._ledger.value("SELECT total(pending) FROM tallies WHERE week = ''"))
-
-    def vital_signs(self) -> dict[str, float]:
-        workspace = self.workspace
-        signs = vital_signs(self._ledger, workspace._items.cap(), workspace._versions)
-        return signs | {"warnings": signs["warnings"] + bool(workspace._settings.fault)}
+        return self._ledger.tallies.sum("pending")
 
     def next(self, count: int, but: Collection[str]) -> list[str]:
-        return [item.id for item in self.workspace.pending(count + len(but)) if item.id not in but][
-            :count
-        ]
+        """The ids of the items to ask about."""
+        if not self._pipeline().home.is_visited:
+            self._pipeline().catch_up()
+        ids = (item["id"] for item in self._ledger.items.get(self._questions(count + len(but))))
+        return [id for id in ids if id not in but][:count]
 
     def card(self, id: str, whole: bool = False) -> Card:
-        """Nothing in it tells an audit from any other question, as a high probability would."""
-        (item,), classes = self.workspace._records([id]), Classes(self._ledger)
-        verdict = json.loads(item["verdict"])
-        # The verdict has the names of its time, and a filed item's lists no classes.
-        top = dict.fromkeys(classes.present(each["label"]) for each in verdict.get("top", ()))
-        return card_of(id, item["text"], self.file(id), self.loader, whole) | {
-            "unknown": verdict["status"] == "unknown",
-            "top": [{"label": name} for name in top if name in classes.names],
-            "is_batch": item["batch"] is not None,
-        }
+        """What the page shows of one item.
 
-    def story(self, id: str) -> dict[str, Any]:
-        """What the reasons for an item's outcome are made of."""
-        (item,) = self.workspace._records([id])
-        query = "SELECT time, label, person FROM answers WHERE item = ? ORDER BY number"
-        answers = self._ledger.run(query, item["number"])
-        return {key: item[key] for key in ("version", "max_error")} | {
-            "answers": [{"time": iso_time(t), "label": label, "by": by} for t, label, by in answers]
-        }
+        Nothing in it tells an audit from any other question, as a high probability would.
+        """
+        (item,), classes = self._pipeline().records.find([id]), self._ledger.classes.now()
+        verdict, text, file, pages = json.loads(item["verdict"]), item["text"], self.file(id), 0
+        if text is None and file and file.suffix in IMAGELESS:
+            text = "\n\n".join(page.text for page in self.loader.load([file])[0].units)
+        elif text is None and file and self.loader.kind in ("documents", "pictures"):
+            pages = self.loader.page_count(file)
+        # The verdict has the names of its time, and a filed item's lists no classes.
+        top = dict.fromkeys(classes.find(each["label"]) for each in verdict.get("top", ()))
+        return {
+            "id": id,
+            "name": file.path.name if file and file.path else id,
+            "text": text and (text if whole else text[:_LETTERS]),
+            "has_more": not whole and len(text or "") > _LETTERS,
+            "pages": [file.page] if file and file.page and pages else list(range(1, pages + 1)),
+            "has_file": file is not None,
+            "is_sound": file is not None and self.loader.kind == "speech",
+            "unknown": verdict["status"] == "unknown",
+            "top": [{"label": own.name} for own in top if own and is_active(own)],
+            "is_batch": item["batch"] is not None,
+        } | self._hints(id)
 
     def file(self, id: str) -> Example | None:
-        (item,), into = self.workspace._records([id]), self.workspace._into
-        if not (path := path_of(item, into)) or not path.is_file():
-            return None
-        return replace(as_example(item, into) or Example(id), text=None, path=path)
+        pipeline = self._pipeline()
+        (item,), original = (records := pipeline.records).find([id]), pipeline.home.original(id)
+        example = records.examples([item]).get(item["number"])
+        return replace(example, text=None) if original and example and example.path else original
+
+    def answer(self, labels: Mapping[str, Label | None], by: str | None) -> None:
+        self._pipeline().answer(labels, by)
+
+    def undo(self, ids: list[str], by: str | None) -> None:
+        self._pipeline().undo(ids, by)
+
+    def skip(self, ids: list[str]) -> None:
+        with (pipeline := self._pipeline()).changing():
+            pipeline.home.skip([item["id"] for item in pipeline.records.find(ids)])
+
+    def story(self, id: str) -> dict[str, Any]:
+        """The facts that explain an item's outcome."""
+        (item,), decisions = self._pipeline().records.find([id]), self._ledger.decisions
+        standing, said = (
+            decisions.standings([item["number"]])[item["number"]][0],
+            decisions.of_item(item["number"]),
+        )
+        undone, classes = {each.undoes for each in said}, self._ledger.classes.now()
+        answers = [
+            {"time": iso_time(each.time), "label": classes[each.label].name, "by": each.name}
+            for each in said
+            if each.kind == "answer" and each.label and each.number not in undone
+        ]
+        return {"version": standing.version, "max_error": standing.max_error, "answers": answers}
 
     def batch(self, id: str) -> tuple[Example, list[int]]:
         """The file that an item was cut from, and the first page of each of its documents."""
-        return cuts.batch_of(self._ledger, self.workspace._records([id])[0], self.workspace._into)
-
-    def answer(self, labels: Mapping[str, Label | None], by: str | None) -> None:
-        self.workspace.answer(labels, by=by)
-
-    def skip(self, ids: list[str]) -> None:
-        """It simply goes on waiting."""
-
-    def undo(self, ids: list[str]) -> None:
-        """The ledger keeps every answer, so the items are asked about again until one overrules it."""
-        numbers = [item["number"] for item in self.workspace._records(ids)]
-        with tallies.changing(self._ledger, numbers):
-            for number in numbers:
-                self._ledger.change("items", number, pending=True)
+        whole, spans = cuts.batch_of(pipeline := self._pipeline(), pipeline.records.find([id])[0])
+        return whole, [first for first, _ in spans]
 
     def about_classes(self) -> list[dict[str, Any]]:
-        """For each, some of its latest items, and the classes that were suggested for them by mistake."""
-        examples = defaultdict[Label, list[str]](list)
-        taken_for = defaultdict[Label, Counter[Label]](Counter)
-        for answer, closest, shown in self._ledger.run(
-            "SELECT answer, closest, substr(coalesce(text, name, id), 1, ?) FROM items WHERE number "
-            "IN (SELECT item FROM answers ORDER BY number DESC LIMIT ?) ORDER BY number DESC",
-            _LETTERS,
-            _ANSWERS,
-        ):
-            examples[answer].append(shown)
-            taken_for[answer].update([closest] * (closest not in (answer, None, NONE_OF_THESE)))
+        """For each class some of its latest items, and the classes that those were mistaken for."""
+        classes, answered = self._ledger.classes.now(), self._ledger.queries.answered(_ANSWERS)
+        paths = self._pipeline().home.paths([item["id"] for item in answered if not item["text"]])
+        examples, taken_for = (
+            defaultdict[int, list[str]](list),
+            defaultdict[int, Counter[Any]](Counter),
+        )
+        for item in answered:
+            shown = item["text"] or getattr(paths.get(item["id"]), "name", item["id"])
+            examples[item["answer"]].append(shown[:_EXCERPT])
+            if (
+                item["closest"] != item["answer"]
+                and (name := classes.name(item["closest"])) is not None
+            ):
+                taken_for[item["answer"]][name] += 1
         return [
             {
-                "class": name,
-                "examples": examples[name][:_SHOWN],
-                "taken_for": taken_for[name].most_common(_SHOWN),
+                "class": own.name,
+                "examples": examples[own.number][:_SHOWN],
+                "taken_for": taken_for[own.number].most_common(_SHOWN),
             }
-            for name in self.classes()
+            for own in classes.active()
         ]

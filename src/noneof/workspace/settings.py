@@ -6,9 +6,8 @@ from typing import Annotated, Any, Self
 import tomli_w
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationError
 
-from noneof.config.choices import explain, read_toml
-from noneof.config.settings import Settings, Share
 from noneof.errors import NoneofError, log
+from noneof.support.settings import Settings, Share, explain, read_toml
 
 FILE = "workspace.toml"
 _HEADING = """\
@@ -37,14 +36,21 @@ class WorkspaceSettings(Settings):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            raise NoneofError(explain(error, where, cls.model_fields)) from None
+            raise NoneofError(explain(error, where)) from None
+
+    def places(self) -> list[str]:
+        """Where it reads or writes, as that is written here."""
+        return [self.into, *filter(None, [self.inbox])]
 
     def to_toml(self) -> str:
         return _HEADING + tomli_w.dumps(self.model_dump(exclude_none=True))
 
 
 class SettingsFile:
-    """An edit that cannot be used leaves the earlier settings in force."""
+    """Reads the settings again whenever their file changes.
+
+    An edit that cannot be used leaves the earlier settings in force.
+    """
 
     def __init__(self, workspace: Path) -> None:
         self.path = workspace / FILE

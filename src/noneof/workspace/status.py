@@ -1,19 +1,19 @@
 """What a manager wants to know, from the ledger's sums. It never reads all the items."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from noneof.errors import NoneofError, listed, without_notices
-from noneof.inputs.example import Label
 from noneof.inputs.labels import NONE_OF_THESE
-from noneof.workspace import controller, start, tallies
-from noneof.workspace.cap import Cap
-from noneof.workspace.edits import oldest_kept
-from noneof.workspace.items import as_example, iso_time
-from noneof.workspace.ledger import Ledger
-from noneof.workspace.tallies import Tally
-from noneof.workspace.versions import Versions
+from noneof.workspace import forgetting
+from noneof.workspace.learning import start
+from noneof.workspace.ledger.classes import Classes
+from noneof.workspace.ledger.decisions import iso_time
+from noneof.workspace.ledger.ledger import Ledger
+from noneof.workspace.ledger.tallies import NO_CLASS, Tally
+from noneof.workspace.policy import controller
+from noneof.workspace.policy.cap import Cap
+from noneof.workspace.site import Site
 
 _WEEKS = 12
 _OTHER_CAPS = (0.01, 0.02, 0.05, 0.1, 0.2)
@@ -27,10 +27,10 @@ _STRANGE_FILES = 60
 Status = dict[str, Any]
 
 
-def status(ledger: Ledger, cap: Cap, versions: Versions, into: Path) -> Status:
-    by_class = tallies.by_class(ledger)
-    total = Tally.total(by_class.values())
-    weeks = _latest_weeks(ledger)
+def status(site: Site) -> Status:
+    ledger, cap = site.ledger, site.policy.cap()
+    total = Tally.total((by_class := ledger.tallies.by_class()).values())
+    shown = dict.fromkeys((each.number for each in cap.classes.active()), Tally()) | by_class
     shares = sorted({*_OTHER_CAPS, cap.settings.max_error})
     return {
         **_figures(total),
@@ -42,34 +42,40 @@ def status(ledger: Ledger, cap: Cap, versions: Versions, into: Path) -> Status:
             for share in shares
             if not cap.lacking(share)
         ],
-        "version": versions.record()["number"],
+        "version": ledger.versions.at_work()["number"],
         "versions": [
             {"version": each["number"], "time": iso_time(each["time"]), "refused": each["refusal"]}
-            for each in versions.kept()
+            for each in ledger.versions.kept()
         ],
-        "weeks": [_week(week, tallies.by_class(ledger, week)) for week in weeks],
+        "weeks": [
+            _week(week, ledger.tallies.by_class(week=week), cap.classes)
+            for week in ledger.tallies.latest_weeks(_WEEKS)
+        ],
         "classes": [
-            {"class": name, "stopped": name in cap.classes.stops}
-            | {"max_error": cap.own_caps.get(name, cap.settings.max_error)}
+            {"class": cap.classes[number].name, "stopped": number in cap.stops}
+            | {"max_error": cap.own_caps.get(number, cap.settings.max_error)}
             | _figures(tally)
-            for name, tally in _largest_first(dict.fromkeys(cap.classes.names, Tally()) | by_class)
+            for number, tally in _largest_first(shown)
         ],
-        "start": start.progress(ledger, versions),
-        "new": [{"items": g.pop("rows")} | g for g in _new_groups(ledger, versions, into)],
-        "warnings": _warnings(ledger, cap, versions, by_class),
+        "start": start.progress(ledger, site.versions),
+        "new": [{"items": group.pop("rows")} | group for group in _new_groups(site)],
+        "warnings": _warnings(site, cap, by_class),
     }
 
 
-def vital_signs(ledger: Ledger, cap: Cap, versions: Versions) -> dict[str, float]:
+def vital_signs(site: Site) -> dict[str, float]:
     """The few figures to alert on. They come without the search for what is new, which takes time."""
-    total = Tally.total((by_class := tallies.by_class(ledger)).values())
+    cap, total = (
+        site.policy.cap(),
+        Tally.total((by_class := site.ledger.tallies.by_class()).values()),
+    )
     return {
         "items": total.items,
         "pending": total.pending,
         "open_audits": total.open_audits,
         "misfiled": misfiled(total)["estimate"] or 0.0,
         "max_error": cap.settings.max_error,
-        "warnings": len(_warnings(ledger, cap, versions, by_class)),
+        "warnings": len(_warnings(site, cap, by_class)),
     }
 
 
@@ -99,40 +105,32 @@ def _figures(tally: Tally) -> Status:
     return {name: getattr(tally, name) for name in counts} | {"misfiled": misfiled(tally)}
 
 
-def _latest_weeks(ledger: Ledger) -> list[str]:
-    weeks, query = ["9999"], "SELECT max(week) FROM tallies WHERE week < ?"
-    while len(weeks) <= _WEEKS and (earlier := ledger.value(query, weeks[-1])):
-        weeks.append(earlier)
-    return sorted(weeks[1:])
+def _week(week: str, by_class: dict[int, Tally], classes: Classes) -> Status:
+    own = [{"class": classes[n].name} | _figures(tally) for n, tally in _largest_first(by_class)]
+    return {"week": week} | _figures(Tally.total(by_class.values())) | {"classes": own}
 
 
-def _week(week: str, by_class: dict[Label, Tally]) -> Status:
-    classes = [{"class": name} | _figures(tally) for name, tally in _largest_first(by_class)]
-    return {"week": week} | _figures(Tally.total(by_class.values())) | {"classes": classes}
-
-
-def _largest_first(by_class: dict[Label, Tally]) -> list[tuple[Label, Tally]]:
-    """Unreadable items have no class."""
-    return sorted(((n, t) for n, t in by_class.items() if n != ""), key=lambda pair: -pair[1].items)
-
-
-def _new_groups(ledger: Ledger, versions: Versions, into: Path) -> list[Status]:
-    """Among the latest items that were flagged and wait, or that a person put in no class."""
-    if ledger.note("pile") is not None and not versions.at_work().detector.summary()["cutoff"]:
-        return start.open_groups(ledger, versions, into)
-    strange = ledger.run(
-        "SELECT * FROM items WHERE number > ? AND outcome != 'unreadable' AND teaches "
-        "AND (answer = ? OR (pending AND risk ISNULL)) ORDER BY number DESC LIMIT ?",
-        ledger.last("items") - _LATEST,
-        NONE_OF_THESE,
-        _STRANGE_TEXTS if ledger.note("kind") in ("text", "vectors") else _STRANGE_FILES,
+def _largest_first(by_class: dict[int, Tally]) -> list[tuple[int, Tally]]:
+    return sorted(
+        ((n, t) for n, t in by_class.items() if n != NO_CLASS), key=lambda pair: -pair[1].items
     )
-    examples = [example for item in strange if (example := as_example(item, into))]
-    if len(examples) < 2:
+
+
+def _new_groups(site: Site) -> list[Status]:
+    """Possible new classes, among the latest items that were flagged and wait, or are of no class."""
+    ledger, records = site.ledger, site.pipeline.records
+    backend = site.versions.at_work().backend if ledger.note("pile") is not None else None
+    if backend and not backend.detector.summary()["cutoff"]:
+        return start.open_groups(ledger, backend, records)
+    most = _STRANGE_TEXTS if ledger.note("kind") in ("text", "vectors") else _STRANGE_FILES
+    strange = ledger.queries.strange(
+        ledger.items.last() - _LATEST, ledger.classes.entered(NONE_OF_THESE), most
+    )
+    if len(examples := list(records.examples(strange).values())) < 2:
         return []
     try:
         with without_notices():
-            return list(versions.at_work().rejudging.monitor(examples)["candidates"])
+            return site.versions.at_work().backend.new_groups(examples)
     except NoneofError:  # Their files have all been moved, or cannot be read.
         return []
 
@@ -146,20 +144,18 @@ def _cap_state(total: Tally, cap: Cap) -> str:
     return "in doubt" if controller.error_count(total) > total.allowed_errors else "kept"
 
 
-def _warnings(
-    ledger: Ledger, cap: Cap, versions: Versions, by_class: dict[Label, Tally]
-) -> list[str]:
+def _warnings(site: Site, cap: Cap, by_class: dict[int, Tally]) -> list[str]:
     return [
-        *_about_the_cap(by_class, cap, start.progress(ledger, versions)),
+        *_about_the_cap(by_class, cap, start.progress(site.ledger, site.versions)),
         *_about_classes(cap),
-        *_about_learning(ledger, versions),
-        *_about_old_texts(ledger, cap),
+        *_about_learning(site.ledger),
+        *_about_connectors(site),
+        *_about_texts(site.ledger, cap),
+        *filter(None, [site.settings.fault]),
     ]
 
 
-def _about_the_cap(
-    by_class: dict[Label, Tally], cap: Cap, progress: Status | None
-) -> Iterator[str]:
+def _about_the_cap(by_class: dict[int, Tally], cap: Cap, progress: Status | None) -> Iterator[str]:
     total = Tally.total(by_class.values())
     state, most = _cap_state(total, cap), cap.settings.max_open_audits
     if state == "passed":
@@ -182,27 +178,30 @@ def _about_the_cap(
     elif lacking:
         yield f"Nothing is filed yet. The cap needs about {lacking:,} more answers to go by."
     if passed := [
-        name for name in cap.own_caps if controller.is_passed(by_class.get(name, Tally()))
+        cap.classes.name(n) for n in cap.own_caps if controller.is_passed(by_class.get(n, Tally()))
     ]:
         yield f"The cap of {listed(passed)} is passed. Less is filed there until that is made up for."
-    if foreign := [n for n in cap.settings.max_error_by_class if cap.classes.present(n) is None]:
+    if foreign := [n for n in cap.settings.max_error_by_class if not cap.classes.find(n)]:
         yield f"workspace.toml caps {listed(foreign)}, but there is no such class. Check the name."
 
 
 def _about_classes(cap: Cap) -> Iterator[str]:
-    for name, stop in cap.classes.stops.items():
+    if names := [cap.classes.name(number) for number in cap.unlearning]:
+        yield f"{listed(names)} is not filed until the next version has unlearned an answer that was undone."
+    for number, stop in cap.stops.items():
+        name = cap.classes.name(number)
         why = (
-            f"{name!r} is not being filed: {stop['wrong']} of its last {stop['answers']} answers "
+            f"{name!r} is not being filed: {stop.wrong} of its last {stop.answers} answers "
             "named something else."
         )
-        if (new := stop["renamed_to"]) is None:
+        if (new := cap.classes.name(stop.renamed_to)) is None:
             yield f"{why} It starts again once it is right."
         else:
             yield f'{why} If it is now called {new!r}, run `noneof update` with --rename "{name}={new}".'
 
 
-def _about_learning(ledger: Ledger, versions: Versions) -> Iterator[str]:
-    at_work, latest = versions.record()["number"], versions.kept()[-1]
+def _about_learning(ledger: Ledger) -> Iterator[str]:
+    at_work, latest = ledger.versions.at_work()["number"], ledger.versions.kept()[-1]
     if ledger.note("paused"):
         yield f"Learning is paused, since version {at_work} was chosen. `noneof update` resumes it."
     elif latest["refusal"] and latest["number"] != at_work:
@@ -212,11 +211,21 @@ def _about_learning(ledger: Ledger, versions: Versions) -> Iterator[str]:
         )
     if fault := ledger.note("fault"):
         yield f"The last round of learning failed. {fault}"
-    if fault := ledger.note("inbox_fault"):
-        yield f"Nothing is being taken from the inbox. {fault}"
 
 
-def _about_old_texts(ledger: Ledger, cap: Cap) -> Iterator[str]:
-    query = "SELECT 1 FROM items WHERE NOT erased AND pending = true AND time < ? LIMIT 1"
-    if (days := cap.settings.keep_days) is not None and ledger.value(query, oldest_kept(days)):
+def _about_connectors(site: Site) -> Iterator[str]:
+    connectors = site.pipeline.home, *site.pipeline.others
+    yield from dict.fromkeys(filter(None, (each.store.note("fault") for each in connectors)))
+    for old, new in (pair for each in connectors for pair in each.renamed().items()):
+        yield (
+            f"The folder of {old!r} was emptied into that of {new!r}, and its files now go there. To "
+            f'merge the two, run `noneof update` with --rename "{old}={new}".'
+        )
+
+
+def _about_texts(ledger: Ledger, cap: Cap) -> Iterator[str]:
+    if ledger.note(forgetting.UNFINISHED):
+        yield "Forgotten texts stay in the ledger's log while another program reads it. Close that."
+    days = cap.settings.keep_days
+    if days is not None and ledger.items.keeps_any_before(forgetting.oldest_kept(days)):
         yield f"Some items have waited over {days:g} days. Their texts are kept until they are answered."

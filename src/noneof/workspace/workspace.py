@@ -1,39 +1,27 @@
 """The class that people use. It wires the workspace's parts together, and decides nothing itself."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Self, Unpack, get_args
 
-from noneof.batch.sorting.places import inbox_at
-from noneof.batch.sorting.sort import Sorter
-from noneof.detector import Detector, PathLike
-from noneof.errors import NoneofError, NoSuchItemError, listed, require_full_build
+from noneof.detector.backend import Backend
+from noneof.detector.detector import Detector, PathLike
+from noneof.errors import NoneofError, listed, require_full_build
 from noneof.inputs.class_list import ClassList, read_classes
 from noneof.inputs.example import Example, Label
-from noneof.inputs.labels import NONE_OF_THESE, means_unknown
+from noneof.inputs.folders import LEDGER
+from noneof.inputs.labels import means_unknown
 from noneof.inputs.mail.imap import is_mailbox
-from noneof.inputs.sources import Inputs, as_label, names, unlabelled, with_field
+from noneof.inputs.sources import Inputs, names, unlabelled, with_field
 from noneof.inputs.tables.columns import ReadOptions
-from noneof.storage.hub import LEDGER
-from noneof.support.batches import batched
 from noneof.support.output import check_output
-from noneof.verdict import Item
-from noneof.workspace import creation, cuts, edits, learning, start
-from noneof.workspace.edits import Edits
-from noneof.workspace.intake import Intake
-from noneof.workspace.items import Items, as_item
-from noneof.workspace.ledger import Ledger, Record
-from noneof.workspace.listing import latest, write_items
-from noneof.workspace.questions import Questions
-from noneof.workspace.settings import SettingsFile, WorkspaceSettings
-from noneof.workspace.shelves import Shelves
+from noneof.verdict import Change, Item, Outcome
+from noneof.workspace import creation, cuts, edits, listing, loop
+from noneof.workspace.learning import start
+from noneof.workspace.site import Site
 from noneof.workspace.status import status
-from noneof.workspace.versions import Versions
-
-_REJUDGED_AT_ONCE = 256
 
 
 class Workspace:
@@ -64,17 +52,7 @@ class Workspace:
         password: str | None = None,
     ) -> None:
         require_full_build("A workspace")
-        self._path = Path(path).absolute()
-        if not (self._path / LEDGER).is_file():
-            raise NoneofError(
-                f"{path} is not a workspace: it has no {LEDGER}. `noneof init` makes one."
-            )
-        self._ledger, self._settings = Ledger(self._path / LEDGER), SettingsFile(self._path)
-        opening = {"device": device, "cache": cache, "password": password}
-        self._versions = Versions(self._path, self._ledger, opening)
-        self._items = Items(self._ledger, self._settings)
-        self._questions = Questions(self._ledger)
-        self._filing: tuple[object, Intake, Sorter | None] | None = None
+        self._site = Site(Path(path), {"device": device, "cache": cache, "password": password})
 
     @classmethod
     def create(
@@ -92,6 +70,7 @@ class Workspace:
         split: bool = False,
         seed: int = 0,
         unknown_label: str | None = None,
+        nested: bool | None = None,
         device: str = "auto",
         cache: bool = True,
         password: str | None = None,
@@ -122,7 +101,7 @@ class Workspace:
             As for `Detector.sort`.
         seed : int, default 0
             Draws the audits.
-        unknown_label, **reading
+        unknown_label, nested, **reading
             For `data`, as for `Detector`.
         device, cache, password
             As for `Detector`.
@@ -147,22 +126,24 @@ class Workspace:
             data, inbox = Path(inbox), None  # A pile may be a table.
             reading = reading | {"no_labels": not reading.get("label_column")}
         settings = creation.settings_for(Path(path), inbox, into, max_error, plain)
-        examples = creation.first_inputs(Path(str(data)) if is_mailbox(data) else data, reading)
-        first = Detector(seed=seed, unknown_label=unknown_label, **opening)
+        data = Path(str(data)) if is_mailbox(data) else data
+        examples = creation.first_inputs(data, reading, nested is not False)
+        unfitted = Detector(seed=seed, unknown_label=unknown_label, nested=nested, **opening)
         if detector is not None:
-            first = creation.given_detector(detector, opening)
+            first = Backend(creation.given_detector(detector, opening))
         elif named is None and any(each.label is not None for each in examples):
-            first.fit(examples)
+            first = Backend(unfitted.fit(examples))
         else:
             named = {n: w for n, w in (named or {}).items() if not means_unknown(n, unknown_label)}
-            first._start(named, [])
-        creation.create(Path(path), first, settings, named)
-        workspace = cls(path, **opening)
+            first = Backend.without_labels(unfitted, named, [])
+        creation.create(Path(path), first, settings, named, data)
+        site = (workspace := cls(path, **opening))._site
+        site.key()
         if inbox is not None or into is not None:
-            workspace._intake.prepare()
-            workspace._follow_moves()
+            site.pipeline.filed.make()
+            site.pipeline.catch_up()
         if named is not None:
-            workspace._begin_with(examples)
+            creation.begin_with(site, examples)
         return workspace
 
     def add(
@@ -180,7 +161,8 @@ class Workspace:
         inputs, **reading
             As for `Detector`.
         ids : list, optional
-            Your own key for each input. An input whose key has come before gives its earlier item.
+            Your own key for each input. A key that has come before gives its earlier item, unless
+            the input is another: that gets an item of its own, such as "T-1041#2".
         groups : list, optional
             For each input a value, such as its sender, by which it can be forgotten.
 
@@ -194,24 +176,36 @@ class Workspace:
         >>> workspace.add(["Where is my parcel?"], ids=["T-1041"])[0].label
         'delivery'
         """
-        examples: Iterable[Example] = unlabelled([inputs], self.detector._columns(reading))
+        site = self._site
+        examples: Iterable[Example] = unlabelled(
+            [inputs], site.policy.at_work().backend.columns(reading)
+        )
         if groups is not None:
             examples = with_field(list(examples), "group", [each or None for each in names(groups)])
         if ids is not None:
             if not all(keys := names(ids)):
                 raise NoneofError(f"Id number {keys.index('') + 1} is empty. Give each input one.")
             examples = with_field(list(examples), "id", keys)
-        if start.is_open(self._ledger):
-            self._expect(examples := list(examples))
-        numbers = self._intake.add(examples, ids is not None, self._follow_moves)
-        return self._as_items(self._ledger.items(numbers))
+        if start.is_open(site.ledger):
+            site.learner.expect(examples := list(examples))
+        return site.pipeline.records.numbered(site.pipeline.add(examples, keyed=ids is not None))
 
-    def pending(self, count: int = 20) -> list[Item]:
+    def pending(
+        self,
+        count: int = 20,
+        *,
+        search: str | None = None,
+        label: Label | None = None,
+        outcome: str | None = None,
+    ) -> list[Item]:
         """Give the items that a person should answer next: audits, and then what teaches most.
 
         Parameters
         ----------
         count : int, default 20
+        search, label, outcome : str, optional
+            As for `items`, where `label` is the class that the detector suggests. With any of these,
+            the newest come first.
 
         Returns
         -------
@@ -222,8 +216,9 @@ class Workspace:
         >>> [item.outcome for item in workspace.pending(3)]
         ['audit', 'review', 'review']
         """
-        hurried = start.is_hurried(self._ledger, self._items.cap().lacking())
-        return self._as_items(self._ledger.items(self._questions.next(_count(count), hurried)))
+        if (search, label, outcome) != (None, None, None):
+            return self.items(count, search=search, label=label, outcome=outcome, pending=True)
+        return self._site.pipeline.records.numbered(self._site.questions(_count(count)))
 
     def item(self, id: str) -> Item:
         """Give one item as it is now.
@@ -241,7 +236,8 @@ class Workspace:
         >>> workspace.item("T-1041").answered
         False
         """
-        return self._as_items(self._records([id]))[0]
+        records = self._site.pipeline.records
+        return records.items(records.find([id]))[0]
 
     def items(
         self,
@@ -251,6 +247,7 @@ class Workspace:
         search: str | None = None,
         label: Label | None = None,
         outcome: str | None = None,
+        pending: bool | None = None,
     ) -> list[Item]:
         """Give the latest items, the newest first.
 
@@ -261,6 +258,8 @@ class Workspace:
             The id of the last item of an earlier call, to go on from there.
         search, label, outcome : str, optional
             Only those that have these letters in their text, file name or id; this label; or this outcome.
+        pending : bool, optional
+            Only those that wait for a person, or only the others.
 
         Returns
         -------
@@ -271,8 +270,37 @@ class Workspace:
         >>> workspace.items(1)[0].id
         'T-1041'
         """
-        end = self._records([before])[0]["number"] if before else self._ledger.last("items") + 1
-        return self._as_items(latest(self._ledger, _count(count), end, search, label, outcome))
+        if outcome not in (None, *get_args(Outcome)):
+            raise NoneofError(
+                f"There is no outcome {outcome!r}. Choose from {listed(get_args(Outcome))}."
+            )
+        ledger, records = self._site.ledger, self._site.pipeline.records
+        end = records.find([before])[0]["number"] if before else ledger.items.last() + 1
+        number = None if label is None else getattr(ledger.classes.now().find(label), "number", 0)
+        found = ledger.items.latest(
+            _count(count), end, search=search, label=number, outcome=outcome, pending=pending
+        )
+        return records.items(list(found))
+
+    def changes(self, after: int = 0, count: int = 1000) -> list[Change]:
+        """Give the changes of items' labels, the oldest first. None is ever left out or altered.
+
+        Parameters
+        ----------
+        after : int, default 0
+            The `number` of the last change that you have seen.
+        count : int, default 1000
+
+        Returns
+        -------
+        list of Change
+
+        Examples
+        --------
+        >>> [(change.id, change.label, change.by) for change in workspace.changes(after=41)]
+        [('T-1041', 'delivery', 'detector'), ('T-1041', 'returns', 'kim')]
+        """
+        return self._site.ledger.decisions.changes(_count(after, "after"), _count(count))
 
     def write(self, out: PathLike) -> None:
         """Write a row for each item, the oldest first.
@@ -286,7 +314,7 @@ class Workspace:
         --------
         >>> workspace.write("routed.csv")
         """
-        write_items(self._ledger, self._into, Path(out), [self._path / LEDGER, self._settings.path])
+        listing.write_items(self._site.pipeline, Path(out), self._own_files())
 
     def answer(self, labels: Mapping[str, Label | None], *, by: str | None = None) -> None:
         """Say where items belong. Their files move there, and a later answer overrules this one.
@@ -302,20 +330,22 @@ class Workspace:
         --------
         >>> workspace.answer({"T-1041": "returns"})
         """
-        if not isinstance(labels, Mapping):
-            raise NoneofError("Give the answers as a dictionary, such as {item.id: 'invoice'}.")
-        given = {
-            id: NONE_OF_THESE if each is None else as_label(each) for id, each in labels.items()
-        }
-        if blank := [id for id, label in given.items() if label is None]:
-            raise NoneofError(f"The answer for {listed(blank)} is empty. Give a class, or None.")
-        records, shelves = self._records(list(given)), self._intake.shelves
-        # A move that was made earlier must not overrule this answer.
-        if any(record["sha256"] for record in records):
-            self._follow_moves()
-        numbers = (record["number"] for record in records)
-        self._items.answer(dict(zip(numbers, given.values(), strict=True)), by)  # type: ignore[arg-type]
-        shelves.follow_labels()
+        self._site.pipeline.answer(labels, by)
+
+    def undo(self, ids: Iterable[str], *, by: str | None = None) -> None:
+        """Take back the latest answer to each item. Its file moves back, and the next version unlearns it.
+
+        Parameters
+        ----------
+        ids : list of str
+        by : str, optional
+            Who undoes them, for the ledger.
+
+        Examples
+        --------
+        >>> workspace.undo(["T-1041"])
+        """
+        self._site.pipeline.undo(names(ids), by)
 
     def cut(self, id: str, first_pages: Iterable[int]) -> list[Item]:
         """Mend the cuts in a batch that `split` took apart. Files that are replaced go to _originals.
@@ -337,10 +367,9 @@ class Workspace:
         >>> len(workspace.cut("B-7", [1, 4]))
         2
         """
-        self._follow_moves()
-        (item,), loader = self._records([id]), self._versions.at_work().loader
-        numbers = cuts.cut(self._ledger, self._intake, loader, item, list(first_pages))
-        return self._as_items(self._ledger.items(numbers))
+        with (pipeline := self._site.pipeline).changing():
+            numbers = cuts.cut(pipeline, pipeline.records.find([id])[0], list(first_pages))
+        return pipeline.records.numbered(numbers)
 
     def learn(self) -> int:
         """Learn from the new answers, and judge again what waits. It resumes paused learning.
@@ -355,9 +384,9 @@ class Workspace:
         >>> workspace.learn()
         2
         """
-        self._ledger.set_note("paused", False)
-        self._follow_moves()
-        return self._learn()
+        self._site.ledger.set_note("paused", False)
+        self._site.pipeline.catch_up()
+        return self._site.learn()
 
     def update(
         self,
@@ -372,14 +401,17 @@ class Workspace:
         Parameters
         ----------
         rename, retire, forget, forget_group
-            As for `Detector.update`. Files follow a renamed class, and are never deleted.
+            As for `Detector.update`. Files follow a renamed class, and are never deleted. An id is an
+            item's if one has it, and "row:17" is always a training row's.
 
         Examples
         --------
         >>> workspace.update(rename={"bills": "invoices"}, forget=["T-1041"])
         """
-        self._follow_moves()
-        self._edit(Edits(rename or {}, names(retire), names(forget), names(forget_group)))
+        self._site.pipeline.catch_up()
+        self._site.edit(
+            edits.EditRequest(rename or {}, names(retire), names(forget), names(forget_group))
+        )
 
     def use_version(self, version: int) -> None:
         """Put a kept version to work. `run` then learns nothing until `learn` is called.
@@ -393,9 +425,9 @@ class Workspace:
         --------
         >>> workspace.use_version(1)
         """
-        with self._versions.lock, self._ledger.writing():
-            self._versions.put_to_work(version)
-            self._ledger.set_note("paused", True)
+        with self._site.versions.lock, self._site.ledger.writing():
+            self._site.versions.put_to_work(version)
+            self._site.ledger.set_note("paused", True)
 
     def status(self, *, report: PathLike | None = None) -> dict[str, Any]:
         """Say how much came, was filed, waits and was misfiled, and what needs attention.
@@ -415,16 +447,22 @@ class Workspace:
         >>> workspace.status()["misfiled"]
         {'estimate': 0.031, 'low': 0.017, 'high': 0.052}
         """
-        found = status(self._ledger, self._items.cap(), self._versions, self._into)
-        found["warnings"] += filter(None, [self._settings.fault])
+        found = status(self._site)
         if report is not None:
-            from noneof.insight.report import write_status
+            from noneof.workspace.report import write_status
 
-            check_output(Path(report), [self._path / LEDGER, self._settings.path])
-            write_status(self._path.name, found, Path(report))
+            check_output(Path(report), self._own_files())
+            write_status(self._site.folder.name, found, Path(report))
         return found
 
-    def run(self, *, once: bool = False, host: str = "127.0.0.1", port: int = 8000) -> None:
+    def run(
+        self,
+        *,
+        once: bool = False,
+        host: str = "127.0.0.1",
+        port: int = 8000,
+        no_auth: bool = False,
+    ) -> None:
         """Watch the inbox, serve the API and the page, and learn, until the process is stopped.
 
         Parameters
@@ -432,148 +470,34 @@ class Workspace:
         once : bool, default False
             Whether to do one round and serve nothing, as for a scheduler.
         host, port : str and int
-            Where to listen. Any host but loopback needs NONEOF_API_KEY.
+            Where to listen. The address that is printed holds the workspace's key.
+        no_auth : bool, default False
+            Whether to let anyone in who can reach that address.
 
         Examples
         --------
         >>> workspace.run(once=True)
         """
-        from noneof.workspace import loop
-
         if once:
-            loop.one_round(self)
-        else:
-            loop.serve(self, host, port)
+            loop.one_round(self._site)
+            return
+        from noneof.web.process import run
+
+        run(self, self._site, host, port, no_auth)
 
     @property
     def detector(self) -> Detector:
-        """The version at work."""
-        return self._versions.at_work().detector
+        """The version at work. Its verdicts have `review` on whatever the workspace would not file now."""
+        return self._site.policy.detector()
 
     def __repr__(self) -> str:
-        return f"Workspace({str(self._path)!r})"
+        return f"Workspace({str(self._site.folder)!r})"
 
-    @property
-    def _into(self) -> Path:
-        return self._path / os.path.expanduser(self._settings.current().into)
-
-    @property
-    def _intake(self) -> Intake:
-        return self._parts()[0]
-
-    def _parts(self) -> tuple[Intake, Sorter | None]:
-        """Made anew when the settings name other folders, or another way to file."""
-        settings = self._settings.current()
-        key = settings.inbox, settings.into, settings.move, settings.split, settings.settle
-        if not self._filing or self._filing[0] != key:
-            shelves = Shelves(self._into, self._ledger, self._items)
-            intake = Intake(shelves, self._ledger, self._items, self._versions, settings.split)
-            self._filing = key, intake, self._sorter(settings, intake)
-        return self._filing[1:]
-
-    def _sorter(self, settings: WorkspaceSettings, intake: Intake) -> Sorter | None:
-        if settings.inbox is None:
-            return None
-        is_local = not is_mailbox(settings.inbox)
-        place = self._path / os.path.expanduser(settings.inbox) if is_local else settings.inbox
-        inbox = inbox_at(place, self._into, [self._path], settings.settle)
-        return Sorter(inbox, intake, intake.outputs_of, settings.move, self._expect_files)
-
-    def _begin_with(self, examples: list[Example]) -> None:
-        """A start without labels judges its pile at once."""
-        if sorter := self._parts()[1]:
-            sorter.once()
-        self._expect(examples)
-        by_label, answers = defaultdict[Label | None, list[Example]](list), dict[str, Label]()
-        for example in examples:
-            by_label[example.label].append(example)
-        for label, own in by_label.items():
-            items = self.add(own)
-            answers |= {} if label is None else {item.id: label for item in items}
-        if answers:
-            self.answer(answers)
-            self.learn()
-
-    def _expect_files(self, files: list[Path]) -> None:
-        if files and start.is_open(self._ledger):
-            self._expect([Example(str(file), path=file) for file in files])
-
-    def _expect(self, coming: list[Example]) -> None:
-        """A pile that outnumbers the items so far is taken in before it is judged."""
-        ledger, pile = self._ledger, self._intake.as_pile(coming)
-        if len(pile) > max(ledger.last("items"), ledger.note("pile")):
-            with self._versions.lock:
-                start.take_in(ledger, self._versions, self._into, pile)
-                self._versions.prune(self._settings.current().keep_versions)
-            self._judge_again()
-
-    def _records(self, ids: list[Any]) -> list[Record]:
-        keys = names(ids)
-        numbers = self._items.numbers("id", keys)
-        if absent := [key for key in keys if key not in numbers]:
-            raise NoSuchItemError(
-                f"There is no item {listed(absent)}. Give an `id` that `add` gave."
-            )
-        return self._ledger.items(numbers[key] for key in keys)
-
-    def _as_items(self, records: list[Record]) -> list[Item]:
-        into = self._into
-        return [as_item(record, into) for record in records]
-
-    def _follow_moves(self) -> None:
-        shelves = self._intake.shelves
-        if shelves.folder.is_dir():
-            if renamed := shelves.notice_moves():
-                self._edit(Edits(renamed))
-                shelves.notice_moves()
-            shelves.prepare()
-            shelves.follow_labels()
-
-    def _edit(self, asked: Edits) -> None:
-        settings = self._settings.current()
-        with self._versions.lock:
-            try:
-                edits.edit(self._ledger, self._versions, asked, settings.max_error)
-            finally:
-                self._versions.prune(settings.keep_versions)
-        self._intake.shelves.follow_labels()
-
-    def _learn(self) -> int:
-        ledger, versions, settings = self._ledger, self._versions, self._settings.current()
-        with versions.lock:
-            learned = versions.record()["last_answer"]
-            try:
-                if not ledger.note("paused"):
-                    if start.has_outgrown_its_pile(ledger):
-                        start.take_in(ledger, versions, self._into)
-                    learning.learn(ledger, versions, self._into)
-            except NoneofError as error:
-                ledger.set_note("fault", str(error))
-                raise
-            finally:
-                versions.prune(settings.keep_versions)
-            ledger.set_note("fault", None)
-            record = versions.record()
-        changed = self._judge_again()
-        if changed is not None and record["last_answer"] > learned:
-            start.note_changes(ledger, record["last_answer"] - learned, changed)
-        edits.erase_old_texts(ledger, settings.keep_days)
-        return int(record["number"])
-
-    def _judge_again(self) -> float | None:
-        """The share of what waits that has another likeliest class now, if anything waits."""
-        ledger, changed = self._ledger, 0
-        waiting = ledger.column(
-            "SELECT number FROM items WHERE pending AND outcome = 'review' AND version != ?",
-            self._versions.record()["number"],
-        )
-        for numbers in batched(waiting, _REJUDGED_AT_ONCE, lambda _: 1):
-            changed += self._intake.judge_again(ledger.items(numbers))
-            self._intake.shelves.follow_labels()
-        return changed / len(waiting) if waiting else None
+    def _own_files(self) -> list[Path]:
+        return [self._site.folder / LEDGER, self._site.settings.path]
 
 
-def _count(count: int) -> int:
+def _count(count: int, name: str = "count") -> int:
     if not isinstance(count, Integral) or count < 0:
-        raise NoneofError(f"`count` is {count!r}. Give how many items to list, such as 20.")
+        raise NoneofError(f"`{name}` is {count!r}. Give a whole number, such as 20.")
     return min(int(count), 2**62)

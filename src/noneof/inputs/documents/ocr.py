@@ -9,17 +9,17 @@ from dataclasses import astuple
 
 from PIL.Image import Image
 
-from noneof.config.settings import Documents
 from noneof.errors import NoneofError, listed
 from noneof.inputs.documents.images import Render
 from noneof.inputs.documents.page import Words
+from noneof.inputs.documents.settings import PageSettings
 from noneof.support.cache import Cache, digest
 
 OCR_SIDE = 2000
 _CACHE_VERSION = 2
 
 
-def recognise(render: Render, settings: Documents, cache: Cache) -> tuple[Image, Words]:
+def recognise(render: Render, settings: PageSettings, cache: Cache) -> tuple[Image, Words]:
     """The upright page and its words."""
     image = render(0)
     pixels = hashlib.sha256(image.tobytes()).hexdigest()
@@ -39,7 +39,7 @@ def recognise(render: Render, settings: Documents, cache: Cache) -> tuple[Image,
     return render(turns), words
 
 
-def check_engine(settings: Documents) -> None:
+def check_engine(settings: PageSettings) -> None:
     """A missing engine is the caller's fault, so it must not turn every scan unreadable."""
     if settings.ocr != "tesseract":
         return
@@ -54,7 +54,7 @@ def check_engine(settings: Documents) -> None:
         )
 
 
-def _tesseract(render: Render, settings: Documents) -> tuple[int, Words]:
+def _tesseract(render: Render, settings: PageSettings) -> tuple[int, Words]:
     import pytesseract
 
     options = {"timeout": settings.timeout, "output_type": pytesseract.Output.DICT}

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 
 from PIL.Image import Image, Resampling
 
-from noneof.config.settings import Documents
 from noneof.errors import UnreadableError
 from noneof.inputs.documents import paper
 from noneof.inputs.documents.images import ImageFile, Render, ink_share
 from noneof.inputs.documents.ocr import OCR_SIDE, recognise
 from noneof.inputs.documents.page import BLANK, MAX_PAGES, SEPARATOR, Document, Page, Words
 from noneof.inputs.documents.pdf import PdfFile
+from noneof.inputs.documents.settings import PageSettings
 from noneof.inputs.documents.text_files import TextFile
 from noneof.inputs.documents.text_layer import is_borne_out, looks_wrong
 from noneof.inputs.example import Example
@@ -33,7 +33,7 @@ File = PdfFile | ImageFile | TextFile
 
 @dataclass
 class PageSource:
-    settings: Documents
+    settings: PageSettings
     password: str | None = field(repr=False)
     cache: Cache
     on_page: Callable[[], None] = lambda: None

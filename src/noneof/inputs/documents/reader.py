@@ -15,10 +15,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from noneof.config.settings import Documents
 from noneof.errors import NoneofError, UnreadableError
 from noneof.inputs.documents.ocr import check_engine
 from noneof.inputs.documents.page import Document
+from noneof.inputs.documents.settings import PageSettings
 from noneof.inputs.example import Example
 from noneof.support.cache import Cache
 from noneof.support.machine import cores
@@ -29,7 +29,7 @@ _START_SECONDS = 120
 
 
 class DocumentReader:
-    def __init__(self, settings: Documents, password: str | None, cache: Cache) -> None:
+    def __init__(self, settings: PageSettings, password: str | None, cache: Cache) -> None:
         check_engine(settings)
         self.settings, self.password, self._cache = settings, password, cache
         self._workers = [_Worker() for _ in range(min(cores(), _MAX_WORKERS))]

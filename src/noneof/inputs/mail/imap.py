@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
-from noneof.errors import NoneofError, first_line, log
+from noneof.errors import AwayError, NoneofError, first_line, log
 from noneof.inputs.example import Example
-from noneof.inputs.folders import MAIL_FOLDERS
+from noneof.inputs.folders import REVIEW, class_of
+from noneof.inputs.mail import own_folders
 
 # A `Path` has only one of the two slashes, and on Windows turns it round.
 _SCHEME = re.compile(r"(imaps?):[/\\]+", re.IGNORECASE)
@@ -23,6 +24,7 @@ _SPECIAL = {rb"\all", rb"\archive", rb"\drafts", rb"\flagged", rb"\important"}
 _SPECIAL |= {rb"\junk", rb"\sent", rb"\trash"}
 _UNSELECTABLE = {rb"\noselect", rb"\nonexistent"}
 _MOST_OF_A_CLASS = 2000
+_STRETCH = 50_000
 Client = Any
 
 
@@ -80,7 +82,7 @@ class Folders:
     def at(cls, client: Client, address: Address) -> Self:
         listed = [(set(map(bytes.lower, f)), d, str(name)) for f, d, name in client.list_folders()]
         delimiter = next((each.decode() for _, each, _ in listed if each), "/")
-        prefix = _prefix(client)
+        prefix, foreign = _namespaces(client)
         wanted = address.folder.replace("/", delimiter).casefold()
         named = [
             name for *_, name in listed if name.casefold() in (wanted, prefix.casefold() + wanted)
@@ -90,10 +92,13 @@ class Folders:
         inbox, others, special = named[0], {}, set()
         parent = inbox[: inbox.rfind(delimiter) + 1] or prefix
         for flags, _, name in listed:
-            if name.startswith(parent) and name != inbox and not flags & _UNSELECTABLE:
+            is_others = name.startswith(foreign) and not inbox.startswith(foreign)
+            if name.startswith(parent) and not (
+                name == inbox or is_others or flags & _UNSELECTABLE
+            ):
                 start = inbox + delimiter if name.startswith(inbox + delimiter) else parent
                 others[name] = name.removeprefix(start).replace(delimiter, "/")
-                if flags & _SPECIAL or others[name].partition("/")[0].lower() in MAIL_FOLDERS:
+                if flags & _SPECIAL or own_folders.has_own_name(others[name].partition("/")[0]):
                     special.add(name)
         inside = tuple(name + delimiter for name in special if name.upper() != "INBOX")
         return cls(
@@ -142,17 +147,17 @@ def explaining(address: Address) -> Iterator[None]:
     try:
         yield
     except ssl.SSLCertVerificationError as error:
-        raise NoneofError(
+        raise AwayError(
             f"The certificate of {address.host} is not trusted ({error.verify_message}). For an "
             "authority of your own, set SSL_CERT_FILE to its certificate."
         ) from None
     except LoginError as error:
-        raise NoneofError(
+        raise AwayError(
             f"{address} refused the login ({first_line(error)}). Check the user and the password. "
             "Microsoft 365 and Gmail want NONEOF_IMAP_TOKEN."
         ) from None
     except (IMAPClientError, OSError) as error:
-        raise NoneofError(
+        raise AwayError(
             f"The work on {address} stopped ({first_line(error)}). No mail is lost. Check the "
             "server, and try again."
         ) from error
@@ -163,18 +168,31 @@ def fetch(client: Client, uid: int) -> bytes | None:
     return client.fetch([uid], ["BODY.PEEK[]"]).get(uid, {}).get(b"BODY[]")  # type: ignore[no-any-return]
 
 
+def search(client: Client, first: int, end: int, *criteria: str) -> list[int]:
+    """The numbers of the selected folder's mails from `first` to before `end`, a stretch at a time.
+
+    A whole folder's would be too long a line for imaplib.
+    """
+    spans = (f"{at}:{min(at + _STRETCH, end) - 1}" for at in range(max(first, 1), end, _STRETCH))
+    found = (uid for span in spans for uid in client.search(["UID", span, "UNDELETED", *criteria]))
+    return sorted(uid for uid in set(found) if first <= uid < end)
+
+
 def read_mailbox(address: Address, labelled: bool, nested: bool) -> Iterator[Example]:
     """The mails of its folder, or if `labelled` the latest of each folder that is a class."""
     with explaining(address), connect(address) as client:
         folders = Folders.at(client, address)
-        for name, label in (
-            _classes(folders, nested) if labelled else {folders.inbox: None}
-        ).items():
-            client.select_folder(name, readonly=True)
-            uids = sorted(client.search("UNDELETED"))
+        if labelled:
+            _check_guesses_are_marked(client, folders, address)
+        for name in _class_folders(folders) if labelled else [folders.inbox]:
+            end = client.select_folder(name, readonly=True)[b"UIDNEXT"]
+            uids = search(client, 1, end, *["UNKEYWORD", own_folders.FILED] * labelled)
+            if labelled and _holds_no_class(client, name, uids, address.user):
+                continue
             if labelled and len(uids) > _MOST_OF_A_CLASS:
                 log.warning(f"Of {name!r}, only the latest {_MOST_OF_A_CLASS:,} mails are read.")
                 uids = uids[-_MOST_OF_A_CLASS:]
+            label = class_of(folders.others[name].split("/"), nested) if labelled else None
             for uid in uids:
                 if (content := fetch(client, uid)) is not None:
                     file = Path(f"{uid}.eml")
@@ -183,27 +201,42 @@ def read_mailbox(address: Address, labelled: bool, nested: bool) -> Iterator[Exa
                     )
 
 
-def _classes(folders: Folders, nested: bool) -> dict[str, str | None]:
+def _class_folders(folders: Folders) -> list[str]:
     """Any folder but INBOX that has folders inside it stands for just those."""
     names = [name for name in folders.others if name not in folders.special]
     inside = [name for name in names if name.startswith(folders.inbox + folders.delimiter)]
     if inside and folders.inbox.upper() != "INBOX":
         names = inside
-    if "_review" in folders.others.values():
-        log.warning(
-            "noneof has filed mail in this mailbox, so its own guesses count as labels here. To "
-            "learn only what people moved, give `update` the sorted folder."
-        )
-    paths = {
-        name: folders.others[name] for name in names if not folders.others[name].startswith("_")
-    }
-    return {name: path if nested else path.partition("/")[0] for name, path in paths.items()}
+    return [name for name in names if not folders.others[name].startswith("_")]
 
 
-def _prefix(client: Client) -> str:
-    """Some servers keep all of a user's folders under "INBOX."."""
-    personal = client.has_capability("NAMESPACE") and client.namespace().personal
-    return str(personal[0][0]) if personal else ""
+def _holds_no_class(client: Client, folder: str, uids: list[int], user: str) -> bool:
+    mails = client.fetch(uids[-own_folders.SAMPLE :], ["BODY.PEEK[HEADER]", "FLAGS"]).values()
+    headers = (mail.get(b"BODY[HEADER]") or b"" for mail in mails)
+    flags = ({flag.decode().lower() for flag in mail.get(b"FLAGS", ())} for mail in mails)
+    return own_folders.holds_no_class(folder, headers, flags, user)
+
+
+def _check_guesses_are_marked(client: Client, folders: Folders, address: Address) -> None:
+    """Some servers keep no keywords, and then nothing tells noneof's filing from a person's."""
+    if REVIEW not in folders.others.values():
+        return
+    for name in folders.others.keys() - folders.special:
+        end = client.select_folder(name, readonly=True)[b"UIDNEXT"]
+        if search(client, 1, end, "KEYWORD", own_folders.FILED):
+            return
+    raise NoneofError(
+        f"noneof has sorted {address}, and its guesses cannot be told from people's labels there. "
+        f"Give the folder of filed copies instead. If it has filed nothing, delete {REVIEW}."
+    )
+
+
+def _namespaces(client: Client) -> tuple[str, tuple[str, ...]]:
+    """What the user's own folders start with, such as "INBOX.", and what other people's do."""
+    if not client.has_capability("NAMESPACE"):
+        return "", ()
+    personal, others, shared = (each or () for each in client.namespace())
+    return str(personal[0][0]) if personal else "", tuple(n for n, _ in (*others, *shared) if n)
 
 
 def _secret(kind: str) -> str | None:

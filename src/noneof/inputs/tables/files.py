@@ -70,3 +70,13 @@ def _parse(stream: IO[bytes], suffix: str, columns: Columns, name: str) -> Table
     if (top and starts_with_header(top[0], columns)) or columns.named:
         return read_delimited(lines, columns, name)
     return single_column(line.strip() for line in lines if line.strip())
+
+
+def has_several_sheets(path: Path) -> bool:
+    """Whether it is a workbook that holds more than its one table."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        return len(CalamineWorkbook.from_path(path).sheet_names) > 1
+    except (CalamineError, OSError):
+        return False

@@ -23,6 +23,12 @@ def write_table(path: Path, rows: Iterable[Cells]) -> None:
         writer.writerows([safe_cell(row.get(name)) for name in header] for row in rows)
 
 
+def review_cells(example: Example, table: Path) -> Cells:
+    """A row of the table that `review` writes. Its last cell keeps it from ever calibrating."""
+    content = content_cells(example, table)
+    return {"id": example.id, "label": example.label, **content, "picked_for_review": "yes"}
+
+
 def content_cells(example: Example, table: Path) -> dict[str, object]:
     """A file from inside a mail is saved beside the table, which can only name files."""
     if example.vector:

@@ -26,7 +26,8 @@ async function firstScreen() {
 
 const show = reporting(async () => {
   if (location.hash.startsWith("#key=")) {
-    sessionStorage.key = key.value = location.hash.slice("#key=".length);
+    key.value = decodeURIComponent(location.hash.slice("#key=".length));
+    sessionStorage.setItem("key", key.value);
     history.replaceState(null, "", location.pathname);
   }
   leaving.abort();
@@ -45,13 +46,13 @@ const show = reporting(async () => {
   await screen(element, signal, new URLSearchParams(query));
 });
 
-key.value = sessionStorage.key ?? "";
+key.value = sessionStorage.getItem("key") ?? "";
 key.form.onsubmit = (event) => {
   event.preventDefault();
   key.blur();
 };
 key.onchange = () => {
-  sessionStorage.key = key.value;
+  sessionStorage.setItem("key", key.value);
   show();
 };
 Object.assign(person, { hidden: !isWorkspace, value: localStorage.person ?? "" });

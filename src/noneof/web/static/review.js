@@ -10,6 +10,7 @@ const REFRESH_MS = 10000;
 // Nobody can have read an input so soon, so that click or key was meant for the one before.
 const TOO_SOON_MS = 150;
 const tab = String(Math.random());
+let requests = 0;
 const skipped = new Set();
 const unsaved = new Set();
 const history = [];
@@ -32,7 +33,7 @@ export async function review(screen, signal) {
   fill(screen, input, h("aside", { class: "choices" }, choices.parts, actions));
 
   const held = () => [...unsaved, ...cards.flatMap((card) => [card.id, ...(card.group ?? [])])];
-  const claim = (wanted, ids) => post("page/next", { tab, count: wanted, held: ids, skipped: [...skipped] }, { keepalive: !wanted && !ids.length });
+  const claim = (wanted, ids) => post("page/next", { tab, turn: ++requests, count: wanted, held: ids, skipped: [...skipped] }, { keepalive: !wanted && !ids.length });
   const ready = (card) => Object.assign(card, { view: viewer(card, startAgain) });
 
   async function refill() {
@@ -142,7 +143,7 @@ export async function review(screen, signal) {
     inTurn(async () => {
       const ids = history.at(-1);
       if (!ids) return say("There is nothing to undo.");
-      if (!ids.every((id) => skipped.delete(id))) await post("page/undo", { ids });
+      if (!ids.every((id) => skipped.delete(id))) await post("page/undo", { ids, by: person() });
       history.pop();
       cards = [ready(await get("page/card", { id: ids[0] })), ...cards.filter(({ id }) => !ids.includes(id))];
       show();
@@ -158,6 +159,6 @@ export async function review(screen, signal) {
   const release = () => claim(0, []).catch(() => {});
   const timer = setInterval(() => failed === null && inTurn(refill), REFRESH_MS);
   window.addEventListener("pagehide", release, { signal });
-  signal.addEventListener("abort", () => (clearInterval(timer), inTurn(release)));
+  signal.addEventListener("abort", () => (clearInterval(timer), release()));
   await inTurn(refill);
 }

@@ -1,1 +1,0 @@
-"""Sorts the files of an inbox into a folder for each class."""

@@ -1,0 +1,1 @@
+"""The papers' system: it judges inputs, and learning gives a new detector."""

@@ -1,0 +1,130 @@
+"""What an application or a study needs of a detector, beyond the methods that the manual shows."""
+
+import copy
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from noneof.detector.calibration.error_cap import ErrorCap
+from noneof.detector.detector import Detector
+from noneof.detector.fitting import start
+from noneof.detector.fitting.update import Edits, update
+from noneof.detector.insight import discovery, monitor, review_order
+from noneof.detector.insight.evaluation import evaluate
+from noneof.detector.insight.language import watching_languages
+from noneof.detector.model.state import State
+from noneof.detector.storage.folder import MANIFEST
+from noneof.errors import NothingNewError, without_notices
+from noneof.inputs.example import Example, Label
+from noneof.inputs.sources import Corrections, Inputs, labelled, unlabelled
+from noneof.inputs.tables.columns import Columns, ReadOptions
+from noneof.support.arrays import Array
+from noneof.verdict import Verdict
+
+__all__ = ["MANIFEST", "Backend", "Edits", "Judged"]
+_CANDIDATES = 5
+
+
+@dataclass(frozen=True)
+class Judged:
+    verdict: Verdict
+    #: The input's vector, or one for each part of a page. None if it is unreadable.
+    vectors: Sequence[Array] | None = None
+
+
+class Backend:
+    """A fitted detector, as the rest of noneof sees it."""
+
+    def __init__(self, detector: Detector) -> None:
+        self.detector, self._state = detector, detector._state
+        config, extractor = self._state.config, self._state.extractor
+        self.loader, self.kind, self.seed = extractor.loader, self._state.kind, config.seed
+        self.nested, self.unknown_label = bool(config.nested), config.unknown_label
+        self.takes_new_classes = not extractor.has_classifier
+        #: Where a newer detector may appear, and its own folders, which no inbox includes.
+        self.origin, self.folders = detector._origin, detector._files()
+
+    @classmethod
+    def without_labels(
+        cls, unfitted: Detector, names: Mapping[Label, str], pile: Sequence[Example]
+    ) -> Self:
+        """One that goes by the classes' names and by unlabelled inputs."""
+        state = start.start(names, pile, unfitted._choices, unfitted._runtime)
+        return cls(unfitted._become(state, None))
+
+    def columns(self, reading: ReadOptions | None = None) -> Columns:
+        """How it reads a table."""
+        return self.detector._columns(reading or {})
+
+    def judge(
+        self, examples: Iterable[Example], *, split: bool = False, cached: bool = False
+    ) -> Iterator[Judged]:
+        """`cached` is for inputs that will be judged again."""
+        judge = self.detector._judge(split=split, cached=cached)
+        for batch in watching_languages(judge(examples), self._state):
+            vectors = zip(*self._state.extractor.parts_of(batch.features), strict=True)
+            for verdict in batch.verdicts(_CANDIDATES):
+                yield Judged(verdict, None if verdict.error else next(vectors))
+
+    def with_limits(self, limits: Mapping[Label, float]) -> Detector:
+        """The detector, with `review` on whatever is riskier than the limit of its class."""
+        limited = copy.copy(self.detector)
+        by_class = tuple(limits[name] for name in self._state.classes)
+        limited._limits = ErrorCap(self._state.cutoff(), by_class or (-1,))
+        return limited
+
+    def reloaded(self, folder: Path) -> Self:
+        """Another saved detector, opened as this one was."""
+        own = self.detector._runtime
+        opening: Any = {"device": own.device, "cache": own.cache.enabled, "password": own.password}
+        return type(self)(Detector.load(folder, **opening))
+
+    def updated(self, examples: Sequence[Example], edits: Edits) -> Self | None:
+        """None if they change nothing."""
+        try:
+            with without_notices():
+                return self._with(update(self._state, Corrections("", list(examples)), edits))
+        except NothingNewError:
+            return None
+
+    def with_pile(self, pile: Sequence[Example]) -> Self | None:
+        """None if it has no use for more unlabelled inputs."""
+        state = start.with_pile(self._state, pile)
+        return None if state is self._state else self._with(state)
+
+    def has_row(self, id: str) -> bool:
+        return bool(self._state.evidence.origins.contents(id, "id", "source"))
+
+    def random_rows(self) -> int:
+        """How many of its labelled rows are a fair sample, and so measure its accuracy."""
+        rows = self._state.evidence.rows
+        return int(np.sum(~rows.picked & (rows.classes >= 0) & ~rows.imageless))
+
+    def new_groups(self, examples: Sequence[Example]) -> list[dict[str, Any]]:
+        """The groups among these inputs that may be new classes, as `monitor` finds them."""
+        found = monitor.monitor(self.detector._judge(cached=True), examples, None)
+        return list(found.result["candidates"])
+
+    def groups_among(self, vectors: Array) -> list[Array]:
+        """The positions of each group's members, the typical ones first."""
+        return discovery.parted(vectors) if len(vectors) >= discovery.SMALLEST_GROUP else []
+
+    def described(self, groups: list[list[Example]], others: list[Example]) -> list[dict[str, Any]]:
+        return monitor.described(self._state, groups, others)
+
+    def review_order(self, examples: Iterable[Example]) -> list[list[review_order.Question]]:
+        return review_order.questions(self.detector._judge(cached=True), examples)
+
+    def study(self, known: Inputs, unknown: Inputs, measures: Collection[str]) -> dict[str, Any]:
+        """`evaluate`, with the measures that only a study asks for."""
+        from noneof.detector.insight.geometry import for_study
+
+        columns, judge = self.columns(), self.detector._judge(cached=True)
+        found = evaluate(judge, labelled(known, columns), unlabelled([unknown], columns))
+        return for_study(self._state, found, measures)
+
+    def _with(self, state: State) -> Self:
+        return type(self)(copy.copy(self.detector)._become(state, None))

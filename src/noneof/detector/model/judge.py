@@ -1,0 +1,147 @@
+"""The one path from examples to verdicts."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from noneof.detector.calibration.error_cap import ErrorCap
+from noneof.detector.model.scores import Scores
+from noneof.detector.model.state import State
+from noneof.detector.pooling.features import Features
+from noneof.errors import require_full_build
+from noneof.inputs.example import Example, Label, readable
+from noneof.inputs.loader import Loaded
+from noneof.support.arrays import Array
+from noneof.support.machine import one_blas_thread
+from noneof.verdict import Candidate, Verdict
+
+# For so few, threads cost more than they save.
+_FEW_ROWS = 128
+
+
+@dataclass(frozen=True)
+class JudgedBatch(Scores):
+    """Inputs with all that was found out about them. The scores cover the readable ones only."""
+
+    examples: Sequence[Example]
+    features: Features
+    classes: Sequence[Label]
+    cutoff: float
+    error_cap: ErrorCap | None
+    #: Gives the texts or pages that were read, for a batch that has just been judged.
+    load: Callable[[], list[Loaded]] = list
+
+    @classmethod
+    def join(cls, batches: Sequence[Self]) -> Self:
+        read = [batch for batch in batches if len(batch.scores)] or batches
+        scores: dict[str, Any] = {
+            field.name: np.concatenate([getattr(batch, field.name) for batch in read])
+            for field in fields(Scores)
+        }
+        examples = [example for batch in batches for example in batch.examples]
+        features = Features.join([batch.features for batch in batches])
+        return replace(batches[0], examples=examples, features=features, load=list, **scores)
+
+    @property
+    def flagged(self) -> Array:
+        return self.p_values <= self.cutoff
+
+    @property
+    def filed(self) -> Array:
+        """Which inputs need no review. A detector that has no threshold yet files none."""
+        if not self.error_cap:
+            return ~self.flagged & (self.cutoff > 0)
+        return ~self.flagged & self.error_cap.allows(self.closest, self.p_values, self.risks)
+
+    def verdicts(self, top: int = 0) -> Iterator[Verdict]:
+        scores, p_values = self.scores.tolist(), self.p_values.tolist()
+        risks, is_filed = self.risks.tolist(), self.filed.tolist()
+        results = zip(scores, p_values, self.probabilities, risks, is_filed, strict=True)
+        inputs = zip(self.examples, self.features.readings, self.features.starts, strict=True)
+        for example, reading, start in inputs:
+            first_page, last_page = example.pages or (None, None)
+            verdict = partial(
+                Verdict,
+                example.id,
+                source=example.source,
+                first_page=first_page,
+                last_page=last_page,
+            )
+            if reading.error:
+                yield verdict("unreadable", error=reading.error, page=example.page, review=True)
+                continue
+            score, p_value, probabilities, risk, filed = next(results)
+            known, best, pages = p_value > self.cutoff, probabilities.argmax(), reading.pages
+            closest = self.classes[best] if self.classes else None
+            page_scores = self.row_scores[start : start + len(pages)]
+            yield verdict(
+                status="known" if known else "unknown",
+                label=closest if known else None,
+                closest=closest,
+                confidence=float(probabilities[best]) if self.classes else None,
+                score=score,
+                p_value=p_value,
+                truncated=reading.truncated or example.truncated,
+                text_source=reading.text_source,
+                pages_read=len(pages) or None,
+                page=pages[page_scores.argmax()] if pages else None,
+                review=not filed,
+                top=self._candidates(probabilities, top) if top and self.classes else (),
+                risk=risk,
+            )
+
+    def _candidates(self, probabilities: Array, count: int) -> tuple[Candidate, ...]:
+        best = np.argsort(-probabilities, kind="stable")[:count].tolist()
+        return tuple(Candidate(self.classes[n], float(probabilities[n])) for n in best)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A detector at one threshold. Live traffic is not worth caching."""
+
+    state: State
+    cutoff: float
+    cached: bool = False
+    #: In place of the detector's own.
+    error_cap: ErrorCap | None = None
+
+    def __call__(self, examples: Iterable[Example]) -> Iterator[JudgedBatch]:
+        extractor = self.state.extractor
+        checked = extractor.loader.prepare(examples)
+        for batch, features in extractor.stream(checked, "Judging", total=None, cached=self.cached):
+            yield self.encoded(batch.examples, features, batch.load)
+
+    def encoded(
+        self, examples: Sequence[Example], features: Features, load: Callable[[], list[Loaded]]
+    ) -> JudgedBatch:
+        """Judges examples whose features are at hand."""
+        state, model = self.state, self.state.model
+        if not model.by_words and state.extractor.imageless(features).any():
+            require_full_build("With an older detector, a file without page images")
+        with one_blas_thread() if len(features) <= _FEW_ROWS else nullcontext():
+            found = model.score(features)
+        return JudgedBatch(
+            **vars(found),
+            examples=examples,
+            features=features,
+            classes=state.classes,
+            cutoff=self.cutoff,
+            error_cap=self.error_cap or model.error_cap,
+            load=load,
+        )
+
+    def at_once(self, examples: Iterable[Example], what: str) -> JudgedBatch:
+        """The readable examples as one batch. The rest are counted in a notice."""
+        batches = list(self(examples))
+        marked = [
+            replace(example, error=reading.error) if reading.error else example
+            for batch in batches
+            for example, reading in zip(batch.examples, batch.features.readings, strict=True)
+        ]
+        kept, joined = readable(marked, what), JudgedBatch.join(batches)
+        features = joined.features.take(joined.features.readable)
+        return replace(joined, examples=kept, features=features)

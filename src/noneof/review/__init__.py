@@ -1,1 +1,0 @@
-"""The inputs that need a person, and where the answers go."""

@@ -1,0 +1,1 @@
+"""The detector's versions, and how each comes from the answers."""

@@ -1,0 +1,1 @@
+"""The record, its migrations, and all the SQL."""

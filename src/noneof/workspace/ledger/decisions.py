@@ -1,0 +1,160 @@
+"""Writes decisions, and in the same transaction all that follows: standings, tallies and changes."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+
+from noneof.support.batches import batched
+from noneof.verdict import Change
+from noneof.workspace.ledger.classes import ClassTable
+from noneof.workspace.ledger.database import AMONG, Database
+from noneof.workspace.ledger.standing import Decision, Standing, standing_of
+from noneof.workspace.ledger.tallies import Tallies
+
+_AT_ONCE = 2000
+# An item that waits is judged again by each version, and only the latest of those verdicts counts.
+_THOSE_THAT_COUNT = f"""
+SELECT d.*, week FROM decisions d JOIN items ON items.number = item WHERE item {AMONG} AND (
+    kind != 'verdict' OR d.number = (
+        SELECT max(number) FROM decisions WHERE item = d.item AND field = d.field AND kind = 'verdict'
+    )
+) ORDER BY d.number"""
+
+
+class Decisions:
+    """The table of decisions."""
+
+    def __init__(self, database: Database, classes: ClassTable, tallies: Tallies) -> None:
+        self._database, self._classes, self._tallies = database, classes, tallies
+
+    def record(self, decisions: Sequence[Decision]) -> None:
+        with self._database.writing():
+            numbered = enumerate(decisions, self._database.last("decisions") + 1)
+            now = time.time()
+            rows = [vars(each) | {"number": n, "time": each.time or now} for n, each in numbered]
+            self._database.put("decisions", rows)
+            lost = self._refresh({each.item: each.name or each.author for each in decisions})
+            self._drop_mistyped_classes(lost)
+
+    def refresh_classes(self, numbers: Collection[int], renamed: Collection[int] = ()) -> None:
+        """Works out anew where the items stand whose classes were renamed, merged or retired."""
+        query = f"SELECT item FROM standings WHERE closest {AMONG} OR answer {AMONG}"
+        items = self._database.column(query, list(numbers), list(numbers))
+        self._refresh(dict.fromkeys(items, "person"), renamed)
+
+    def standings(self, items: Iterable[int]) -> dict[int, list[Standing]]:
+        """Where each of these items stands, once for each field."""
+        found, query = defaultdict(list), f"SELECT * FROM standings WHERE item {AMONG}"
+        for row in self._database.run(query, list(items)):
+            found[row["item"]].append(Standing(*row))
+        return found
+
+    def of_item(self, item: int) -> list[Decision]:
+        """All that people and other systems have said of an item."""
+        query = "SELECT * FROM decisions WHERE item = ? AND kind != 'verdict' ORDER BY number"
+        return [Decision(**row) for row in self._database.run(query, item)]
+
+    def first_answers(self, items: Iterable[int]) -> dict[int, int]:
+        """For each of these items that has had an answer, the number of its first."""
+        query = f"SELECT item, min(number) FROM decisions WHERE item {AMONG} AND kind = 'answer' GROUP BY 1"
+        return dict(map(tuple, self._database.run(query, list(items))))
+
+    def latest(self) -> Decision | None:
+        """The latest decision that is no verdict."""
+        query = "SELECT * FROM decisions WHERE kind != 'verdict' ORDER BY number DESC LIMIT 1"
+        return next((Decision(**row) for row in self._database.run(query)), None)
+
+    def last(self) -> int:
+        """The number of `latest`."""
+        return getattr(self.latest(), "number", 0)
+
+    def count(self, after: int = 0, most: int = 1000) -> int:
+        """How many decisions other than verdicts have come after this one."""
+        query = "SELECT 1 FROM decisions WHERE kind != 'verdict' AND number > ? LIMIT ?"
+        return int(self._database.value(f"SELECT count(*) FROM ({query})", after, most))
+
+    def items_between(self, after: int, last: int) -> list[int]:
+        """The items about which something other than a verdict was decided, the latest last."""
+        query = "SELECT item FROM decisions WHERE kind != 'verdict' AND number > ? AND number <= ?"
+        return self._database.column(f"{query} GROUP BY item ORDER BY max(number)", after, last)
+
+    def classes_taken_back(self, learned: int) -> set[int]:
+        """The classes of the answers up to this decision that have been undone since."""
+        query = (
+            "SELECT a.label FROM decisions u JOIN decisions a ON a.number = u.undoes "
+            "WHERE u.kind != 'verdict' AND u.number > ? AND a.number <= ?"
+        )
+        return set(self._database.column(query, learned, learned))
+
+    def changes(self, after: int, count: int) -> list[Change]:
+        query = "SELECT c.*, id FROM changes c JOIN items ON items.number = item WHERE c.number > ?"
+        changes = []
+        for row in self._database.run(f"{query} ORDER BY c.number LIMIT ?", after, count):
+            labels = json.loads(row["labels"])
+            head = row["number"], row["id"], next(iter(labels.values())), labels
+            made = row["author"], iso_time(row["time"]), row["outcome"]
+            changes.append(Change(*head, bool(row["pending"]), *made, bool(row["answered"])))
+        return changes
+
+    def _refresh(self, authors: Mapping[int, str], renamed: Collection[int] = ()) -> set[int]:
+        """Works out anew where these items stand. Gives the classes that have lost an answer."""
+        lost = set[int]()
+        for items in batched(authors, _AT_ONCE):
+            before, after = self.standings(items), self._worked_out(items)
+            old, new = ([s for own in each.values() for s in own] for each in (before, after))
+            self._database.put("standings", list(map(vars, new)), "REPLACE")
+            self._tallies.exchange(old, new)
+            lost |= {
+                s.answer
+                for s in old
+                if s.answer and not any(s.answer == t.answer for t in after[s.item])
+            }
+            changed = [
+                item
+                for item, own in after.items()
+                if _outward(own) != _outward(before[item]) or any(s.label in renamed for s in own)
+            ]
+            self._database.put("changes", [self._change(after[n], authors[n]) for n in changed])
+        return lost
+
+    def _worked_out(self, items: list[int]) -> dict[int, list[Standing]]:
+        classes, by_field, found = self._classes.now(), defaultdict(list), defaultdict(list)
+        for row in map(dict, self._database.run(_THOSE_THAT_COUNT, items)):
+            week = row.pop("week")
+            by_field[row["item"], row["field"], week].append(Decision(**row))
+        for (item, _, week), own in sorted(by_field.items()):
+            found[item].append(standing_of(own, week, classes))
+        return found
+
+    def _change(self, standings: list[Standing], author: str) -> dict[str, object]:
+        classes, first = self._classes.now(), standings[0]
+        return {
+            "item": first.item,
+            "time": time.time(),
+            "labels": {classes.fields[s.field]: classes.name(s.label) for s in standings},
+            "pending": any(each.pending for each in standings),
+            "outcome": first.outcome,
+            "answered": first.answer is not None,
+            "author": author,
+        }
+
+    def _drop_mistyped_classes(self, numbers: set[int]) -> None:
+        """A class that an answer started goes with its last answer. What was filed there is asked."""
+        classes = self._classes.now()
+        for own in (classes[n] for n in numbers if classes[n].since and classes[n].retired is None):
+            if not getattr(self._tallies.by_class(own.field).get(own.number), "answered", 0):
+                self._classes.retire([own.number])
+                filed = self._database.column(
+                    "SELECT item FROM standings WHERE label = ?", own.number
+                )
+                self.record([Decision(n, "reopen", "system", field=own.field) for n in filed])
+
+
+def _outward(standings: Sequence[Standing]) -> list[tuple[object, ...]]:
+    return [(s.label, bool(s.pending), s.outcome, s.answer is None) for s in standings]
+
+
+def iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")

@@ -1,0 +1,93 @@
+"""What the cap, the choice of questions and the page need to know of many items at once."""
+
+from collections.abc import Collection
+
+from noneof.workspace.ledger.database import AMONG, Database, Record
+
+_WITH_ITEM = "FROM standings JOIN items ON number = item"
+_LATEST_ANSWERED = "SELECT item FROM decisions WHERE kind != 'verdict' ORDER BY number DESC LIMIT ?"
+
+
+class Queries:
+    def __init__(self, database: Database) -> None:
+        self._run, self._column = database.run, database.column
+
+    def measured(self, field: int, most: int) -> list[Record]:
+        """The verdicts that a person was asked about and has answered, the latest first."""
+        return self._run(
+            "SELECT risk, closest, answer, wrong, draw NOTNULL OR outcome = 'audit' AS is_random "
+            "FROM standings WHERE field = ? AND wrong NOTNULL AND risk NOTNULL AND outcome != 'filed' "
+            "ORDER BY judged DESC LIMIT ?",
+            field,
+            most,
+        )
+
+    def traffic(self, field: int, most: int) -> list[Record]:
+        """The class and the risk of the latest items."""
+        query = "SELECT closest, risk FROM standings WHERE field = ? ORDER BY item DESC LIMIT ?"
+        return self._run(query, field, most)
+
+    def audits(self, most: int) -> list[int]:
+        query = (
+            "SELECT item FROM standings WHERE pending AND outcome = 'audit' ORDER BY item LIMIT ?"
+        )
+        return self._column(query, most)
+
+    def reopened(self) -> list[int]:
+        return self._column("SELECT item FROM standings WHERE pending AND reopened")
+
+    def drawn(self, most: int) -> list[int]:
+        query = "SELECT item FROM standings WHERE pending AND draw NOTNULL ORDER BY draw LIMIT ?"
+        return self._column(query, most)
+
+    def pending(self, most: int) -> list[int]:
+        query = "SELECT item FROM standings WHERE pending ORDER BY outcome, item LIMIT ?"
+        return self._column(query, most)
+
+    def doubts(self, most: int) -> list[Record]:
+        """Of the oldest items that wait: the number, the doubt, and whether it is no random question."""
+        return self._run(
+            f"SELECT item, doubt, draw ISNULL {_WITH_ITEM} WHERE pending AND outcome = 'review' "
+            "AND doubt NOTNULL ORDER BY item LIMIT ?",
+            most,
+        )
+
+    def positions(self, items: list[int]) -> dict[int, bytes]:
+        query = f"SELECT number, position FROM items WHERE number {AMONG} AND position NOTNULL"
+        return dict(map(tuple, self._run(query, items)))
+
+    def answered(self, most: int) -> list[Record]:
+        """The items that people have dealt with last, the newest first."""
+        return self._run(
+            f"SELECT id, text, position, answer, closest {_WITH_ITEM} WHERE item IN "
+            f"({_LATEST_ANSWERED}) AND answer NOTNULL ORDER BY item DESC",
+            most,
+        )
+
+    def stale(self, version: int, retired: Collection[int]) -> list[int]:
+        """Those that wait with the verdict of another version, or with a class that is gone."""
+        return self._column(
+            "SELECT item FROM standings WHERE pending AND outcome = 'review' "
+            f"AND (version != ? OR closest {AMONG})",
+            version,
+            list(retired),
+        )
+
+    def unreadable(self, most: int) -> list[int]:
+        query = "SELECT item FROM standings WHERE outcome = 'unreadable' AND answer ISNULL"
+        return self._column(f"{query} ORDER BY item DESC LIMIT ?", most)
+
+    def strange(self, after: int, none: int, most: int) -> list[Record]:
+        """The latest items that were flagged and wait, or that a person put in no class."""
+        return self._run(
+            f"SELECT items.* {_WITH_ITEM} WHERE item > ? AND ((answer = ? AND teaches) OR "
+            "(pending AND risk ISNULL AND outcome = 'review')) ORDER BY item DESC LIMIT ?",
+            after,
+            none,
+            most,
+        )
+
+    def placed(self, most: int) -> list[Record]:
+        """Items that have a position, the answered ones first."""
+        query = f"SELECT items.*, answer, draw {_WITH_ITEM} WHERE position NOTNULL"
+        return self._run(f"{query} ORDER BY answer ISNULL, item DESC LIMIT ?", most)
