@@ -1,9 +1,10 @@
-"""Streams of real inputs through a workspace, day by day, with their true labels for a person's answers.
+"""Streams of real inputs through a workspace, day by day, with simulated people who answer.
 
-python -m benchmarks.replay [STREAM ...] [--seeds 0 1 2 3 4] [--plot FILE.png] [--results FOLDER]
+python -m benchmarks.replay [STREAM ...] [--people careful ...] [--seeds 0 1 2 3 4] [--plot FILE.png]
 """
 
 import argparse
+import itertools
 import json
 import logging
 import random
@@ -18,9 +19,13 @@ from matplotlib.figure import Figure
 
 from benchmarks import suites
 from benchmarks.cached import always_cached
+from benchmarks.people import PEOPLE
 from noneof import Detector, Workspace
 
 RENAMED = "its new name"
+BURST_DAY = 8
+# The traffic that sets the limit is five days long, so a burst can do harm for so long.
+DAYS_AFTER = 5
 
 
 @dataclass(frozen=True)
@@ -82,33 +87,53 @@ STREAMS = {
 }
 
 
-def replay(stream: Stream, seed: int, folder: Path) -> dict:
+def replay(stream: Stream, who: str, seed: int, folder: Path) -> dict:
     detector = Detector(seed=seed).fit(stream.rows[: stream.first])
     workspace = Workspace.create(folder, detector=detector, max_error=stream.max_error, seed=seed)
-    truth, days = {}, []
+    person, days, states, burst = PEOPLE[who](workspace, seed), [], [], None
     for start in range(stream.first, len(stream.rows), stream.a_day):
         today, items = stream.rows[start : start + stream.a_day], []
+        if who == "burst" and len(days) == BURST_DAY + DAYS_AFTER:
+            break
+        if who == "burst" and len(days) == BURST_DAY:
+            burst = burst_of_copies(workspace, person, days[-1])
         for at in range(0, len(today), stream.at_once):
             rows = today[at : at + stream.at_once]
             items += (added := workspace.add([replace(row, label=None) for row in rows]))
-            truth |= {item.id: row.label for item, row in zip(added, rows, strict=True)}
-            workspace.answer({item.id: truth[item.id] for item in workspace.pending(len(rows))})
-        days.append([outcome(item, truth[item.id]) for item in items])
+            person.work(added, [row.label for row in rows])
+        days.append([outcome(item, person) for item in items])
         if stream.follows_advice:
             follow_advice(workspace)
         workspace.learn()
+        states.append(told(workspace))
+    found = {"days": days, "states": states, "answers": person.answers, "burst": burst}
+    return found | {"max_error": stream.max_error}
+
+
+def burst_of_copies(workspace: Workspace, person, yesterday: list[dict]) -> dict:
+    """500 copies of a new ticket that is filed with ease. Gives the answers that settled them all."""
+    easiest = min((each for each in yesterday if each["filed"]), key=lambda each: each["risk"])
+    copies = workspace.add([f"{workspace.item(easiest['id']).text} as I said"] * 500)
+    person.work(copies, [easiest["truth"]] * len(copies))
+    waiting = sum(workspace.item(item.id).pending for item in copies)
+    return {"answers": sum(person.answers.get(item.id, 0) for item in copies), "waiting": waiting}
+
+
+def told(workspace: Workspace) -> dict:
     status = workspace.status()
-    return {"days": days, "max_error": stream.max_error, "status": status}
+    return {key: status[key] for key in ("cap", "misfiled", "warnings")}
 
 
-def outcome(item, truth) -> dict:
-    verdict = item.verdict
+def outcome(item, person) -> dict:
+    """What became of an item as it came. A copy that an earlier answer settled has that label."""
     return {
+        "id": item.id,
         "filed": item.outcome in ("filed", "audit"),
         "audit": item.outcome == "audit",
-        "closest": verdict.closest,
-        "truth": truth,
-        "risk": verdict.risk if verdict.status == "known" else None,
+        "closest": item.verdict.closest if item.label is None else item.label,
+        "truth": person.truth[item.id],
+        "risk": item.verdict.risk,
+        "flagged": item.verdict.status != "known",
     }
 
 
@@ -123,18 +148,33 @@ def counts(items: list[dict]) -> tuple[int, int, int]:
     return len(items), len(filed), sum(item["closest"] != item["truth"] for item in filed)
 
 
-def show(name: str, seed: int, run: dict) -> None:
+def show(name: str, run: dict) -> None:
     items = [item for day in run["days"][1:] for item in day]
     came, filed, _ = counts(items)
-    _, all_filed, wrong = counts(run["days"][0] + items)
     *_, misfiled = counts([item for item in items if item["truth"] == RENAMED])
-    told = run["status"]["misfiled"]
+    so_far = np.cumsum([counts(day) for day in run["days"]], axis=0)
+    wrong, cap, last = (
+        so_far[:, 2] / np.maximum(so_far[:, 1], 1),
+        run["max_error"],
+        run["states"][-1],
+    )
+    words = np.array([state["cap"] for state in run["states"]])
+    untrue = np.sum((words == "exceeded") & (wrong <= cap)) + np.sum(
+        (words == "kept") & (wrong > cap)
+    )
+    low, high = last["misfiled"]["low"], last["misfiled"]["high"]
+    _, filed_after, wrong_after = counts(
+        [item for day in run["days"][BURST_DAY:][:DAYS_AFTER] for item in day]
+    )
+    asked = sum(run["answers"].get(item["id"], 0) for item in items)
     print(
-        f"{name}, seed {seed}: filed {filed / came:.1%} after the first day, "
-        f"{wrong / max(all_filed, 1):.2%} wrong (status: {told['low']:.1%} to {told['high']:.1%}, "
-        f"{run['status']['cap']}), {sum(item['audit'] for item in items) / max(filed, 1):.1%} audited"
-        + f"; {misfiled} of the renamed class misfiled"
-        * (name == "renamed"),
+        f"{name}: filed {filed / came:.1%} after the first day, untouched {1 - asked / came:.1%}, "
+        f"{wrong[-1]:.2%} wrong (status: {low:.1%} to {high:.1%}, {last['cap']}; "
+        f"{'holds' if low <= wrong[-1] <= high else 'MISSES'}; untrue on {untrue} days)"
+        + f"; {wrong_after / max(filed_after, 1):.2%} wrong in the days after a burst's"
+        + f"; {misfiled} of the renamed class misfiled" * (misfiled > 0)
+        + f"; the burst: {run['burst']}" * bool(run["burst"])
+        + "".join(f"; told: {warning[:40]}" for warning in last["warnings"][:2]),
         flush=True,
     )
 
@@ -164,21 +204,21 @@ def plot(runs: dict[str, list[dict]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("streams", nargs="*", default=list(STREAMS), help=", ".join(STREAMS))
+    parser.add_argument("--people", nargs="+", default=["careful"], choices=PEOPLE)
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
     parser.add_argument("--results", type=Path, help="keep each run here, and reuse those that are")
     parser.add_argument("--plot", type=Path)
     arguments, runs = parser.parse_args(), {}
     logging.getLogger("noneof").setLevel(logging.ERROR)
-    for name in arguments.streams:
-        for seed in arguments.seeds:
-            with tempfile.TemporaryDirectory() as scratch, always_cached():
-                kept = Path(arguments.results or scratch, f"{name}-{seed}.json")
-                if not kept.exists():
-                    run = replay(STREAMS[name](seed), seed, Path(scratch, "workspace"))
-                    kept.parent.mkdir(parents=True, exist_ok=True)
-                    kept.write_text(json.dumps(run), "utf-8")
-                runs.setdefault(name, []).append(json.loads(kept.read_bytes()))
-            show(name, seed, runs[name][-1])
+    for seed, name, who in itertools.product(arguments.seeds, arguments.streams, arguments.people):
+        with tempfile.TemporaryDirectory() as scratch, always_cached():
+            kept = Path(arguments.results or scratch, f"{name}-{who}-{seed}.json")
+            if not kept.exists():
+                run = replay(STREAMS[name](seed), who, seed, Path(scratch, "workspace"))
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                kept.write_text(json.dumps(run), "utf-8")
+            show(f"{name}, {who}, seed {seed}", run := json.loads(kept.read_bytes()))
+            runs.setdefault(name, []).append(run)
     if arguments.plot:
         plot(runs, arguments.plot)
 

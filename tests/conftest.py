@@ -20,6 +20,7 @@ from noneof.detector.encoding.onnx.builder import GraphBuilder
 from noneof.inputs.documents import reader
 from noneof.support.cache import Cache
 from noneof.support.machine import cores
+from noneof.workspace.ledger.database import Database
 from tests import tiny
 from tests.connectors import dovecot
 from tests.samples import write_pdf
@@ -109,6 +110,22 @@ def _settled_files():
     """No test's files are still being written, unless it says so."""
     with pytest.MonkeyPatch.context() as patched:
         patched.setattr("noneof.connectors.folder.inbox.sleep", lambda _: None)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_waiting_for_the_disk():
+    """No test cuts the power."""
+    usual = Database.run
+
+    def run(database, statement, *values):
+        return usual(
+            database, statement.replace("synchronous = FULL", "synchronous = OFF"), *values
+        )
+
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(os, "fsync", lambda _: None)
+        patched.setattr(Database, "run", run)
         yield
 
 

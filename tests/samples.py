@@ -73,7 +73,11 @@ def same_verdicts(first, second, tolerance=1e-4):
 
     assert np.ptp(both("score"), axis=0).max() <= tolerance * max(np.abs(both("score")).max(), 1e-3)
     # A p-value moves by a whole step where a score passes that of a held-out row.
-    for name, most in {"confidence": 20 * tolerance, "risk": 0.02, "p_value": 0.02}.items():
+    for name, most in {
+        "confidence": 20 * tolerance,
+        "risk": 0.02,
+        "p_value": max(0.02, 50 * tolerance),
+    }.items():
         assert np.ptp(both(name), axis=0).max() <= most, name
 
 

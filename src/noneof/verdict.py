@@ -125,6 +125,11 @@ class Item:
     answered: bool
     #: For each field its class, or None while that is undecided. `label` is the first field's.
     labels: dict[str, Any] = field(default_factory=dict)
+    #: While it waits: the classes to offer first, and the one to mark. A blind question has none to mark.
+    choices: tuple[str | int | float, ...] = ()
+    suggested: str | int | float | None = None
+    #: The id of an earlier item with the very same content.
+    copy_of: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

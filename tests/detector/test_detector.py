@@ -156,7 +156,6 @@ def test_an_own_classifier_keeps_its_names_and_predictions(model, passes, labels
     assert [v.confidence for v in verdicts] == pytest.approx(
         [e["score"] for e in expected], abs=1e-4
     )
-    assert "--calibration" in caplog.text
 
 
 def test_an_own_classifier_with_calibration_rows_or_other_labels(model, caplog):

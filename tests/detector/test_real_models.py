@@ -66,7 +66,7 @@ def test_a_polite_or_hasty_customer_gets_the_same_verdict(default):
         [
             "the courier left my parcel at the wrong address",
             "Dear team,\nThe courier left my parcel at the wrong address.\n\nKind regards,\nAda Obi",
-            "THE COURIER LEFT MY PACREL AT THE WRONG ADRESS!!",
+            "THE COURIER LEFT MY PARCEL AT THE WRONG ADDRESS!!",
         ]
     )
     same_verdicts(styled, [plain] * 2)

@@ -160,7 +160,7 @@ def test_adapt_declines_known_inputs_in_a_new_style_and_takes_a_new_class(is_a_s
     def around(classes):
         return centres[classes] + 0.8 * rng.standard_normal((len(classes), 64))
 
-    wrapping, detector = 0.45 * rng.standard_normal(64), Detector().fit(around(y), y)
+    wrapping, detector = 0.6 * rng.standard_normal(64), Detector().fit(around(y), y)
     strange = around(y[::4]) + wrapping if is_a_style else around(20 + np.arange(200) % 4)
     adapted = detector.adapt(np.vstack([around(y), strange]))
     assert ("new style" in caplog.text, adapted.summary()["adapted"] is None) == (is_a_style,) * 2

@@ -30,8 +30,8 @@ def day(workspace, seed, count=200, names=NAMES[:4], answering=True):
     vectors, labels = draw(count, seed, names)
     items = workspace.add(vectors)
     truth = {item.id: label for item, label in zip(items, labels, strict=True)}
-    if answering:
-        workspace.answer({item.id: truth[item.id] for item in items if item.pending})
+    while answering and (asked := [item for item in workspace.pending(10**6) if item.id in truth]):
+        workspace.answer({item.id: truth[item.id] for item in asked})
     return items, truth
 
 

@@ -58,12 +58,13 @@ def test_volunteered_corrections_teach_but_are_no_sample(tmp_path):
     items, _ = day(workspace, 1)
     before, filed = workspace.status(), [item for item in items if item.outcome == "filed"]
     workspace.answer({item.id: "memo" for item in filed[:3]})
-    assert workspace.status()["misfiled"] == before["misfiled"]
-    assert (workspace.status()["corrected"], workspace.status()["cap"]) == (3, "kept")
+    now = workspace.status()
+    assert (now["misfiled"]["high"], now["corrected"]) == (before["misfiled"]["high"], 3)
+    assert now["misfiled"]["low"] >= 3 / now["filed"] > before["misfiled"]["low"]
     workspace.learn()
     assert "memo" in workspace.detector.classes
     workspace.answer({item.id: None for item in filed[3:40]})
-    assert workspace.status()["cap"] == "passed"
+    assert workspace.status()["cap"] == "exceeded"
 
 
 def test_a_renamed_class_is_stopped_soon_and_renaming_it_mends_all(tmp_path):
@@ -75,7 +76,7 @@ def test_a_renamed_class_is_stopped_soon_and_renaming_it_mends_all(tmp_path):
     assert {item.label for item in items} == {None, *NAMES[1:4]}
     assert warned(workspace, '--rename "invoice=bill"')
     workspace.update(rename={"invoice": "bill"})
-    assert (workspace.status()["warnings"], workspace.status()["cap"]) == ([], "kept")
+    assert (workspace.status()["warnings"], workspace.status()["cap"]) == ([], "on course")
     assert "bill" in [item.label for item in day(workspace, 20, 50, ["bill"])[0]]
 
 

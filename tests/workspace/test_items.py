@@ -138,8 +138,8 @@ def test_several_at_once_lose_and_repeat_nothing_and_the_sums_stay_right(tmp_pat
 
     with ThreadPoolExecutor(4) as pool:
         assert min(pool.map(work, range(4))) > 1
-    assert (first.status()["items"], len(answers_in(tmp_path / "w"))) == (320, 260)
     status, items = first.status(), first.items(1000)
+    assert (status["items"], len(answers_in(tmp_path / "w")) - status["second_looks"]) == (320, 260)
     assert status["filed"] == sum(item.outcome in ("filed", "audit") for item in items)
     assert status["audits"] == sum(item.outcome == "audit" and item.answered for item in items)
     assert status["pending"] == sum(item.pending for item in items)

@@ -174,7 +174,10 @@ def test_no_other_account_can_read_its_texts(detector, tmp_path):
 
 def test_review_means_the_same_on_an_item_and_from_the_detector(tmp_path):
     Workspace.create(tmp_path / "new", detector=vector_detector())
-    vectors, workspace = draw(300, 1)[0] / 2, on_vectors(tmp_path / "w", max_error=0.02)
+    vectors, workspace = (
+        draw(300, 1)[0],
+        on_vectors(tmp_path / "w", max_error={None: 0.05, "order": 0.001}),
+    )
     assert all(verdict.review for verdict in Detector.load(tmp_path / "new").predict(vectors))
     predicted, items = Detector.load(tmp_path / "w").predict(vectors), workspace.add(vectors)
     waits = [item.outcome == "review" for item in items]

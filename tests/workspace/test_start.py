@@ -52,11 +52,12 @@ def test_names_suggest_at_once_file_nothing_and_count_as_no_rows(tmp_path):
 def test_from_nothing_to_filing_within_the_cap(tmp_path):
     workspace, truth = pile_of_vectors(tmp_path / "w")
     assert {truth[item.id] for item in answer(workspace, truth, 8)} == set(NAMES[:4])
-    given = 8
+    given, left = 8, workspace.status()["start"]["answers_left"]
     while not (status := workspace.status())["filed"]:
         given += len(answer(workspace, truth, 30))
         workspace.learn()
     assert status["start"]["random_answers"] >= 45
+    assert given == pytest.approx(left, rel=0.4)
     assert (given < 260, status["open_audits"] <= 10) == (True, True)
     vectors, labels = draw(1000, 1)
     accuracy = np.mean([v.closest for v in workspace.detector.predict(vectors)] == np.array(labels))

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from noneof.cli import options as o
-from noneof.cli.status import print_groups, print_headline
+from noneof.cli.status import print_forecast, print_groups, print_headline
 from noneof.support.output import printable
 
 
@@ -44,6 +44,7 @@ def init(
     seed: Annotated[int, Option(help="Draws the audits.")] = 0,
     unknown_label: o.UnknownLabel = None,
     nested: o.Nested = None,
+    date_column: o.DateColumn = None,
     text_column: o.TextColumn = None,
     path_column: o.PathColumn = None,
     vector_column: o.VectorColumn = None,
@@ -74,6 +75,7 @@ def init(
         seed=seed,
         unknown_label=unknown_label,
         nested=nested,
+        date_column=date_column,
         **o.running(options),
         **o.reading(options),
     )
@@ -83,4 +85,6 @@ def init(
     if (found := workspace.status())["items"]:
         print_headline(found)
         print_groups(found)
+    else:
+        print_forecast(found)
     print(printable(f"Start it with: noneof run {shlex.quote(str(folder))}"))

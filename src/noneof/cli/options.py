@@ -55,6 +55,7 @@ IdColumn = Annotated[str | None, _column("The column that identifies a row.")]
 GroupColumn = Annotated[
     str | None, _column("Rows with one value here stay on one side of a split.")
 ]
+DateColumn = Annotated[str | None, _column("The column that says when each row came.")]
 NoLabels = Annotated[bool, _column("Ignore any labels.", "--no-labels")]
 WholeFile = Annotated[bool, _column("A .txt file is one text, not one a line.", "--whole-file")]
 Encoding = Annotated[str | None, _column("Of text files, such as cp1251. Default: detect it.")]

@@ -34,6 +34,7 @@ def status(
         return
     print_headline(found)
     if not found["items"]:
+        print_forecast(found)
         return
     _print_figures("week", found["weeks"])
     _print_figures("class", found["classes"][:_CLASSES_SHOWN])
@@ -43,6 +44,30 @@ def status(
         shares = (f"{cap['filed']:.0%} under {100 * cap['max_error']:g}%" for cap in caps)
         print(f"\nOf the latest items, another cap would file at most: {', '.join(shares)}.")
     print_groups(found)
+
+
+def print_forecast(found: dict[str, Any]) -> None:
+    if not (forecast := found["forecast"]):
+        return
+    print(
+        f"\nForecast, from {forecast['rows']:,} of your rows that were judged as if they were new:"
+    )
+    rows = [
+        [
+            f"{100 * each['max_error']:g}%"
+            + " (yours)" * (each["max_error"] == found["max_error"]),
+            f"none until {n:,} more answers"
+            if (n := each["answers_needed"])
+            else f"{each['filed']:.0%}",
+            str(each["questions"]),
+        ]
+        for each in forecast["caps"]
+    ]
+    print_table(["cap", "filed", "questions per 100 items"], rows)
+    if not forecast["answers_needed"]:
+        print(
+            f"Under your cap, expect {forecast['low']:.0%} to {forecast['high']:.0%} to be filed.\n"
+        )
 
 
 def print_groups(found: dict[str, Any]) -> None:
@@ -62,13 +87,15 @@ def print_headline(found: dict[str, Any]) -> None:
     if found["filed"]:
         print(
             f"Misfiled: {interval(found['misfiled'])}, going by {found['audits']:,} audits. "
-            f"By those, the cap of {percent(found['max_error'])} is {found['cap']}."
+            f"The cap of {percent(found['max_error'])} is {found['cap']}."
         )
+        print(f"Nobody had to touch {found['untouched'] / found['items']:.0%} of the items.")
     if start := found["start"]:
         print(
             f"Accuracy: {interval(start['accuracy'])}, going by {start['random_answers']:,} random "
-            f"answers. {found['would_file']:.0%} would be filed now. More answers "
-            f"{'still help' if start['answers_help'] else 'change little'}."
+            f"answers. {found['would_file']:.0%} would be filed now."
+            + " More answers change little."
+            * (not start["answers_help"] and not start["answers_left"])
         )
     kept = ", ".join(str(each["version"]) for each in found["versions"])
     print(f"Version {found['version']} is at work. Kept: {kept}.")

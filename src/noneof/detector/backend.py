@@ -10,21 +10,22 @@ import numpy as np
 
 from noneof.detector.calibration.error_cap import ErrorCap
 from noneof.detector.detector import Detector
-from noneof.detector.fitting import start
+from noneof.detector.fitting import play_through, start
+from noneof.detector.fitting.play_through import Played
 from noneof.detector.fitting.update import Edits, update
 from noneof.detector.insight import discovery, monitor, review_order
 from noneof.detector.insight.evaluation import evaluate
 from noneof.detector.insight.language import watching_languages
 from noneof.detector.model.state import State
 from noneof.detector.storage.folder import MANIFEST
-from noneof.errors import NothingNewError, without_notices
+from noneof.errors import NoneofError, NothingNewError, without_notices
 from noneof.inputs.example import Example, Label
 from noneof.inputs.sources import Corrections, Inputs, labelled, unlabelled
 from noneof.inputs.tables.columns import Columns, ReadOptions
 from noneof.support.arrays import Array
 from noneof.verdict import Verdict
 
-__all__ = ["MANIFEST", "Backend", "Edits", "Judged"]
+__all__ = ["MANIFEST", "Backend", "Edits", "Judged", "Played"]
 _CANDIDATES = 5
 
 
@@ -94,6 +95,17 @@ class Backend:
         """None if it has no use for more unlabelled inputs."""
         state = start.with_pile(self._state, pile)
         return None if state is self._state else self._with(state)
+
+    def verdicts_without(self, fingerprints: Sequence[str]) -> list[Played]:
+        """Its verdicts on these of its rows, had it not learned them. Empty if too few others are left."""
+        try:
+            with without_notices():
+                return play_through.without_them(self._state, fingerprints)
+        except NoneofError:
+            return []
+
+    def verdicts_on_its_sample(self) -> list[Played]:
+        return play_through.on_its_sample(self._state)
 
     def has_row(self, id: str) -> bool:
         return bool(self._state.evidence.origins.contents(id, "id", "source"))

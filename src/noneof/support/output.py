@@ -38,7 +38,12 @@ def percent(share: float | None) -> str:
 def interval(share: Mapping[str, float | None]) -> str:
     """An `estimate` with its `low` and its `high`."""
     if share["estimate"] is None:
-        return "not known yet"
+        is_open = (share["low"], share["high"]) == (0, 1)
+        return (
+            "not known yet"
+            if is_open
+            else f"between {percent(share['low'])} and {percent(share['high'])}"
+        )
     return f"{percent(share['estimate'])} ({percent(share['low'])} to {percent(share['high'])})"
 
 

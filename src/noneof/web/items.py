@@ -50,11 +50,12 @@ def routes(workspace: Workspace, desk: Desk, check_count: Callable[[int], None])
         search: str | None = None,
         label: str | None = None,
         outcome: str | None = None,
+        by: str | None = None,
     ) -> Response:
         """The latest items, or with `pending` those that a person should answer next."""
         filters: Any = {"search": search, "label": label, "outcome": outcome}
         if pending and not before:
-            return _listed(workspace.pending(count, **filters))
+            return _listed(workspace.pending(count, by=by, **filters))
         return _listed(workspace.items(count, before=before, pending=pending or None, **filters))
 
     @router.get("/items/{id:path}/pages/{page:int}", response_class=Response)

@@ -27,6 +27,7 @@ class Taking(BaseModel):
     #: Counts the tab's requests, which may overtake each other.
     turn: int = 0
     count: int = Field(ge=0, le=20)
+    by: str | None = Field(default=None, max_length=200)
     held: list[str]
     skipped: list[str]
 
@@ -62,7 +63,11 @@ def routes(desk: Desk) -> APIRouter:
         """A group is claimed whole, and comes as one card."""
         with claims.turn:
             others, held, cards = claims.of_others(body.tab), set(body.held), []
-            for id in desk.next(body.count, {*others, *held, *body.skipped}) if body.count else ():
+            for id in (
+                desk.next(body.count, {*others, *held, *body.skipped}, body.by or None)
+                if body.count
+                else ()
+            ):
                 if id not in held:
                     card, taken = desk.card(id), others | held
                     cards.append(

@@ -1,13 +1,19 @@
 """Records what people say of items: answers, undoing, and moves in another system."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from noneof.connectors.contract import Report
 from noneof.errors import NoneofError, listed
 from noneof.inputs.example import Label
-from noneof.workspace.ledger.classes import number_of
+from noneof.workspace.ledger.classes import FIRST_FIELD, number_of
 from noneof.workspace.ledger.ledger import Ledger
-from noneof.workspace.ledger.standing import Decision, Standing
+from noneof.workspace.ledger.standing import Decision, Evidence, Standing
+from noneof.workspace.policy.copies import Copies
+from noneof.workspace.policy.people import reporting
+
+# After so many other answers, one that still waits for its second look stands without it.
+_PATIENCE = 500
 
 
 class Answers:
@@ -16,29 +22,39 @@ class Answers:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
 
-    def answer(self, labels: Mapping[int, Label], by: str | None) -> None:
-        """Records the class of each item. An answer that says nothing new is not entered again."""
+    def answer(self, labels: Mapping[int, Label], by: str | None, is_move: bool = False) -> None:
+        """Records the class of each item and of its copies. What says nothing new is not entered again."""
         ledger = self._ledger
         with ledger.writing():
-            standings = ledger.decisions.standings(labels)
-            if replaced := [n for n in labels if standings[n][0].outcome == "replaced"]:
+            standings = {n: own[0] for n, own in ledger.decisions.standings(labels).items()}
+            if replaced := [n for n in labels if standings[n].outcome == "replaced"]:
                 raise NoneofError(
                     f"{listed(self._ids(replaced))} was replaced when its batch was cut anew. "
                     "Answer for the new parts."
                 )
-            classes = {number: ledger.classes.entered(label) for number, label in labels.items()}
-            new = {n: own for n, own in classes.items() if standings[n][0].answer != own}
-            ledger.decisions.record([Decision(n, "answer", name=by, label=new[n]) for n in new])
+            self._settle_disputes(before=self._long_ago())
+            by_system, decisions = reporting(ledger, FIRST_FIELD) == "outcomes", []
+            for number, label in labels.items():
+                own, named = standings[number], ledger.classes.entered(label)
+                if own.answer != named or own.disputed:
+                    evidence = _evidence(own, is_move or by_system)
+                    decisions.append(
+                        Decision(number, "answer", name=by, label=named, evidence=evidence)
+                    )
+            self._record(decisions)
+            if ledger.queries.disputed() and reporting(ledger, FIRST_FIELD) == "outcomes":
+                self._settle_disputes(before=math.inf)
 
     def undo(self, numbers: Sequence[int], by: str | None) -> None:
         """Takes back the latest answer to each item."""
         ledger = self._ledger
         with ledger.writing():
-            latest = {n: own[0].answered for n, own in ledger.decisions.standings(numbers).items()}
-            if unanswered := [number for number in latest if not latest[number]]:
+            standings = {n: own[0] for n, own in ledger.decisions.standings(numbers).items()}
+            if unanswered := [n for n, own in standings.items() if not own.answer or own.by_copy]:
                 raise NoneofError(f"{listed(self._ids(unanswered))} has no answer to undo.")
-            ledger.decisions.record(
-                [Decision(n, "undo", name=by, undoes=latest[n]) for n in latest]
+            latest = {n: ledger.decisions.latest_answer(n) for n in standings}
+            self._record(
+                [Decision(n, "undo", name=by, undoes=each) for n in latest for each in latest[n]]
             )
 
     def follow(self, report: Report) -> list[str]:
@@ -52,11 +68,48 @@ class Answers:
             return []
         if len(meant) > 1:
             meant = _meant_among(meant, number_of(ledger.classes.now().find(report.label)))
-        self.answer({each.item: report.label for each in meant}, report.by)
+        self.answer({each.item: report.label for each in meant}, report.by, is_move=True)
         return [ids[each.item] for each in meant]
+
+    def _record(self, decisions: list[Decision]) -> None:
+        self._ledger.decisions.record(decisions)
+        if settling := list(Copies(self._ledger, [each.item for each in decisions]).settling()):
+            self._ledger.decisions.record(settling)
+
+    def _long_ago(self) -> float:
+        """The decision before which a second look has been passed over for too long."""
+        latest = (
+            self._ledger.queries.latest_answers(_PATIENCE)
+            if self._ledger.queries.disputed()
+            else []
+        )
+        return latest[-1]["number"] if len(latest) == _PATIENCE else 0
+
+    def _settle_disputes(self, before: float) -> None:
+        """Lets answers stand without their second look."""
+        due = [row for row in self._ledger.queries.disputed() if row["answered"] < before]
+        self._ledger.decisions.record(
+            [
+                Decision(
+                    r["item"], "answer", "system", None, r["answer"], r["field"], evidence="outcome"
+                )
+                for r in due
+            ]
+        )
 
     def _ids(self, numbers: Iterable[int]) -> list[str]:
         return [item["id"] for item in self._ledger.items.get(numbers)]
+
+
+def _evidence(own: Standing, saw_no_question: bool) -> Evidence:
+    """What an answer to this item proves."""
+    if own.outcome == "filed" and own.audit_chance == 1:
+        return "outcome"
+    if not own.pending:
+        return "volunteered"
+    if saw_no_question:  # Whoever moves a filed item has seen its class, and has chosen to act.
+        return "outcome" if own.outcome == "review" else "volunteered"
+    return "blind" if own.blind else "marked"
 
 
 def _meant_among(parts: list[Standing], named: int | None) -> list[Standing]:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from noneof.batch.request import Request
-from noneof.detector.backend import MANIFEST, Backend
+from noneof.detector.backend import MANIFEST, Backend, Played
 from noneof.detector.detector import Detector, PathLike
 from noneof.errors import NoneofError, listed, log
+from noneof.inputs.dates import with_dates_only
 from noneof.inputs.example import Example, Label
 from noneof.inputs.folders import LEDGER
 from noneof.inputs.labels import class_index, label_key
@@ -19,6 +20,7 @@ from noneof.inputs.sources import Inputs, labelled
 from noneof.inputs.tables.columns import Columns, ReadOptions
 from noneof.support.output import check_parent, replacing
 from noneof.workspace.connecting import check_into
+from noneof.workspace.learning import history
 from noneof.workspace.learning.versions import Versions
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.settings import FILE, WorkspaceSettings
@@ -54,29 +56,40 @@ def settings_for(
     return settings
 
 
-def first_inputs(data: Inputs | None, reading: ReadOptions, nested: bool) -> list[Example]:
+def first_inputs(
+    data: Inputs | None, reading: ReadOptions, nested: bool, date_column: str | None
+) -> list[Example]:
     if data is None:
-        if unused := [name for name, value in reading.items() if value]:
+        if unused := [
+            name for name, value in {**reading, "date_column": date_column}.items() if value
+        ]:
             raise NoneofError(f"{listed(unused)} applies to --data only. Drop it.")
         return []
     if not (
-        examples := list(labelled(data, replace(Columns.of(reading, "expected"), nested=nested)))
+        examples := list(
+            labelled(data, replace(Columns.of(reading, "expected"), nested=nested, keep=True))
+        )
     ):
         raise NoneofError("The data has no rows. Check the file or folder.")
-    return examples
+    return with_dates_only(examples, date_column)
 
 
-def given_detector(detector: Detector | PathLike, opening: dict[str, Any]) -> Detector:
+def given_detector(
+    detector: Detector | PathLike, opening: dict[str, Any]
+) -> tuple[Backend, list[Played]]:
+    """With the verdicts on the sample of its cap, if it has one."""
     if not isinstance(detector, Detector):
         detector = Detector.load(detector, **opening)
     if not detector.classes:
         raise NoneofError(
             "This detector has no classes. Start from --classes, or from --inbox alone."
         )
-    if detector.summary()["max_error"]:
-        log.warning("The workspace keeps a cap of its own, in place of the detector's.")
-        return detector.update(remove_cap=True)
-    return detector
+    if played := Backend(detector).verdicts_on_its_sample():
+        log.warning(
+            "The workspace keeps a cap of its own, and starts from the sample of the detector's."
+        )
+        detector = detector.update(remove_cap=True)
+    return Backend(detector), played
 
 
 def create(
@@ -85,6 +98,7 @@ def create(
     settings: WorkspaceSettings,
     names: Mapping[Label, str] | None,
     data: object,
+    played: list[Played],
 ) -> None:
     """Writes the folder. `names` is None unless it starts without labels."""
     classes = backend.detector.classes
@@ -118,6 +132,7 @@ def create(
                 for key, value in notes.items():
                     ledger.set_note(key, value)
                 ledger.classes.add_field("label", classes, backend.unknown_label)
+                history.keep(ledger, played)
             Versions(folder, ledger, {}).enter(backend, 0, [], None)
         finally:
             ledger.close()

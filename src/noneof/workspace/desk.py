@@ -1,6 +1,5 @@
 """What the page shows of a pipeline's items, in a workspace and in `review` alike."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
@@ -10,7 +9,6 @@ from noneof.inputs.example import Example, Label
 from noneof.inputs.formats import IMAGELESS
 from noneof.inputs.loader import Loader
 from noneof.workspace import cuts
-from noneof.workspace.ledger.classes import is_active
 from noneof.workspace.ledger.decisions import iso_time
 from noneof.workspace.pipeline import Pipeline
 
@@ -30,7 +28,7 @@ class Desk:
     def __init__(
         self,
         pipeline: Callable[[], Pipeline],
-        questions: Callable[[int], list[int]],
+        questions: Callable[[int, str | None], list[int]],
         hints: Callable[[str], Card] = lambda id: {},
     ) -> None:
         """`questions` gives the numbers of the items to ask next, and `hints` more for an item's card."""
@@ -45,13 +43,15 @@ class Desk:
         return self._ledger.classes.now().names()
 
     def waiting(self) -> int:
-        return self._ledger.tallies.sum("pending")
+        return self._ledger.tallies.sum("questions")
 
-    def next(self, count: int, but: Collection[str]) -> list[str]:
+    def next(self, count: int, but: Collection[str], person: str | None = None) -> list[str]:
         """The ids of the items to ask about."""
         if not self._pipeline().home.is_visited:
             self._pipeline().catch_up()
-        ids = (item["id"] for item in self._ledger.items.get(self._questions(count + len(but))))
+        ids = (
+            item["id"] for item in self._ledger.items.get(self._questions(count + len(but), person))
+        )
         return [id for id in ids if id not in but][:count]
 
     def card(self, id: str, whole: bool = False) -> Card:
@@ -59,14 +59,13 @@ class Desk:
 
         Nothing in it tells an audit from any other question, as a high probability would.
         """
-        (item,), classes = self._pipeline().records.find([id]), self._ledger.classes.now()
-        verdict, text, file, pages = json.loads(item["verdict"]), item["text"], self.file(id), 0
+        (item,) = self._pipeline().records.find([id])
+        text, file, pages = item["text"], self.file(id), 0
         if text is None and file and file.suffix in IMAGELESS:
             text = "\n\n".join(page.text for page in self.loader.load([file])[0].units)
         elif text is None and file and self.loader.kind in ("documents", "pictures"):
             pages = self.loader.page_count(file)
-        # The verdict has the names of its time, and a filed item's lists no classes.
-        top = dict.fromkeys(classes.find(each["label"]) for each in verdict.get("top", ()))
+        (shown,) = self._pipeline().records.items([item])
         return {
             "id": id,
             "name": file.path.name if file and file.path else id,
@@ -75,8 +74,8 @@ class Desk:
             "pages": [file.page] if file and file.page and pages else list(range(1, pages + 1)),
             "has_file": file is not None,
             "is_sound": file is not None and self.loader.kind == "speech",
-            "unknown": verdict["status"] == "unknown",
-            "top": [{"label": own.name} for own in top if own and is_active(own)],
+            "top": [{"label": name} for name in shown.choices],
+            "is_marked": shown.suggested is not None,
             "is_batch": item["batch"] is not None,
         } | self._hints(id)
 

@@ -141,7 +141,7 @@ class Pipeline:
 
     @contextmanager
     def changing(self) -> Iterator[None]:
-        """Surrounds a decision that moves files, so that it overrules the moves that people made before it."""
+        """Surrounds a decision that moves files, so that it overrules earlier moves."""
         self.catch_up()
         yield
         self.catch_up()

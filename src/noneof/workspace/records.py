@@ -8,16 +8,20 @@ from typing import Protocol
 
 from noneof.detector.backend import Judged
 from noneof.errors import NoSuchItemError, listed
-from noneof.inputs.example import Example
+from noneof.inputs.example import Example, Label
+from noneof.inputs.labels import label_key
 from noneof.inputs.sources import names
 from noneof.verdict import Candidate, Item, Verdict, as_row
 from noneof.workspace.learning.versions import Version
+from noneof.workspace.ledger.classes import Classes, is_active
 from noneof.workspace.ledger.database import Record
 from noneof.workspace.ledger.decisions import iso_time
 from noneof.workspace.ledger.items import Entry, as_example, columns_of
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.ledger.standing import FILED, Decision, Standing
 from noneof.workspace.policy.questions import position_columns
+
+_CHOICES = 5
 
 
 class Policy(Protocol):
@@ -98,13 +102,29 @@ class Records:
         standings = self._ledger.decisions.standings(record["number"] for record in records)
         classes, items = self._ledger.classes.now(), []
         paths = self._paths([record["id"] for record in records])
+        firsts = {own[0].copy_of for own in standings.values() if own[0].copy_of}
+        originals = {item["number"]: item["id"] for item in self._ledger.items.get(firsts)}
         for record in records:
             id, own = record["id"], standings[record["number"]]
             labels = {classes.fields[each.field]: classes.name(each.label) for each in own}
             came = id, iso_time(record["time"]), record["text"], paths.get(id), own[0].outcome
             verdict, is_pending = _verdict(record, own[0]), any(each.pending for each in own)
             label, is_answered = classes.name(own[0].label), own[0].answer is not None
-            items.append(Item(*came, label, verdict, is_pending, is_answered, labels))
+            choices, suggested = _offered(verdict, own[0], classes)
+            copy_of = originals.get(own[0].copy_of or 0)
+            items.append(
+                Item(
+                    *came,
+                    label,
+                    verdict,
+                    is_pending,
+                    is_answered,
+                    labels,
+                    choices,
+                    suggested,
+                    copy_of,
+                )
+            )
         return items
 
     def numbered(self, numbers: Iterable[int]) -> list[Item]:
@@ -121,14 +141,16 @@ class Records:
     def _decide(self, judged: Mapping[int, Judged], version: int, is_backlog: bool) -> None:
         verdicts = {number: own.verdict for number, own in judged.items()}
         decisions = self._policy.decide(verdicts, version, is_backlog) if judged else []
-        for decision in decisions:
+        for decision in (each for each in decisions if each.kind == "verdict"):
             own, is_asked = judged[decision.item], decision.outcome in ("audit", "review")
             # The likeliest classes and the position serve only for asking a person.
             unwanted = ("id",) if is_asked else ("id", "top")
             kept = {
                 k: v for k, v in as_row(own.verdict).items() if v is not None and k not in unwanted
             }
-            position = position_columns(own if is_asked and not self._policy.is_fixed else None)
+            position = position_columns(
+                own if is_asked and not (decision.follows or self._policy.is_fixed) else None
+            )
             self._ledger.items.change(decision.item, verdict=kept, **position)
         self._ledger.decisions.record(decisions)
 
@@ -138,3 +160,21 @@ def _verdict(item: Record, standing: Standing) -> Verdict:
     fields = json.loads(item["verdict"]) | {"review": standing.outcome not in FILED}
     top = tuple(Candidate(**candidate) for candidate in fields.pop("top", ()))
     return Verdict(item["id"], **fields, top=top)
+
+
+def _offered(
+    verdict: Verdict, own: Standing, classes: Classes
+) -> tuple[tuple[Label, ...], Label | None]:
+    """The classes to offer a person, and the one to mark. A blind question's go by the alphabet."""
+    if not own.pending:
+        return (), None
+    # The verdict has the names of its time.
+    found = [classes.find(each.label, own.field) for each in verdict.top]
+    if (
+        own.answer
+    ):  # At a second look, the first answer must be as easy to give as the verdict's class.
+        found = [classes[own.answer], *found[: _CHOICES - (classes[own.answer] not in found)]]
+    names = list(dict.fromkeys(each.name for each in found if each and is_active(each)))
+    if own.blind or own.disputed:
+        return tuple(sorted(names, key=label_key)), None
+    return tuple(names), next(iter(names), None)

@@ -40,7 +40,9 @@ def desk_for(backend: Backend, examples: Iterable[Example], out: Path) -> Desk:
         alike = [each.id for each in groups[id] if table.labels.get(each.id) is None]
         return questions[id].hints | {
             "name": questions[id].example.id,
+            "unknown": questions[id].verdict.status == "unknown",
+            "is_marked": "labelled" not in questions[id].hints,
             "group": alike * (len(alike) > 1),
         }
 
-    return Desk(lambda: pipeline, ledger.queries.pending, hints)
+    return Desk(lambda: pipeline, lambda count, _: ledger.queries.pending(count), hints)

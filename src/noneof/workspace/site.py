@@ -61,10 +61,10 @@ class Site:
     def learner(self) -> Learner:
         return Learner(self.pipeline, self.versions, self.settings.current().keep_versions)
 
-    def questions(self, count: int) -> list[int]:
+    def questions(self, count: int, person: str | None) -> list[int]:
         """The numbers of the items that a person should answer next."""
         return self._questions.next(
-            count, start.needs_random_answers(self.ledger, self.policy.cap().lacking())
+            count, start.needs_random_answers(self.ledger, self.policy.cap().lacking()), person
         )
 
     def learn(self) -> int:

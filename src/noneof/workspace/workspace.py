@@ -19,7 +19,7 @@ from noneof.inputs.tables.columns import ReadOptions
 from noneof.support.output import check_output
 from noneof.verdict import Change, Item, Outcome
 from noneof.workspace import creation, cuts, edits, listing, loop
-from noneof.workspace.learning import start
+from noneof.workspace.learning import history, start
 from noneof.workspace.site import Site
 from noneof.workspace.status import status
 
@@ -71,6 +71,7 @@ class Workspace:
         seed: int = 0,
         unknown_label: str | None = None,
         nested: bool | None = None,
+        date_column: str | None = None,
         device: str = "auto",
         cache: bool = True,
         password: str | None = None,
@@ -85,7 +86,9 @@ class Workspace:
         detector : Detector, str or Path, optional
             A fitted detector, or its folder. It is copied.
         data : inputs, optional
-            Labelled inputs to fit the default detector on. Beside `classes`, or without labels, they
+            Labelled inputs to fit the default detector on. The latest are played through as if they
+            were new, which gives a forecast, and lets filing start at once.
+            Beside `classes`, or without labels, they
             become the first items, and any labels their answers.
         classes : list, dict or Path, optional
             The classes' names, a description for each name, or a file that lists them.
@@ -101,6 +104,8 @@ class Workspace:
             As for `Detector.sort`.
         seed : int, default 0
             Draws the audits.
+        date_column : str, optional
+            The column of `data` that says when each row came. By default it is found by its name.
         unknown_label, nested, **reading
             For `data`, as for `Detector`.
         device, cache, password
@@ -127,16 +132,17 @@ class Workspace:
             reading = reading | {"no_labels": not reading.get("label_column")}
         settings = creation.settings_for(Path(path), inbox, into, max_error, plain)
         data = Path(str(data)) if is_mailbox(data) else data
-        examples = creation.first_inputs(data, reading, nested is not False)
+        examples = creation.first_inputs(data, reading, nested is not False, date_column)
         unfitted = Detector(seed=seed, unknown_label=unknown_label, nested=nested, **opening)
         if detector is not None:
-            first = Backend(creation.given_detector(detector, opening))
+            first, played = creation.given_detector(detector, opening)
         elif named is None and any(each.label is not None for each in examples):
             first = Backend(unfitted.fit(examples))
+            played = history.play_through(first, examples, seed)
         else:
             named = {n: w for n, w in (named or {}).items() if not means_unknown(n, unknown_label)}
-            first = Backend.without_labels(unfitted, named, [])
-        creation.create(Path(path), first, settings, named, data)
+            first, played = Backend.without_labels(unfitted, named, []), []
+        creation.create(Path(path), first, settings, named, data, played)
         site = (workspace := cls(path, **opening))._site
         site.key()
         if inbox is not None or into is not None:
@@ -194,15 +200,18 @@ class Workspace:
         self,
         count: int = 20,
         *,
+        by: str | None = None,
         search: str | None = None,
         label: Label | None = None,
         outcome: str | None = None,
     ) -> list[Item]:
-        """Give the items that a person should answer next: audits, and then what teaches most.
+        """Give the items that a person should answer next: audits, second looks, then what teaches most.
 
         Parameters
         ----------
         count : int, default 20
+        by : str, optional
+            Who will answer. A second look at their own answer is left to a colleague, if there is one.
         search, label, outcome : str, optional
             As for `items`, where `label` is the class that the detector suggests. With any of these,
             the newest come first.
@@ -218,7 +227,7 @@ class Workspace:
         """
         if (search, label, outcome) != (None, None, None):
             return self.items(count, search=search, label=label, outcome=outcome, pending=True)
-        return self._site.pipeline.records.numbered(self._site.questions(_count(count)))
+        return self._site.pipeline.records.numbered(self._site.questions(_count(count), by))
 
     def item(self, id: str) -> Item:
         """Give one item as it is now.

@@ -109,7 +109,7 @@ def test_real_tickets_keep_their_errors_steps_and_quoted_laws():
 
 def test_a_word_that_the_rows_use_is_no_typo():
     texts = [*SHOP, "grep and LINQ lost my parcel", "the qmake refund, by grep or linq or qmake"]
-    detector = Detector().fit(texts, [*LABELS, "delivery", "refund"])
+    detector = Detector(text={"ignore": ["typos"]}).fit(texts, [*LABELS, "delivery", "refund"])
     (read,) = detector.explain("LINQ or grep lost the pacrel")
     assert read.read_text == "LINQ or grep lost the parcel"
     assert "grep" not in detector.to_toml()

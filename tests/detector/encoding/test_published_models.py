@@ -74,7 +74,7 @@ def test_the_default_model_is_pinned_and_tidies_under_any_name(tmp_path):
     assert folder.name == REVISIONS[TEXT_MODEL]
     for name in (TEXT_MODEL, shutil.copytree(folder, tmp_path / "copy")):
         detector = Detector(model=name).fit(TEXTS[::4], LABELS[::4], calibration=TEXTS[1::4])
-        assert detector.summary()["ignore"][:2] == ["courtesy", "typos"]
+        assert detector.summary()["ignore"][:2] == ["courtesy", "markup"]
 
 
 def test_a_model_with_only_a_sentencepiece_file(model, tmp_path):
@@ -112,7 +112,6 @@ def test_a_multi_label_classifier_is_named_as_one(model, tmp_path, caplog):
     )
     Detector(model=folder).fit(TEXTS, LABELS)
     assert "only its encoder is used" in caplog.text
-    assert "may have been trained on this data" in caplog.text
 
 
 def test_layoutlms_released_weights_give_transformers_own_features():

@@ -79,7 +79,7 @@ def test_a_users_own_model_sees_a_writers_habits():
     def ignored(**settings):
         return Choices(None, settings).config().text.ignore
 
-    assert ignored() == ("courtesy", "typos", *MAIL)
+    assert ignored() == ("courtesy", *MAIL)
     assert ignored(model="mine") == ignored(finetune=True) == tuple(MAIL)
     assert ignored(scorer="knn") == ()
     assert "case" in ignored(model="mine", preset="topic")

@@ -27,6 +27,6 @@ def test_the_vision_model_follows_most_files(scanned, named, expected, tmp_path,
     files[:scanned] = [replace(f, words=("a",), boxes=((0, 0, 9, 9),)) for f in files[:scanned]]
     choices = Choices(None, named)
     config = choices.config().model_copy(update={"precision": "int8"})
-    loader = Loader("documents", config, Cache(), None, needs_images=True)
+    loader = Loader("documents", config.documents, 4, None, False, Cache(), None, needs_images=True)
     chosen = scans.for_scans(choices, config, files, loader)
     assert chosen.config().documents.vision_model == expected

@@ -10,6 +10,8 @@ from noneof.detector.pooling.features import Features, LabelledFeatures
 from noneof.support.arrays import Array, mean_of
 
 _REFITS = 5
+# A refit may leave out this share of the rows, so a few shared groups need only one.
+_LEFT_OUT = 0.04
 
 
 def calibrated(fusions: list[Fusion], evidence: Evidence) -> Calibrator:
@@ -35,7 +37,8 @@ def _as_if_unlearned(
         return np.empty(0)
     scores = fusion.scores(held)
     shared = np.random.default_rng(0).permutation(np.intersect1d(groups, held_groups))
-    for part in filter(len, np.array_split(shared, _REFITS)):
+    refits = np.clip(np.ceil(np.isin(groups, shared).mean() / _LEFT_OUT), 1, _REFITS)
+    for part in filter(len, np.array_split(shared, int(refits))):
         rest, rows = np.flatnonzero(~np.isin(groups, part)), np.isin(held_groups, part)
         if len(rest):
             refit = fusion.fitted(training.take(rest))

@@ -32,8 +32,9 @@ _ORDINARY = 0.2
 _FAMILIAR = 0.6
 _LEAST_FAMILIAR_SHARE = 0.43
 _MOST_COMPARED = 8000
-# New classes gave up to 0.06, and known inputs in a new style 0.1 or more (`benchmarks.learning styles`).
-_SHARED_DIRECTION = 0.08
+# A new style did harm from 0.12 on, where new classes gave up to 0.1 (`benchmarks.learning styles`).
+_SHARED_DIRECTION = 0.11
+_OF_THEIR_CLASS = 0.6
 _FEWEST_PAIRS = 100
 
 
@@ -96,7 +97,7 @@ def with_traffic(fusion: Fusion, evidence: Evidence, fold: int, finding: Finding
 def is_a_new_style(newly_flagged: Features, closest: Array, rows: Rows) -> bool:
     """Whether these are known inputs of many classes that share a wrapping, such as a portal's.
 
-    Such inputs all leave their classes in one direction. Those of new classes each take their own.
+    Such inputs all leave their classes in one direction, and still differ much as those classes do.
     """
     known = unit_length(rows.features.vectors)
     centres = {
@@ -105,5 +106,7 @@ def is_a_new_style(newly_flagged: Features, closest: Array, rows: Rows) -> bool:
     differ = closest[:, None] != closest
     if differ.sum() < _FEWEST_PAIRS or len(centres) < len(np.unique(closest)):
         return False
-    away = unit_length(unit_length(newly_flagged.vectors) - np.array([centres[n] for n in closest]))
-    return bool((away @ away.T)[differ].mean() >= _SHARED_DIRECTION)
+    vectors, theirs = unit_length(newly_flagged.vectors), np.array([centres[n] for n in closest])
+    away, apart = unit_length(vectors - theirs), theirs - theirs.mean(axis=0)
+    shared, kept = (away @ away.T)[differ].mean(), np.sum(vectors * apart) / np.sum(apart**2)
+    return bool(shared >= _SHARED_DIRECTION and kept >= _OF_THEIR_CLASS)

@@ -31,7 +31,7 @@ export async function overview(screen) {
       start && share(start.accuracy, "of the suggestions are right"),
     ),
     status.warnings.map((warning) => h("article", { class: "unknown" }, warning)),
-    start && h("article", {}, `${percent(status.would_file)} would be filed now. More answers ${start.answers_help ? "still help" : "change little"}.`),
+    start && h("article", {}, `${percent(status.would_file)} would be filed now. ${start.answers_help || start.answers_left ? "" : "More answers change little."}`),
     h("div", { class: "plots" },
       weeks.length > 0 && [section("Items by week", filedByWeek(weeks)), section("Misfiled by week", misfiledByWeek(weeks, status.max_error))],
       status.other_caps.length > 0 && section("What another cap would file",

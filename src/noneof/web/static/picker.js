@@ -57,9 +57,7 @@ export function picker(choose) {
         h("span", { class: "quiet" }, option.note),
       ),
     )).scrollTop = 0;
-    // A label that is in doubt needs a choice.
-    const suggests = (card?.unknown || card?.top?.length > 0) && !("labelled" in card);
-    mark(box.value.trim() || suggests ? 0 : -1);
+    mark(box.value.trim() || card?.is_marked ? 0 : -1);
   }
 
   /** Whether the key was the list's. While a name is being typed, every letter is. */

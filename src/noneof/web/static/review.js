@@ -33,7 +33,7 @@ export async function review(screen, signal) {
   fill(screen, input, h("aside", { class: "choices" }, choices.parts, actions));
 
   const held = () => [...unsaved, ...cards.flatMap((card) => [card.id, ...(card.group ?? [])])];
-  const claim = (wanted, ids) => post("page/next", { tab, turn: ++requests, count: wanted, held: ids, skipped: [...skipped] }, { keepalive: !wanted && !ids.length });
+  const claim = (wanted, ids) => post("page/next", { tab, turn: ++requests, by: person(), count: wanted, held: ids, skipped: [...skipped] }, { keepalive: !wanted && !ids.length });
   const ready = (card) => Object.assign(card, { view: viewer(card, startAgain) });
 
   async function refill() {

@@ -11,8 +11,11 @@ from noneof.support.batches import batched
 from noneof.workspace.intake import as_inputs, parts_of
 from noneof.workspace.learning import rounds, start
 from noneof.workspace.learning.versions import Versions
+from noneof.workspace.ledger.classes import FIRST_FIELD
 from noneof.workspace.ledger.items import Entry
 from noneof.workspace.pipeline import Pipeline
+from noneof.workspace.policy import people
+from noneof.workspace.policy.cap import ANSWERS
 
 # It learns once so many answers have come, or once people have paused for so long.
 ENOUGH_ANSWERS = 50
@@ -58,7 +61,12 @@ class Learner:
                         self._pipeline.filed.check()  # Or its answers would be passed over for good.
                     if start.has_outgrown_its_pile(ledger):
                         start.take_in(ledger, versions, self._records)
-                    rounds.learn(ledger, versions, self._records)
+                    rounds.learn(
+                        ledger,
+                        versions,
+                        self._records,
+                        people.trusting(ledger.queries.measured(FIRST_FIELD, ANSWERS)),
+                    )
             except NoneofError as error:
                 ledger.set_note("fault", str(error))
                 raise

@@ -1,6 +1,7 @@
 """A round of learning: from the new answers to a new version, which must not be clearly worse."""
 
 import json
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from noneof.detector.backend import Backend, Edits
@@ -37,7 +38,9 @@ class Lesson:
         return is_sure and self.standing.answer == self.standing.closest
 
 
-def learn(ledger: Ledger, versions: Versions, records: Records) -> None:
+def learn(
+    ledger: Ledger, versions: Versions, records: Records, trusting: Container[str | None]
+) -> None:
     """Enters a version that has the answers since the one at work, and has lost those that were undone."""
     record, last = ledger.versions.at_work(), ledger.decisions.last()
     if record["learned"] >= last:
@@ -47,6 +50,12 @@ def learn(ledger: Ledger, versions: Versions, records: Records) -> None:
     withdrawn, twins = _withdrawn(ledger, decided, record["learned"])
     earlier = set(json.loads(record["held_back"])) - {*decided, *twins}
     old, new = (_lessons(ledger, records, n) for n in (sorted(earlier), [*twins, *decided]))
+    # Whoever takes what is marked would only teach the detector its own guesses.
+    new = [
+        e
+        for e in new
+        if e.standing.evidence != "marked" or e.standing.wrong or e.standing.person not in trusting
+    ]
     room = min(_MOST_HELD_BACK, int(_OF_THE_ROWS * backend.detector.summary()["rows"]))
     joining = max(room - len(old), int(_RENEWED * room))
     # An answer that overrules another must be learned, or the first would stay in the detector.

@@ -1,6 +1,7 @@
 """A start without labels. The detector learns from the unlabelled items too, which are its *pile*."""
 
 import json
+import math
 import secrets
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from noneof.support.binomial import exact_interval
 from noneof.workspace.learning.versions import Versions
 from noneof.workspace.ledger.classes import is_active
 from noneof.workspace.ledger.ledger import Ledger
-from noneof.workspace.policy.questions import positions, seen_from
+from noneof.workspace.policy.questions import answers_until, positions, seen_from
 from noneof.workspace.records import Records
 
 # A pile is drawn from so many of the latest items, once they have grown by this factor.
@@ -27,7 +28,9 @@ _CHANGED = 0.02
 # After so many answers, the cap's need of random ones comes first.
 _ENOUGH_ANSWERS = 200
 # The default false-alarm rate needs so many random ones, before any counts for the cap.
-ANSWERS_FOR_A_RATE = 19
+_ANSWERS_FOR_A_RATE = 19
+# An answer on a flagged item does not count for the cap, and about this share is not flagged.
+_UNFLAGGED = 0.95
 
 
 def is_open(ledger: Ledger) -> bool:
@@ -88,14 +91,20 @@ def needs_random_answers(ledger: Ledger, lacking: int) -> bool:
     return ledger.tallies.sum("answered") >= _ENOUGH_ANSWERS or not answers_help(ledger)
 
 
-def progress(ledger: Ledger, versions: Versions) -> dict[str, Any] | None:
+def progress(ledger: Ledger, versions: Versions, lacking: int) -> dict[str, Any] | None:
     """How far the answers have come. None for a workspace that started with labels."""
     if ledger.note("pile") is None:
         return None
     backend = versions.at_work().backend
     count, accuracy = backend.random_rows(), backend.detector.summary()["accuracy"]
     low, high = (0, 1) if accuracy is None else exact_interval(round(accuracy * count), count)
+    given, random_ones = (
+        ledger.tallies.sum("answered"),
+        lacking and lacking + max(_ANSWERS_FOR_A_RATE - count, 0),
+    )
+    eager_from = _ENOUGH_ANSWERS if answers_help(ledger) else 0
     return {
+        "answers_left": answers_until(math.ceil(random_ones / _UNFLAGGED), given, eager_from),
         "random_answers": count,
         "accuracy": {"estimate": accuracy, "low": low, "high": high},
         "answers_help": answers_help(ledger),

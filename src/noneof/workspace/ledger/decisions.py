@@ -30,6 +30,8 @@ class Decisions:
         self._database, self._classes, self._tallies = database, classes, tallies
 
     def record(self, decisions: Sequence[Decision]) -> None:
+        if not decisions:
+            return
         with self._database.writing():
             numbered = enumerate(decisions, self._database.last("decisions") + 1)
             now = time.time()
@@ -56,9 +58,20 @@ class Decisions:
         query = "SELECT * FROM decisions WHERE item = ? AND kind != 'verdict' ORDER BY number"
         return [Decision(**row) for row in self._database.run(query, item)]
 
+    def latest_answer(self, item: int) -> list[int]:
+        """The number of the item's latest answer that still counts, and of those that only confirmed it."""
+        said, numbers = self.of_item(item), []
+        undone = {each.undoes for each in said}
+        for each in reversed([d for d in said if d.kind == "answer" and d.number not in undone]):
+            numbers.append(each.number)
+            if each.author != "system":
+                break
+        return numbers
+
     def first_answers(self, items: Iterable[int]) -> dict[int, int]:
         """For each of these items that has had an answer, the number of its first."""
-        query = f"SELECT item, min(number) FROM decisions WHERE item {AMONG} AND kind = 'answer' GROUP BY 1"
+        query = f"SELECT item, min(number) FROM decisions WHERE item {AMONG} AND kind = 'answer'"
+        query += " AND author != 'copy' GROUP BY 1"
         return dict(map(tuple, self._database.run(query, list(items))))
 
     def latest(self) -> Decision | None:
@@ -72,7 +85,7 @@ class Decisions:
 
     def count(self, after: int = 0, most: int = 1000) -> int:
         """How many decisions other than verdicts have come after this one."""
-        query = "SELECT 1 FROM decisions WHERE kind != 'verdict' AND number > ? LIMIT ?"
+        query = "SELECT 1 FROM decisions WHERE kind != 'verdict' AND author != 'copy' AND number > ? LIMIT ?"
         return int(self._database.value(f"SELECT count(*) FROM ({query})", after, most))
 
     def items_between(self, after: int, last: int) -> list[int]:
@@ -147,7 +160,7 @@ class Decisions:
             if not getattr(self._tallies.by_class(own.field).get(own.number), "answered", 0):
                 self._classes.retire([own.number])
                 filed = self._database.column(
-                    "SELECT item FROM standings WHERE label = ?", own.number
+                    "SELECT item FROM standings WHERE label = ? AND answer ISNULL", own.number
                 )
                 self.record([Decision(n, "reopen", "system", field=own.field) for n in filed])
 

@@ -13,43 +13,72 @@ class Queries:
         self._run, self._column = database.run, database.column
 
     def measured(self, field: int, most: int) -> list[Record]:
-        """The verdicts that a person was asked about and has answered, the latest first."""
+        """The verdicts that were asked about and have an answer, the latest first."""
         return self._run(
-            "SELECT risk, closest, answer, wrong, draw NOTNULL OR outcome = 'audit' AS is_random "
-            "FROM standings WHERE field = ? AND wrong NOTNULL AND risk NOTNULL AND outcome != 'filed' "
+            "SELECT risk, closest, answer, wrong, outcome, draw, evidence, person, differed "
+            "FROM standings INDEXED BY standings_measured WHERE field = ? AND wrong NOTNULL AND "
+            "risk NOTNULL AND (evidence != 'volunteered' OR outcome = 'audit') "
             "ORDER BY judged DESC LIMIT ?",
             field,
             most,
         )
 
     def traffic(self, field: int, most: int) -> list[Record]:
-        """The class and the risk of the latest items."""
-        query = "SELECT closest, risk FROM standings WHERE field = ? ORDER BY item DESC LIMIT ?"
-        return self._run(query, field, most)
+        """The class and the risk of the latest items, without copies."""
+        query = "SELECT closest, risk FROM standings WHERE field = ? AND copy_of ISNULL"
+        return self._run(f"{query} ORDER BY item DESC LIMIT ?", field, most)
+
+    def filed(self, field: int, most: int) -> list[Record]:
+        """Of the items that the cap has filed last: whether each is an audit, and whether it proved wrong."""
+        return self._run(
+            "SELECT outcome = 'audit', wrong FROM standings INDEXED BY standings_filed "
+            "WHERE field = ? AND audit_chance NOTNULL ORDER BY judged DESC LIMIT ?",
+            field,
+            most,
+        )
 
     def audits(self, most: int) -> list[int]:
-        query = (
-            "SELECT item FROM standings WHERE pending AND outcome = 'audit' ORDER BY item LIMIT ?"
-        )
-        return self._column(query, most)
+        query = "SELECT item FROM standings WHERE asks AND outcome = 'audit' AND NOT disputed"
+        return self._column(f"{query} ORDER BY item LIMIT ?", most)
 
     def reopened(self) -> list[int]:
-        return self._column("SELECT item FROM standings WHERE pending AND reopened")
+        return self._column("SELECT item FROM standings WHERE asks AND reopened")
+
+    def disputed(self) -> list[Record]:
+        """Those that wait for a second look, the longest first."""
+        return self._run("SELECT * FROM standings WHERE disputed ORDER BY answered")
+
+    def latest_answers(self, most: int) -> list[Record]:
+        """The number of each, and who gave it."""
+        query = "SELECT number, name FROM decisions WHERE kind != 'verdict' AND author = 'person'"
+        return self._run(f"{query} ORDER BY number DESC LIMIT ?", most)
 
     def drawn(self, most: int) -> list[int]:
-        query = "SELECT item FROM standings WHERE pending AND draw NOTNULL ORDER BY draw LIMIT ?"
-        return self._column(query, most)
+        query = "SELECT item FROM standings WHERE asks AND draw NOTNULL AND NOT disputed"
+        return self._column(f"{query} ORDER BY draw LIMIT ?", most)
 
     def pending(self, most: int) -> list[int]:
-        query = "SELECT item FROM standings WHERE pending ORDER BY outcome, item LIMIT ?"
+        query = (
+            "SELECT item FROM standings WHERE asks AND NOT disputed ORDER BY outcome, item LIMIT ?"
+        )
         return self._column(query, most)
 
     def doubts(self, most: int) -> list[Record]:
         """Of the oldest items that wait: the number, the doubt, and whether it is no random question."""
         return self._run(
-            f"SELECT item, doubt, draw ISNULL {_WITH_ITEM} WHERE pending AND outcome = 'review' "
-            "AND doubt NOTNULL ORDER BY item LIMIT ?",
+            f"SELECT item, doubt, draw ISNULL {_WITH_ITEM} WHERE asks AND outcome = 'review' "
+            "AND NOT disputed AND doubt NOTNULL ORDER BY item LIMIT ?",
             most,
+        )
+
+    def copies(self, items: Collection[int], field: int) -> list[Record]:
+        """These items, and all that have the content of one of them, the oldest first."""
+        return self._run(
+            "SELECT number, content, asks, answer, answered, by_copy, forgotten, outcome FROM items "
+            "LEFT JOIN standings ON item = number AND field = ? WHERE content IN "
+            f"(SELECT content FROM items WHERE number {AMONG}) ORDER BY number",
+            field,
+            list(items),
         )
 
     def positions(self, items: list[int]) -> dict[int, bytes]:
@@ -67,7 +96,7 @@ class Queries:
     def stale(self, version: int, retired: Collection[int]) -> list[int]:
         """Those that wait with the verdict of another version, or with a class that is gone."""
         return self._column(
-            "SELECT item FROM standings WHERE pending AND outcome = 'review' "
+            "SELECT item FROM standings WHERE pending AND outcome = 'review' AND NOT disputed "
             f"AND (version != ? OR closest {AMONG})",
             version,
             list(retired),
@@ -81,7 +110,7 @@ class Queries:
         """The latest items that were flagged and wait, or that a person put in no class."""
         return self._run(
             f"SELECT items.* {_WITH_ITEM} WHERE item > ? AND ((answer = ? AND teaches) OR "
-            "(pending AND risk ISNULL AND outcome = 'review')) ORDER BY item DESC LIMIT ?",
+            "(asks AND risk ISNULL AND outcome = 'review')) ORDER BY item DESC LIMIT ?",
             after,
             none,
             most,

@@ -63,7 +63,9 @@ CREATE TABLE decisions (
     max_error REAL,                         -- The cap under which it was filed,
     audit_chance REAL,                      -- and the chance that it had of an audit.
     blind INTEGER,                          -- Whether a person is to be asked without a suggestion.
-    draw REAL                               -- Its place among the random questions, if it is one.
+    draw REAL,                              -- Its place among the random questions, if it is one.
+    copy_of INTEGER REFERENCES items,       -- The first item with the same content, if that is another,
+    follows INTEGER                         -- and whether a copy of it is asked about in its place.
 );
 CREATE INDEX decisions_by_item ON decisions (item, field);
 CREATE INDEX decisions_of_people ON decisions (number) WHERE kind != 'verdict';
@@ -116,16 +118,20 @@ CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 -- `Standing` describes a row of the first.
 CREATE TABLE standings (
     item INTEGER NOT NULL, field INTEGER NOT NULL, week, judged, version, outcome, closest, risk,
-    max_error, audit_chance, draw, answer, answered, label, pending, reopened, wrong, teaches,
-    forgotten,
+    max_error, audit_chance, draw, blind, copy_of, answer, answered, person, by_copy, evidence, looks,
+    label, pending, asks, reopened, disputed, differed, wrong, teaches, forgotten,
     PRIMARY KEY (item, field)
 ) WITHOUT ROWID;
-CREATE INDEX standings_pending ON standings (outcome, item) WHERE pending;
-CREATE INDEX standings_drawn ON standings (draw) WHERE pending AND draw NOTNULL;
-CREATE INDEX standings_reopened ON standings (item) WHERE pending AND reopened;
+CREATE INDEX standings_pending ON standings (item) WHERE pending;
+CREATE INDEX standings_asking ON standings (outcome, item) WHERE asks;
+CREATE INDEX standings_drawn ON standings (draw) WHERE asks AND draw NOTNULL;
+CREATE INDEX standings_reopened ON standings (item) WHERE asks AND reopened;
+CREATE INDEX standings_disputed ON standings (answered) WHERE disputed;
 CREATE INDEX standings_unreadable ON standings (item) WHERE outcome = 'unreadable';
-CREATE INDEX standings_measured ON standings (field, judged, risk, closest, answer, wrong, outcome, draw)
-    WHERE wrong NOTNULL AND risk NOTNULL;
+CREATE INDEX standings_filed ON standings (field, judged, outcome, wrong) WHERE audit_chance NOTNULL;
+CREATE INDEX standings_measured
+    ON standings (field, judged, risk, closest, answer, wrong, outcome, draw, evidence, person, differed)
+    WHERE wrong NOTNULL AND risk NOTNULL AND (evidence != 'volunteered' OR outcome = 'audit');
 
 -- `Tally` names the sums, which stand here in JSON. The week '' holds the totals.
 CREATE TABLE tallies (field, week, class, sums, PRIMARY KEY (field, week, class)) WITHOUT ROWID;

@@ -106,7 +106,12 @@ def _verdict(item: Record, numbers: dict[Label, int]) -> Decision:
     same = {
         name: item[name] for name in ("version", "outcome", "risk", "max_error", "audit_chance")
     }
-    made = {"label": numbers.get(item["closest"]), "draw": item["lot"], "time": item["judged"]}
+    made = {
+        "label": numbers.get(item["closest"]),
+        "draw": item["lot"],
+        "blind": item["outcome"] == "audit" or item["lot"] is not None,
+        "time": item["judged"],
+    }
     return Decision(item["number"], "verdict", "detector", **same, **made)
 
 

@@ -4,12 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from noneof.inputs.labels import NONE_OF_THESE
 from noneof.verdict import Outcome
 from noneof.workspace.ledger.classes import FIRST_FIELD, Classes, number_of
 
 Kind = Literal["verdict", "answer", "undo", "reopen", "replace", "forget"]
 Author = Literal["detector", "rule", "copy", "person", "system"]
+#: What an answer proves. A marked one, whose person saw a suggestion, and a volunteered one only teach.
+Evidence = Literal["blind", "marked", "volunteered", "outcome"]
 FILED = "filed", "audit"
+# A riskier verdict is expected to be wrong, so an answer that says so needs no second look.
+_SURPRISING = 0.5
+_MOST_LOOKS = 3
+_OF_THE_VERDICT = "item", "field", "version", "risk", "max_error", "audit_chance", "draw", "copy_of"
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,7 @@ class Decision:
     label: int | None = None
     field: int = FIRST_FIELD
     undoes: int | None = None
-    evidence: str | None = None
+    evidence: Evidence | None = None
     version: int | None = None
     outcome: Outcome | None = None
     risk: float | None = None
@@ -31,6 +38,8 @@ class Decision:
     audit_chance: float | None = None
     blind: bool | None = None
     draw: float | None = None
+    copy_of: int | None = None
+    follows: bool | None = None
     #: The ledger sets these.
     number: int = 0
     time: float = 0
@@ -52,14 +61,25 @@ class Standing:
     max_error: float | None
     audit_chance: float | None
     draw: float | None
-    #: The answer that counts, and the number of its decision.
+    blind: bool
+    copy_of: int | None
+    #: The answer that counts, the number of its decision, and who gave it.
     answer: int | None
     answered: int | None
+    person: str | None
+    by_copy: bool
+    #: What the first answer proves, and how many blind ones there were.
+    evidence: Evidence | None
+    looks: int
     label: int | None
-    #: Whether it waits for a person, and whether one has put it back to be asked again.
+    #: Whether it waits for a person, and whether it is itself the question, and not one of its copies.
     pending: bool
+    asks: bool
+    #: Whether a person has put it back, and whether its answer waits for a second look.
     reopened: bool
-    #: Whether the verdict proved wrong. None until an answer tells.
+    disputed: bool
+    #: Whether the first answer named another class than the verdict, and whether the last one does.
+    differed: bool
     wrong: bool | None
     teaches: bool
     forgotten: bool
@@ -75,44 +95,66 @@ class Standing:
 
 
 def standing_of(decisions: Sequence[Decision], week: str, classes: Classes) -> Standing:
-    """`decisions` are those of one field of one item, in their order."""
+    """Works out where an item stands, from the decisions on one of its fields in their order."""
     verdict = next(each for each in reversed(decisions) if each.kind == "verdict")
-    kinds, undone = (
-        {each.kind for each in decisions},
-        {each.undoes for each in decisions if each.kind == "undo"},
-    )
-    said = [d for d in decisions if d.kind in ("answer", "reopen") and d.number not in undone]
-    reopened = bool(said) and said[-1].kind == "reopen"
+    kinds = {each.kind for each in decisions}
     is_replaced, is_closed = "replace" in kinds, not kinds.isdisjoint(("replace", "forget"))
-    last = said[-1] if said and not (reopened or is_replaced) else None
-    closest = classes[verdict.label] if verdict.label else None
-    answer = classes[last.label] if last and last.label else None
+    answers, reopened = ([], False) if is_replaced else _answers_that_count(decisions)
+    named, last = [classes[each.label or 0] for each in answers], answers[-1] if answers else None
+    closest, answer = (
+        classes[verdict.label] if verdict.label else None,
+        named[-1] if named else None,
+    )
+    by_copy = last is not None and last.author == "copy"
     outcome = "replaced" if is_replaced else verdict.outcome or "review"
+    if by_copy and verdict.copy_of and answer and answer.name != NONE_OF_THESE:
+        outcome = "filed"
     # Once a class is retired, no answer can tell whether filing there was right.
     retired = closest.retired if closest else None
     is_moot = retired is not None and (not last or last.number > retired)
-    is_asked = outcome == "review" or (outcome == "audit" and not is_moot)
-    filed_as = closest if outcome in FILED and not reopened else None
+    is_asked = reopened or outcome == "review" or (outcome == "audit" and not is_moot)
+    looks = sum(each.evidence == "blind" for each in answers)
+    # A blind answer stands once it agrees with the verdict, or with an earlier answer.
+    is_alone = (
+        last is not None and last.evidence == "blind" and answer not in (closest, *named[:-1])
+    )
+    surprises = outcome == "audit" or (verdict.risk is not None and verdict.risk <= _SURPRISING)
+    disputed = is_alone and surprises and looks < _MOST_LOOKS and not (is_moot or is_closed)
+    pending = disputed or (is_asked and not (answer or is_closed))
+    can_teach = not (is_closed or by_copy or outcome == "unreadable")
     return Standing(
-        verdict.item,
-        verdict.field,
-        week,
-        verdict.number,
-        verdict.version,
-        outcome,
-        number_of(closest),
-        verdict.risk,
-        verdict.max_error,
-        verdict.audit_chance,
-        verdict.draw,
-        number_of(answer),
-        last.number if last else None,
-        label=number_of(answer or filed_as),
-        pending=not (answer or is_closed) and (is_asked or reopened),
+        **{name: getattr(verdict, name) for name in _OF_THE_VERDICT},
+        week=week,
+        judged=verdict.number,
+        outcome=outcome,
+        closest=number_of(closest),
+        blind=bool(verdict.blind),
+        answer=number_of(answer),
+        answered=last.number if last else None,
+        person=last.name if last else None,
+        by_copy=by_copy,
+        # noneof 3.0 did not note it, and took every answer that it had asked for as a measure.
+        evidence=(answers[0].evidence or ("volunteered" if outcome == "filed" else "blind"))
+        if answers
+        else None,
+        looks=looks,
+        label=number_of(answer or (closest if outcome in FILED and not reopened else None)),
+        pending=pending,
+        asks=pending and (disputed or reopened or not verdict.follows),
         reopened=reopened,
+        disputed=disputed,
+        differed=bool(named) and named[0] != closest,
         wrong=answer != closest if answer and not is_moot else None,
-        teaches=bool(answer and answer.retired is None)
-        and not is_closed
-        and outcome != "unreadable",
+        teaches=can_teach and answer is not None and answer.retired is None,
         forgotten="forget" in kinds,
     )
+
+
+def _answers_that_count(decisions: Sequence[Decision]) -> tuple[list[Decision], bool]:
+    """Those that were not undone, since the item was last put back; and whether it is put back now."""
+    undone, answers, reopened = {each.undoes for each in decisions}, list[Decision](), False
+    for each in decisions:
+        if each.kind in ("answer", "reopen") and each.number not in undone:
+            reopened = each.kind == "reopen"
+            answers = [] if reopened else [*answers, each]
+    return answers, reopened

@@ -15,33 +15,49 @@ ALL_WEEKS = ""
 NO_CLASS = 0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Tally:
     """Counts of items. A filed item's weight is one over its chance of an audit."""
 
     items: int = 0
     unreadable: int = 0
     pending: int = 0
+    #: Those of the pending ones that a person will be shown. The others are their copies.
+    questions: int = 0
     answered: int = 0
+    second_looks: int = 0
+    #: Those that were filed or settled without anyone being asked.
+    untouched: int = 0
+    #: The copies that were filed. The cap counts each text once, so all the rest leaves them out.
+    copies: int = 0
     filed: int = 0
     #: The sum of the caps under which the items were filed.
     allowed_errors: float = 0
     filed_weight: float = 0
+    #: The audits that wait, their weights, and the squares of those.
     open_audits: int = 0
-    #: Those that are answered.
+    open_weight: float = 0
+    open_squares: float = 0
+    #: The items that were not audited because a system is to report their outcome, and has not yet.
+    awaited: int = 0
+    #: The audits that are answered, and the outcomes that were awaited and have come.
     audits: int = 0
     audit_weight: float = 0
-    #: The audits that failed, their weights, and the squares of those.
+    #: Those of them that failed.
     errors: int = 0
     error_weight: float = 0
     error_squares: float = 0
-    #: Errors that someone pointed out unasked.
+    #: Those of the errors that wait for a second look.
+    disputed: int = 0
+    disputed_weight: float = 0
+    disputed_squares: float = 0
+    #: Other filed items that someone said unasked to be wrong, or right.
     corrected: int = 0
+    confirmed: int = 0
 
     @classmethod
     def total(cls, tallies: Iterable[Self]) -> Self:
-        columns = zip(*(vars(tally).values() for tally in tallies), strict=True)
-        return cls(*map(sum, columns))
+        return cls(*map(sum, zip(*(vars(tally).values() for tally in tallies), strict=True)))
 
 
 class Tallies:
@@ -82,24 +98,40 @@ def _sums(own: Standing) -> Iterator[tuple[int, dict[str, float]]]:
     """What came counts under its answer if it has one. What was filed counts where it was filed."""
     if own.outcome == "replaced":
         return
-    came = {"items": 1, "unreadable": own.outcome == "unreadable", "answered": bool(own.answer)}
-    yield own.answer or own.closest or NO_CLASS, came | {"pending": own.pending}
+    came: dict[str, float] = {
+        "items": 1,
+        "unreadable": own.outcome == "unreadable",
+        "pending": own.pending,
+        "questions": own.asks,
+        "answered": bool(own.answer) and not own.by_copy,
+        "second_looks": max(own.looks - 1, 0),
+        "untouched": own.by_copy or (own.outcome == "filed" and not own.reopened),
+        "copies": own.outcome in FILED and bool(own.copy_of),
+    }
+    yield own.answer or own.closest or NO_CLASS, came
     if own.outcome not in FILED or not own.audit_chance:
         return
-    weight, is_audit = 1 / own.audit_chance, own.outcome == "audit"
-    checked, failed = is_audit and own.wrong is not None, is_audit and bool(own.wrong)
-    yield (
-        own.closest or NO_CLASS,
-        {
-            "filed": 1,
-            "allowed_errors": own.max_error or 0,
-            "filed_weight": weight,
-            "open_audits": is_audit and own.pending,
-            "audits": checked,
-            "audit_weight": checked * weight,
-            "errors": failed,
-            "error_weight": failed * weight,
-            "error_squares": failed * weight**2,
-            "corrected": bool(own.wrong) and not is_audit,
-        },
+    weight, is_open = (
+        1 / own.audit_chance,
+        own.outcome == "audit" and own.pending and not own.answer,
     )
+    is_drawn = own.outcome == "audit" or own.audit_chance == 1
+    checked = is_drawn and own.wrong is not None
+    sums: dict[str, float] = {
+        "filed": 1,
+        "allowed_errors": own.max_error or 0,
+        "filed_weight": weight,
+        "awaited": is_drawn and own.outcome == "filed" and not own.answer,
+        "audits": checked,
+        "audit_weight": checked * weight,
+        "corrected": not is_drawn and bool(own.wrong),
+        "confirmed": not is_drawn and own.wrong is not None and not own.wrong,
+    }
+    for count, name, applies in (
+        ("open_audits", "open", is_open),
+        ("errors", "error", checked and own.wrong),
+        ("disputed", "disputed", checked and own.disputed),
+    ):
+        if applies:
+            sums |= {count: 1, f"{name}_weight": weight, f"{name}_squares": weight**2}
+    yield own.closest or NO_CLASS, sums

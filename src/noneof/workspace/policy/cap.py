@@ -2,19 +2,21 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from noneof.support.arrays import Array
 from noneof.verdict import Verdict
+from noneof.workspace.learning import history
 from noneof.workspace.ledger.classes import FIRST_FIELD, Classes, number_of
 from noneof.workspace.ledger.database import Record
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.ledger.standing import Decision
 from noneof.workspace.ledger.tallies import Tally
-from noneof.workspace.policy import controller
+from noneof.workspace.policy import controller, people
 from noneof.workspace.policy.controller import NOTHING, ErrorCurve
 from noneof.workspace.policy.questions import draw
 from noneof.workspace.settings import WorkspaceSettings
@@ -44,9 +46,21 @@ class Cap:
     ) -> None:
         self.settings, self.field, self.classes = settings, field, ledger.classes.now()
         self.own_caps = _own_caps(settings, self.classes, field)
+        self.reporting = people.reporting(ledger, field)
         measured = ledger.queries.measured(field, ANSWERS)
+        if (
+            self.reporting == "moves"
+        ):  # Then an answer on a filed item says only that it was picked out.
+            measured = [each for each in measured if each["outcome"] == "review"]
+        self.trusting = people.trusting(measured)
+        blind = [each for each in measured if each["evidence"] != "marked"]
         active = {each.number for each in self.classes.active(field)}
-        stops = _stops(measured, self.classes, settings.max_error)
+        # Marked answers show a failing class sooner, and blind ones show it when people trust the mark.
+        stops = {
+            n: s
+            for rows in (blind, measured)
+            for n, s in _stops(rows, self.classes, settings.max_error).items()
+        }
         self.stops = {number: stop for number, stop in stops.items() if number in active}
         #: The detector at work has learned an answer for these that has been undone since.
         self.unlearning = active & ledger.decisions.classes_taken_back(
@@ -54,19 +68,19 @@ class Cap:
         )
         self._open = active - self.stops.keys() - self.unlearning
 
-        asked = [
-            (e["risk"], e["wrong"], e["is_random"])
-            for e in measured
-            if e["closest"] not in self.stops
-        ]
-        risks, wrong, is_random = np.array(asked, float).reshape(-1, 3).T
+        latest: list[Any] = ledger.queries.traffic(field, TRAFFIC)
+        past = history.remaining(ledger, self.classes, field, len(blind))
+        asked = [(e["risk"], e["wrong"]) for e in blind if e["closest"] not in self.stops]
         # At a start without labels, the chosen questions are a small and odd part of what came.
-        is_start = ledger.note("pile") is not None and len(measured) < ANSWERS
-        self.answers = int(is_random.sum()) if is_start else len(asked)
+        self._is_start = ledger.note("pile") is not None and len(measured) < ANSWERS
+        random_ones = sum(e["draw"] is not None or e["outcome"] != "review" for e in blind)
+        asked += [(each.risk, each.wrong) for each in past if each.risk is not None]
+        self.answers = random_ones if self._is_start else len(asked)
+        risks, wrong = np.array(asked, float).reshape(-1, 2).T
         self._curve = ErrorCurve.of(
             risks, wrong, min([settings.max_error, *self.own_caps.values()])
         )
-        latest = ledger.queries.traffic(field, TRAFFIC)
+        latest += [(each.closest, each.risk) for each in past[: max(TRAFFIC - 2 * len(latest), 0)]]
         self._traffic = [(n, risk) for n, risk in latest if n in self._open and risk is not None]
         self._traffic_size = max(len(latest), 1)
 
@@ -101,40 +115,34 @@ class Cap:
             else NOTHING
         )
 
-    def decide(self, verdicts: Mapping[int, Verdict], version: int, room: float) -> list[Decision]:
-        """For the verdict on each item. Filing stops once there is no `room` for more audits."""
+    def decide(
+        self, verdicts: Mapping[int, Verdict], version: int, room: float, copies: Container[int]
+    ) -> list[Decision]:
+        """A decision on each item's verdict. Filing stops once there is no `room` for more audits."""
         settings, risks = self.settings, np.array([each.risk or 0 for each in verdicts.values()])
         chances = controller.audit_chances(risks, self._usually_filed, settings.audit).tolist()
-        decisions = []
+        # Until filing starts, every answer is needed as a measure.
+        is_measuring, decisions = self.lacking() > 0 and not self._is_start, []
         for (item, verdict), chance in zip(verdicts.items(), chances, strict=True):
             closest = number_of(self.classes.find(verdict.closest, self.field))
             risk = None if verdict.review else verdict.risk
-            decision = Decision(
-                item,
-                "verdict",
-                "detector",
-                None,
-                closest,
-                self.field,
-                version=version,
-                risk=risk,
-                draw=draw(settings.seed, item),
-            )
-            if room > 0 and closest and risk is not None and risk <= self.limit(closest):
-                is_audit = random.Random(f"{settings.seed} {item}").random() < chance
-                room, cap = room - is_audit, self.own_caps.get(closest, settings.max_error)
-                decisions.append(
-                    replace(
-                        decision,
-                        outcome="audit" if is_audit else "filed",
-                        max_error=cap,
-                        audit_chance=chance,
-                    )
-                )
+            made: dict[str, Any] = {"draw": None if item in copies else draw(settings.seed, item)}
+            if room <= 0 or risk is None or risk > self.limit(closest):
+                has_no_class = verdict.status == "unknown" or closest in self.stops
+                made["outcome"] = "unreadable" if verdict.error else "review"
+                made["blind"] = is_measuring or has_no_class or made["draw"] is not None
+            elif item in copies:
+                made["outcome"] = "filed"
             else:
-                decisions.append(
-                    replace(decision, outcome="unreadable" if verdict.error else "review")
+                by_system = self.reporting == "outcomes"
+                is_audit = (
+                    not by_system and random.Random(f"{settings.seed} {item}").random() < chance
                 )
+                made |= {"outcome": "audit" if is_audit else "filed", "blind": True}
+                made["audit_chance"], room = 1 if by_system else chance, room - is_audit
+                made["max_error"] = self.own_caps.get(closest or 0, settings.max_error)
+            made |= {"label": closest, "field": self.field, "version": version, "risk": risk}
+            decisions.append(Decision(item, "verdict", "detector", **made))
         return decisions
 
     def _risks_of(self, own: int | None) -> Array:
@@ -162,9 +170,11 @@ def _stops(measured: Sequence[Record], classes: Classes, max_error: float) -> di
     for each in measured:
         by_class[each["closest"]].append(each)
     for number, own in by_class.items():
+        if not any(each["wrong"] for each in own[:_ANSWERS_OF_A_CLASS]):
+            continue
         latest = own[:_ANSWERS_OF_A_CLASS][::-1]
         risks, wrong = np.array([(each["risk"], each["wrong"]) for each in latest]).T
-        if wrong.any() and (start := controller.failing_since(risks, wrong, max_error)) is not None:
+        if (start := controller.failing_since(risks, wrong, max_error)) is not None:
             others = Counter(each["answer"] for each in latest[start:] if each["wrong"])
             ((instead, count),), answers = others.most_common(1), len(latest) - start
             is_renamed = (

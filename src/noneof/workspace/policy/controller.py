@@ -1,7 +1,7 @@
 """The statistics of the live cap. `benchmarks.controller` and `replay` chose the constants."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,9 +16,9 @@ LEVEL = 0.95
 _TO_START = 0.9
 # What the interval has beyond the cap is made up for over so many items.
 _HORIZON = 500
-# The least share of the cap to aim at: while that is in doubt, and once it is passed.
+# The least share of the cap to aim at: while that is in doubt, and once it is exceeded.
 _AIM_IN_DOUBT = 0.85
-_AIM_WHEN_PASSED = 1 / 3
+_AIM_WHEN_EXCEEDED = 1 / 3
 # The curve stays near the detector's own word for its risks: in its slope, its level and its trend.
 # The slope is held hardest, since an error in it is largest where the fewest answers are.
 _PULL = np.array([100.0, 1.0, 1.0])
@@ -43,14 +43,38 @@ def error_count(tally: Tally) -> float:
 
 
 def error_interval(tally: Tally) -> tuple[float, float]:
+    """The counts between which the errors lie, whatever the open audits and second looks will show."""
     tail = (1 - LEVEL) / 2
-    return error_bound(tally, tail), error_bound(tally, 1 - tail)
+    at_best = replace(
+        tally,
+        audits=tally.audits + tally.open_audits + tally.awaited,
+        audit_weight=tally.audit_weight + tally.open_weight + tally.awaited,
+        errors=tally.errors - tally.disputed,
+        error_weight=tally.error_weight - tally.disputed_weight,
+        error_squares=tally.error_squares - tally.disputed_squares,
+    )
+    at_worst = replace(
+        tally,
+        audits=tally.audits + tally.open_audits,
+        audit_weight=tally.audit_weight + tally.open_weight,
+        errors=tally.errors + tally.open_audits,
+        error_weight=tally.error_weight + tally.open_weight,
+        error_squares=tally.error_squares + tally.open_squares,
+    )
+    # Items that are known to be wrong, or right, bound the count whatever the sample says.
+    least, most = (
+        at_best.errors + tally.corrected,
+        tally.filed - tally.audits + tally.errors - tally.confirmed,
+    )
+    low, high = max(error_bound(at_best, tail), least), error_bound(at_worst, 1 - tail)
+    return min(low, most), min(high if high >= low else low + high, most)
 
 
 def error_bound(tally: Tally, level: float) -> float:
     """The count that the errors stay under with this probability.
 
     It is Fay and Feuer's gamma interval for a weighted sum of rare events, on the errors not found.
+    Its upper end adds one more error of the mean weight, as Tiwari et al. do, and not of the largest.
     """
     from scipy.special import gammaincinv
 
@@ -68,16 +92,20 @@ def error_bound(tally: Tally, level: float) -> float:
     return float(min(tally.errors + unseen, tally.filed))
 
 
-def is_passed(tally: Tally) -> bool:
-    least = max(error_interval(tally)[0], tally.errors + tally.corrected)
-    return least > tally.allowed_errors + 1e-9
+def is_exceeded(tally: Tally) -> bool:
+    return error_interval(tally)[0] > tally.allowed_errors + 1e-9
+
+
+def is_kept(tally: Tally) -> bool:
+    return tally.filed > 0 and error_interval(tally)[1] <= tally.allowed_errors + 1e-9
 
 
 def aim(max_error: float, tally: Tally) -> float:
     """The share of errors to aim for next. Errors that were spared earlier are not spent."""
-    if is_passed(tally):
-        return _AIM_WHEN_PASSED * max_error
-    debt = max(error_interval(tally)[1] - tally.allowed_errors, 0) if tally.audits else math.inf
+    if is_exceeded(tally):
+        return _AIM_WHEN_EXCEEDED * max_error
+    answered = replace(tally, open_audits=0, open_weight=0, open_squares=0)
+    debt = max(error_interval(answered)[1] - tally.allowed_errors, 0) if tally.audits else math.inf
     return max(max_error - debt / _HORIZON, _AIM_IN_DOUBT * max_error)
 
 

@@ -9,6 +9,7 @@ from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.ledger.standing import Decision
 from noneof.workspace.policy.cap import Cap
 from noneof.workspace.policy.controller import NOTHING
+from noneof.workspace.policy.copies import Copies
 from noneof.workspace.settings import SettingsFile
 
 # While no answer comes, the limits are worked out again after so many items.
@@ -43,7 +44,10 @@ class LivePolicy:
     def decide(
         self, verdicts: Mapping[int, Verdict], version: int, is_backlog: bool
     ) -> list[Decision]:
-        return self.cap().decide(verdicts, version, self._room(is_backlog))
+        copies = Copies(self._ledger, verdicts)
+        return copies.with_one_question(
+            self.cap().decide(verdicts, version, self._room(is_backlog), copies.first)
+        )
 
     def detector(self) -> Detector:
         """The version at work, with `review` on whatever would not be filed now."""

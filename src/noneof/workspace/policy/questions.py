@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import Self
 
 import numpy as np
@@ -16,8 +16,8 @@ from noneof.scorers.search import most_similar
 from noneof.support.arrays import Array, unit_length
 from noneof.workspace.ledger.ledger import Ledger
 
-# This share of the items is set aside for the random questions.
-_DRAWN = 0.25
+# This share of the items is set aside for the random questions, which are asked blind.
+DRAWN = 0.25
 # None comes among the first answers. Then every fifth is one, or every second while the cap waits for them.
 _FIRST_ANSWERS = 20
 _USUAL_TURN = 5
@@ -26,6 +26,9 @@ _EAGER_TURN = 2
 _WAITING = 5000
 _ANSWERED = 500
 _MOST_CHOSEN = 200
+# A colleague is whoever gave one of so many of the latest answers.
+_RECENT_ANSWERS = 100
+_ANSWERS_BETWEEN = 10
 _WIDEST = 1280
 # The waiting items are mapped anew once this share of them is not on the map.
 _UNMAPPED = 0.05
@@ -40,7 +43,15 @@ _LEAST_DOUBT = 0.02
 def draw(seed: int, number: int) -> float | None:
     """An item's place in the order of the random questions, if it is one of them."""
     drawn = random.Random(f"question {seed} {number}").random()
-    return drawn if drawn < _DRAWN else None
+    return drawn if drawn < DRAWN else None
+
+
+def answers_until(random_ones: int, given: int, eager_from: int) -> int:
+    """How many more answers it takes in all until so many of them were to random questions."""
+    numbers = (
+        n for n in count(given) if _is_random(n, _EAGER_TURN if n >= eager_from else _USUAL_TURN)
+    )
+    return next(islice(numbers, random_ones - 1, None)) + 1 - given if random_ones else 0
 
 
 def position_columns(judged: Judged | None) -> dict[str, object]:
@@ -94,19 +105,43 @@ class Questions:
         self._ledger, self._mapping = ledger, threading.Lock()
         self._map: tuple[object, _Map] | None = None
 
-    def next(self, count: int, needs_random: bool) -> list[int]:
-        """The numbers of their items. Those that a person put back come right after the audits."""
-        queries = self._ledger.queries
-        if len(first := list(dict.fromkeys(queries.audits(count) + queries.reopened()))) >= count:
+    def next(self, count: int, needs_random: bool, person: str | None) -> list[int]:
+        """The numbers of their items. Audits come first, then second looks and what a person put back."""
+        queries, (now, last) = self._ledger.queries, self._second_looks(person)
+        if (
+            len(first := list(dict.fromkeys(queries.audits(count) + now + queries.reopened())))
+            >= count
+        ):
             return first[:count]
         teaching = self._in_turns(count - len(first), _EAGER_TURN if needs_random else _USUAL_TURN)
-        return list(dict.fromkeys(chain(first, teaching, queries.pending(count))))[:count]
+        return list(dict.fromkeys(chain(first, teaching, queries.pending(count), last)))[:count]
+
+    def _second_looks(self, person: str | None) -> tuple[list[int], list[int]]:
+        """Those for now, and those for when nothing else is left.
+
+        A person's own answer is left to a colleague, or if there is none, until they have done others.
+        """
+        if not (disputed := self._ledger.queries.disputed()):
+            return [], []
+        latest = self._ledger.queries.latest_answers(_RECENT_ANSWERS)
+        has_colleagues = person is not None and any(
+            name not in (person, None) for _, name in latest
+        )
+        forgotten = latest[_ANSWERS_BETWEEN]["number"] if len(latest) > _ANSWERS_BETWEEN else 0
+        now, last = [], []
+        for row in disputed:
+            is_own = person is None or row["person"] == person
+            if not is_own or (not has_colleagues and row["answered"] <= forgotten):
+                now.append(row["item"])
+            elif not has_colleagues:
+                last.append(row["item"])
+        return now, last
 
     def _in_turns(self, count: int, turn: int) -> Iterator[int]:
         ledger, count = self._ledger, min(count, _MOST_CHOSEN)
         drawn, chosen = iter(ledger.queries.drawn(count)), self._chosen(count)
         for answer in range(done := ledger.tallies.sum("answered"), done + count):
-            is_random = answer >= _FIRST_ANSWERS and answer % turn == 0
+            is_random = _is_random(answer, turn)
             yield from islice(chain(drawn, chosen) if is_random else chain(chosen, drawn), 1)
 
     def _chosen(self, count: int) -> Iterator[int]:
@@ -160,6 +195,10 @@ class Questions:
         outputs = np.sort(likeness @ np.linalg.solve(system, wanted).astype(np.float32), axis=1)
         covered = likeness.max(axis=1) ** (_REACH / _SHARPNESS)
         return covered, np.clip(1 - (outputs[:, -1] - outputs[:, -2]), _LEAST_DOUBT, 1)
+
+
+def _is_random(answer: int, turn: int) -> bool:
+    return answer >= _FIRST_ANSWERS and answer % turn == 0
 
 
 @cache
