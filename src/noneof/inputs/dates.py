@@ -7,8 +7,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 
-from dateutil import parser
-
 from noneof.errors import NoneofError, listed
 from noneof.inputs.example import Example
 from noneof.inputs.tables.names import plain_name
@@ -63,7 +61,7 @@ def _times(examples: Sequence[Example]) -> list[float]:
     is_day_first = any(map(_DAY_FIRST.match, cells))
     found = {cell: _time(cell, is_day_first) for cell in set(cells)}
     known = [time for cell in cells if (time := found[cell]) is not None]
-    if len(known) <= _MOSTLY * len(cells):
+    if len(known) <= len(cells) / 2:
         return []
     times = known[:1]
     for cell in cells:
@@ -72,6 +70,8 @@ def _times(examples: Sequence[Example]) -> list[float]:
 
 
 def _time(cell: str, is_day_first: bool) -> float | None:
+    from dateutil import parser
+
     with suppress(ValueError):
         return float(cell)  # A spreadsheet's number for a day, or the seconds since 1970.
     with suppress(ValueError, OverflowError):

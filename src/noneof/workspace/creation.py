@@ -20,8 +20,8 @@ from noneof.inputs.sources import Inputs, labelled
 from noneof.inputs.tables.columns import Columns, ReadOptions
 from noneof.support.output import check_parent, replacing
 from noneof.workspace.connecting import check_into
-from noneof.workspace.learning import history
 from noneof.workspace.learning.versions import Versions
+from noneof.workspace.ledger import history
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.settings import FILE, WorkspaceSettings
 from noneof.workspace.site import Site

@@ -14,11 +14,11 @@ from noneof.inputs.formats import CONTAINERS, MAILS
 from noneof.support.cache import digest
 from noneof.verdict import Item, Row, as_row
 from noneof.workspace.intake import Part, name_of, parts_of
-from noneof.workspace.learning.versions import Version
 from noneof.workspace.ledger.decisions import iso_time
 from noneof.workspace.ledger.items import Entry
 from noneof.workspace.ledger.ledger import Ledger
-from noneof.workspace.records import Policy, Records
+from noneof.workspace.policy.policy import Policy, Version
+from noneof.workspace.records import Records
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,8 @@ from noneof.workspace.filing import Filing, Staged
 from noneof.workspace.intake import entries_of, is_table, rows_of
 from noneof.workspace.ledger.classes import is_active
 from noneof.workspace.ledger.ledger import Ledger
-from noneof.workspace.records import Policy, Records
+from noneof.workspace.policy.policy import Policy
+from noneof.workspace.records import Records
 
 _TEXT_BATCH = 1024
 _FILE_BATCH = 32

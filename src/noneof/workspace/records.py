@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
 
 from noneof.detector.backend import Judged
 from noneof.errors import NoSuchItemError, listed
@@ -12,33 +11,16 @@ from noneof.inputs.example import Example, Label
 from noneof.inputs.labels import label_key
 from noneof.inputs.sources import names
 from noneof.verdict import Candidate, Item, Verdict, as_row
-from noneof.workspace.learning.versions import Version
 from noneof.workspace.ledger.classes import Classes, is_active
 from noneof.workspace.ledger.database import Record
 from noneof.workspace.ledger.decisions import iso_time
 from noneof.workspace.ledger.items import Entry, as_example, columns_of
 from noneof.workspace.ledger.ledger import Ledger
-from noneof.workspace.ledger.standing import FILED, Decision, Standing
+from noneof.workspace.ledger.standing import FILED, Standing
+from noneof.workspace.policy.policy import Policy
 from noneof.workspace.policy.questions import position_columns
 
 _CHOICES = 5
-
-
-class Policy(Protocol):
-    """Decides what is filed. A workspace has its cap, and `sort` and `review` a fixed detector."""
-
-    #: If so, nothing learns from the ledger, and it keeps no texts of files.
-    is_fixed: bool
-
-    def at_work(self) -> Version: ...
-
-    def files_nothing(self) -> bool:
-        """If so, every item will be judged again, and its features are worth caching."""
-
-    def decide(
-        self, verdicts: Mapping[int, Verdict], version: int, is_backlog: bool
-    ) -> list[Decision]:
-        """A decision for the verdict on each of these items."""
 
 
 class Records:

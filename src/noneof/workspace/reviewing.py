@@ -8,11 +8,11 @@ from noneof.connectors.answer_table import AnswerTable
 from noneof.detector.backend import Backend, Judged
 from noneof.inputs.example import Example
 from noneof.workspace.desk import Card, Desk
-from noneof.workspace.learning.versions import Version
 from noneof.workspace.ledger.items import Entry
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.pipeline import Pipeline
 from noneof.workspace.policy.fixed import FixedPolicy
+from noneof.workspace.policy.policy import Version
 
 
 def desk_for(backend: Backend, examples: Iterable[Example], out: Path) -> Desk:

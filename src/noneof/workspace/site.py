@@ -41,7 +41,7 @@ class Site:
         _keep_private(folder)
         self.ledger, self.settings = Ledger.at(folder / LEDGER), SettingsFile(folder)
         self.versions = Versions(folder, self.ledger, opening)
-        self.policy = LivePolicy(self.ledger, self.settings, self.versions)
+        self.policy = LivePolicy(self.ledger, self.settings, self.versions.at_work)
         self.location = Location(folder, self.ledger, self.settings.current().places())
         self._questions = Questions(self.ledger)
         self._pipeline: tuple[object, Pipeline] | None = None

@@ -23,11 +23,11 @@ from noneof.verdict import Row, as_row
 from noneof.workspace import edits
 from noneof.workspace.connecting import check_into, filed_folder, inbox_at
 from noneof.workspace.intake import name_of, parts_of
-from noneof.workspace.learning.versions import Version
 from noneof.workspace.ledger import journal
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.pipeline import Pipeline
 from noneof.workspace.policy.fixed import FixedPolicy
+from noneof.workspace.policy.policy import Version
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,10 @@ Their verdicts stand in for a person's answers, so that filing starts at once, a
 import random
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from noneof.detector.backend import Backend, Played
 from noneof.inputs.dates import has_dates, oldest_first
 from noneof.inputs.example import Example
-from noneof.workspace.ledger.classes import FIRST_FIELD, Classes, number_of
-from noneof.workspace.ledger.ledger import Ledger
 
 _PARTS = 5
 _MOST_PLAYED = 1000
@@ -20,14 +17,6 @@ _MOST_PLAYED = 1000
 _FEWEST_PLAYED = 250
 # The rows are sorted by class if the class changes under this share as often as it would by chance.
 _SORTED = 0.2
-
-
-class Row(NamedTuple):
-    """A row that was played through, with its class by number."""
-
-    closest: int | None
-    risk: float | None
-    wrong: bool
 
 
 def play_through(backend: Backend, examples: Sequence[Example], seed: int) -> list[Played]:
@@ -42,21 +31,6 @@ def play_through(backend: Backend, examples: Sequence[Example], seed: int) -> li
         if len(played) < _FEWEST_PLAYED:
             played += backend.verdicts_without(latest[start : start + size])
     return played
-
-
-def keep(ledger: Ledger, played: Sequence[Played], field: int = FIRST_FIELD) -> None:
-    classes = ledger.classes.now()
-    rows = [
-        [number_of(classes.find(closest, field)), risk, wrong] for closest, risk, wrong in played
-    ]
-    ledger.set_note(f"history {field}", rows or None)
-
-
-def remaining(ledger: Ledger, classes: Classes, field: int, live_answers: int) -> list[Row]:
-    """The rows that still count. Each live answer pushes out the oldest."""
-    rows = ledger.note(f"history {field}") or []
-    kept = rows[: max(len(rows) - live_answers, 0)]
-    return [Row(classes[closest].number, risk, wrong) for closest, risk, wrong in kept if closest]
 
 
 def _changes(rows: Sequence[Example]) -> int:

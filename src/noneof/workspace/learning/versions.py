@@ -7,7 +7,6 @@ import shutil
 import threading
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -20,17 +19,10 @@ from noneof.errors import NoneofError, listed
 from noneof.support.cache import file_digest
 from noneof.workspace.ledger.database import Record
 from noneof.workspace.ledger.ledger import Ledger
+from noneof.workspace.policy.policy import Version
 
 _OUR_FOLDER = re.compile(r"\d+-[0-9a-f]{6}")
 _LATEST_KEPT = 2
-
-
-@dataclass(frozen=True)
-class Version:
-    """A detector, with its number in the workspace."""
-
-    number: int
-    backend: Backend
 
 
 class Versions:

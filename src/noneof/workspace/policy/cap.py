@@ -10,7 +10,7 @@ import numpy as np
 
 from noneof.support.arrays import Array
 from noneof.verdict import Verdict
-from noneof.workspace.learning import history
+from noneof.workspace.ledger import history
 from noneof.workspace.ledger.classes import FIRST_FIELD, Classes, number_of
 from noneof.workspace.ledger.database import Record
 from noneof.workspace.ledger.ledger import Ledger

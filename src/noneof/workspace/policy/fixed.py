@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from noneof.verdict import Outcome, Verdict
-from noneof.workspace.learning.versions import Version
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.ledger.standing import Decision
+from noneof.workspace.policy.policy import Version
 
 # Where the accepted inputs of a detector without classes go.
 _KNOWN = "known"

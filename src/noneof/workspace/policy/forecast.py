@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from noneof.support.arrays import Array
-from noneof.workspace.learning import history
+from noneof.workspace.ledger import history
 from noneof.workspace.ledger.classes import FIRST_FIELD
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.ledger.tallies import Tally

@@ -1,15 +1,15 @@
 """A workspace's policy: its latest version judges, and its live cap decides."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from noneof.detector.detector import Detector
 from noneof.verdict import Verdict
-from noneof.workspace.learning.versions import Version, Versions
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.ledger.standing import Decision
 from noneof.workspace.policy.cap import Cap
 from noneof.workspace.policy.controller import NOTHING
 from noneof.workspace.policy.copies import Copies
+from noneof.workspace.policy.policy import Version
 from noneof.workspace.settings import SettingsFile
 
 # While no answer comes, the limits are worked out again after so many items.
@@ -22,12 +22,14 @@ class LivePolicy:
 
     is_fixed = False
 
-    def __init__(self, ledger: Ledger, settings: SettingsFile, versions: Versions) -> None:
-        self._ledger, self._settings, self._versions = ledger, settings, versions
+    def __init__(
+        self, ledger: Ledger, settings: SettingsFile, at_work: Callable[[], Version]
+    ) -> None:
+        self._ledger, self._settings, self._at_work = ledger, settings, at_work
         self._cap: tuple[object, Cap] | None = None
 
     def at_work(self) -> Version:
-        return self._versions.at_work()
+        return self._at_work()
 
     def cap(self) -> Cap:
         """The cap as the ledger now has it."""
