@@ -17,8 +17,9 @@ demo: $(READY)
 	$(BIN)/noneof demo
 
 # Huge pages, where glibc offers them, spare the tests' many processes most of their page faults.
+# Many tests wait for a server or a browser, so two cores keep three workers busy.
 test: $(READY)
-	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

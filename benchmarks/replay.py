@@ -129,6 +129,7 @@ def outcome(item, person) -> dict:
     return {
         "id": item.id,
         "filed": item.outcome in ("filed", "audit"),
+        "copy": item.copy_of is not None,
         "audit": item.outcome == "audit",
         "closest": item.verdict.closest if item.label is None else item.label,
         "truth": person.truth[item.id],
@@ -152,7 +153,9 @@ def show(name: str, run: dict) -> None:
     items = [item for day in run["days"][1:] for item in day]
     came, filed, _ = counts(items)
     *_, misfiled = counts([item for item in items if item["truth"] == RENAMED])
-    so_far = np.cumsum([counts(day) for day in run["days"]], axis=0)
+    # The cap counts copies once.
+    firsts = [[item for item in day if not item["copy"]] for day in run["days"]]
+    so_far = np.cumsum(list(map(counts, firsts)), axis=0)
     wrong, cap, last = (
         so_far[:, 2] / np.maximum(so_far[:, 1], 1),
         run["max_error"],

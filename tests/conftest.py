@@ -36,19 +36,21 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 # No test's cache has to survive a power cut, and waiting for the disk is most of a look-up.
 diskcache.DEFAULT_SETTINGS["sqlite_synchronous"] = 0
 
-BUSY_ON_ALL_CORES = "test_real_models.py", "test_media.py", "test_documents.py"
-OFTEN_WAITING = "test_jobs.py", "test_privacy.py", "test_slim.py", "test_service.py"
+# Each of the three workers gets a third of the list, which opens with one of these kinds of long test.
+LONG = [
+    ("test_real_models.py", "test_media.py", "test_documents.py"),
+    ("test_jobs.py", "test_privacy.py", "test_service.py"),
+    ("test_slim.py", "test_contract.py", "test_screens.py"),
+]
 
 
 def pytest_collection_modifyitems(items):
-    """Each of two workers gets half of the list. The long tests open the halves, side by side."""
-    busy, waiting = (
-        [item for item in items if item.path.name in names]
-        for names in (BUSY_ON_ALL_CORES, OFTEN_WAITING)
-    )
-    rest = [item for item in items if item.path.name not in BUSY_ON_ALL_CORES + OFTEN_WAITING]
-    middle = max(len(items) // 2 - len(busy), 0)
-    items[:] = busy + rest[:middle] + waiting + rest[middle:]
+    rest, ordered = [item for item in items if not any(item.path.name in n for n in LONG)], []
+    for third, names in enumerate(LONG, start=1):
+        ordered += [item for item in items if item.path.name in names]
+        room = max(third * len(items) // len(LONG) - len(ordered), 0)
+        ordered, rest = ordered + rest[:room], rest[room:]
+    items[:] = ordered + rest
 
 
 def pytest_collection_finish():

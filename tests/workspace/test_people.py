@@ -114,11 +114,11 @@ def test_a_helpdesk_that_posts_only_moves_is_told_so_and_nothing_untrue(tmp_path
 
 def test_kept_is_said_only_when_the_interval_shows_it(tmp_path):
     workspace, words = on_vectors(tmp_path / "w", max_error=0.1), []
-    for seed, count in enumerate((100, 2000), start=1):
+    for seed, count in enumerate((20, 200, 2000), start=1):
         day(workspace, seed, count)
         status = workspace.status()
         words.append((status["cap"], status["misfiled"]["high"] <= 0.1))
-    assert words == [("on course", False), ("kept", True)]
+    assert words == [("unchecked", False), ("on course", False), ("kept", True)]
 
 
 @pytest.mark.parametrize("label", ["memo", None])
@@ -173,7 +173,7 @@ def test_a_history_lets_filing_start_at_once_and_forecasts_it(noneof, tmp_path):
     wrong = [item.label != label for item, label in zip(items, labels, strict=True) if item.label]
     assert len(wrong) / 600 == pytest.approx(forecast["filed"], abs=0.1)
     assert forecast["low"] < forecast["filed"] < forecast["high"]
-    assert (np.mean(wrong) < 0.13, "questions per 100" in made.out) == (True, True)
+    assert (np.mean(wrong) < 0.13, "audits per 100" in made.out) == (True, True)
 
 
 @pytest.mark.parametrize("order", ["by class", "newest first"])

@@ -118,6 +118,29 @@ def test_forgetting_reaches_every_copy_and_no_namesake(suffix, detector, tmp_pat
     assert workspace.detector.summary()["rows"] == rows - 2
 
 
+def test_an_export_loses_a_forgotten_row_as_soon_as_it_is_filed(detector, tmp_path):
+    workspace = on_texts(tmp_path / "w", detector, inbox=tmp_path / "in", move=True)
+    workspace.add([SECRET], ids=["T"])
+    workspace.update(forget=["T"])
+    (tmp_path / "in/export.csv").write_text(f"id;text\nT;{SECRET}\nU;Xavier stays 8 8")
+    with patch("noneof.workspace.forgetting.finish"):
+        workspace.run(once=True)
+    assert (holds(tmp_path, "Quentin"), holds(tmp_path / "w/filed", "Xavier")) == (
+        [],
+        ["export.csv"],
+    )
+
+
+def test_a_mistyped_class_leaves_no_folder(detector, tmp_path):
+    workspace = on_texts(tmp_path / "w", detector, inbox=tmp_path / "in")
+    workspace.run(once=True)
+    workspace.add([SECRET], ids=["T"])
+    workspace.answer({"T": "acount"})
+    assert (tmp_path / "w/filed/acount").is_dir()
+    workspace.undo(["T"])
+    assert not (tmp_path / "w/filed/acount").exists()
+
+
 @pytest.mark.parametrize("mishap", ["a kill", "a reader"])
 def test_forgetting_is_finished_after_a_mishap(mishap, detector, tmp_path, monkeypatch):
     monkeypatch.setattr("noneof.workspace.ledger.database._READER_SECONDS", 0)

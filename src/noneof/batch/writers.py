@@ -127,7 +127,9 @@ def _cells(verdict: Row, names: list[str], text: str) -> list[str]:
     note = text if len(text) <= _EXCERPT else text[: _EXCERPT - 1] + "…"
     formats = {"confidence": ".2f", "p_value": ".4f"}
     cells = ["-" if verdict[n] is None else format(verdict[n], formats.get(n, "")) for n in names]
-    cells.append(verdict["error"] or (note + " (read in part)" * verdict["truncated"]).strip())
+    note += " (read in part)" * verdict["truncated"]
+    is_doubted = verdict["review"] and verdict["status"] == "known"
+    cells.append(verdict["error"] or ("(for review) " * is_doubted + note).strip())
     return [printable(cell) for cell in cells]
 
 

@@ -63,7 +63,7 @@ def print_forecast(found: dict[str, Any]) -> None:
         ]
         for each in forecast["caps"]
     ]
-    print_table(["cap", "filed", "questions per 100 items"], rows)
+    print_table(["cap", "filed", "questions and audits per 100 items"], rows)
     if not forecast["answers_needed"]:
         print(
             f"Under your cap, expect {forecast['low']:.0%} to {forecast['high']:.0%} to be filed.\n"
@@ -86,7 +86,7 @@ def print_headline(found: dict[str, Any]) -> None:
     )
     if found["filed"]:
         print(
-            f"Misfiled: {interval(found['misfiled'])}, going by {found['audits']:,} audits. "
+            f"Misfiled: {interval(found['misfiled'])}. "
             f"The cap of {percent(found['max_error'])} is {found['cap']}."
         )
         print(f"Nobody had to touch {found['untouched'] / found['items']:.0%} of the items.")
@@ -97,8 +97,8 @@ def print_headline(found: dict[str, Any]) -> None:
             + " More answers change little."
             * (not start["answers_help"] and not start["answers_left"])
         )
-    kept = ", ".join(str(each["version"]) for each in found["versions"])
-    print(f"Version {found['version']} is at work. Kept: {kept}.")
+    saved = ", ".join(str(each["version"]) for each in found["versions"])
+    print(f"Version {found['version']} is at work. Saved versions: {saved}.")
     for warning in found["warnings"]:
         print(printable(f"Warning: {warning}"))
 

@@ -44,6 +44,8 @@ def interval(share: Mapping[str, float | None]) -> str:
             if is_open
             else f"between {percent(share['low'])} and {percent(share['high'])}"
         )
+    if share["low"] == share["high"]:
+        return percent(share["estimate"])
     return f"{percent(share['estimate'])} ({percent(share['low'])} to {percent(share['high'])})"
 
 

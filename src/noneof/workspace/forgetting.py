@@ -83,7 +83,7 @@ def check_table(ledger: Ledger, filed: FiledFolder, digest: str, numbers: list[i
 
 def finish(pipeline: Pipeline, versions: Versions, kept_versions: int) -> None:
     """Removes what a forgetting leaves in old versions, the cache, the log and copies of tables."""
-    ledger, filed = pipeline.ledger, pipeline.filed
+    ledger = pipeline.ledger
     if ledger.note(UNFINISHED):
         with versions.lock:
             versions.prune(kept_versions)
@@ -95,7 +95,12 @@ def finish(pipeline: Pipeline, versions: Versions, kept_versions: int) -> None:
                 f"Another program is reading {ledger.database.path}, so erased texts stay in its "
                 "write-ahead log for now. Close that program, and run `noneof status`."
             )
-    if due := filed.store.part(_TO_REDACT).find("key"):
+    redact_tables(pipeline, versions)
+
+
+def redact_tables(pipeline: Pipeline, versions: Versions) -> None:
+    """Removes the forgotten rows from the copies of tables that are marked for it."""
+    if due := (filed := pipeline.filed).store.part(_TO_REDACT).find("key"):
         pipeline.exchange(filed)
         with filed.turn():
             for link in filed.store.find("key", *(each.key for each in due)):

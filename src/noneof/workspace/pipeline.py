@@ -43,10 +43,12 @@ class Pipeline:
     #: The other connectors, which `visit` goes to.
     others: Sequence[Connector] = ()
     split: bool = False
-    #: These hear of inputs before they are judged, of renamed folders, and of tables that were filed.
+    #: These hear of inputs before they are judged, of renamed folders, of each table that is entered,
+    #: and of files having reached their places.
     on_coming: Callable[[list[Example]], None] = lambda inputs: None
     on_renamed: Callable[[Mapping[Label, Label]], None] = lambda names: None
     on_table: Callable[[str, list[int]], None] = lambda digest, items: None
+    on_taken: Callable[[], None] = lambda: None
     _due: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -212,6 +214,7 @@ class Pipeline:
                 if not all(part.stays(file.arrival) for part in parts):
                     found[position] = filing.enter(file, parts, version)
         self.exchange(filed)
+        self.on_taken()
         return [found.get(position) for position in range(len(arrivals))]
 
     def _rows_of(self, file: Staged) -> list[Example] | Example:

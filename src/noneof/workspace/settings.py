@@ -12,7 +12,7 @@ from noneof.support.settings import Settings, Share, explain, read_toml
 FILE = "workspace.toml"
 _HEADING = """\
 # Changes take effect at once. A relative path starts from this folder.
-# You may add keep_days = 90, to erase texts after so many days, and inbox = "a folder".
+# With keep_days = 90, texts are erased after so many days.
 
 """
 

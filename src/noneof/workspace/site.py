@@ -117,6 +117,7 @@ class Site:
         pipeline.on_coming = lambda inputs: self.learner.expect(inputs)
         pipeline.on_renamed = self._rename
         pipeline.on_table = partial(forgetting.check_table, self.ledger, filed)
+        pipeline.on_taken = partial(forgetting.redact_tables, pipeline, self.versions)
         return pipeline
 
     def _rename(self, names: Mapping[Label, Label]) -> None:

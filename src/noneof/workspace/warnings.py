@@ -13,19 +13,23 @@ from noneof.workspace.site import Site
 
 # The cap is unchecked once this share of the most audits is open, or more than have been answered.
 _OF_THE_MOST_OPEN = 0.25
-_FEW_OPEN = 10
+_FEW = 10
 
 
 def cap_state(total: Tally, cap: Cap) -> str:
     """It is "kept" or "exceeded" only if the whole interval says so."""
-    most = min(_OF_THE_MOST_OPEN * cap.settings.max_open_audits, max(total.audits, _FEW_OPEN))
     if controller.is_exceeded(total):
         return "exceeded"
     if controller.is_kept(total):
         return "kept"
-    if total.open_audits > most or not total.audits or cap.reporting == "moves":
+    if total.audits < _FEW or _is_behind(total, cap) or cap.reporting == "moves":
         return "unchecked"
     return "in doubt" if controller.error_count(total) > total.allowed_errors else "on course"
+
+
+def _is_behind(total: Tally, cap: Cap) -> bool:
+    most = min(_OF_THE_MOST_OPEN * cap.settings.max_open_audits, max(total.audits, _FEW))
+    return total.open_audits > most
 
 
 def warnings(site: Site, cap: Cap, by_class: dict[int, Tally]) -> list[str]:
@@ -53,7 +57,7 @@ def _about_the_cap(by_class: dict[int, Tally], cap: Cap) -> Iterator[str]:
             f"The cap is unchecked, and filing has stopped: {most:,} audits are open. "
             "Answer them on the page."
         )
-    elif state == "unchecked" and total.open_audits:
+    elif state == "unchecked" and _is_behind(total, cap):
         yield (
             f"The cap is unchecked: {total.open_audits:,} audit(s) are open, and {total.audits:,} "
             f"answered. Answer them on the page; filing stops at {most:,}."

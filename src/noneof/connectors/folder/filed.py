@@ -171,10 +171,14 @@ class FiledFolder(Connector):
             with self.store.writing():
                 self._note(moved)
                 self.claim.count_a_round()
-        for name in {link.place for _, link in moved} - {*places.classes, *NO_CLASSES}:
+        # The folder of a class that is gone, as a mistyped one is after its undo, must not be offered.
+        offered, before = sorted(places.offered()), self.store.note("offered") or []
+        for name in {*before, *(link.place for _, link in moved)} - {*places.classes, *NO_CLASSES}:
             with suppress(OSError):  # Only an empty one goes.
                 (self.folder / str(name)).rmdir()
-        for name in places.offered():
+        if offered != before:
+            self.store.set_note("offered", offered)
+        for name in offered:
             (self.folder / name).mkdir(parents=True, exist_ok=True)
         self.claim.renew()
         rows = sorted(self._unlogged.find("key"), key=lambda link: link.key)

@@ -13,7 +13,7 @@ async function send(path, options = {}) {
   if (response.ok) return response;
   if (response.status === 401) {
     keyBox.form.hidden = false;
-    throw new Error(keyBox.value ? "The API key was refused. Check it." : "Enter the API key.");
+    throw new Error(keyBox.value ? "The API key was refused. Check it." : "Enter the API key. A workspace keeps it in its file named key.");
   }
   const { detail } = await response.json().catch(() => ({}));
   throw new Error(detail ?? `The request failed (${response.status}).`);

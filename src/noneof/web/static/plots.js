@@ -37,7 +37,7 @@ export function misfiledByWeek(weeks, cap) {
   const most = Math.min(Math.max(2 * cap, ...weeks.map((week) => 1.2 * (week.misfiled.estimate ?? 0))), 1);
   const dots = ({ audits, misfiled }, x, _, y) => audits ? [
     h("line", { class: "filed", x1: x, x2: x, y1: y(misfiled.low), y2: y(misfiled.high) }),
-    h("circle", { class: "filed", cx: x, cy: y(misfiled.estimate), r: 4 }),
+    ...(misfiled.estimate === null ? [] : [h("circle", { class: "filed", cx: x, cy: y(misfiled.estimate), r: 4 })]),
   ] : [];
   const line = (y) => [
     h("line", { class: "cap", x1: LEFT, x2: WIDTH, y1: y(cap), y2: y(cap) }),

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from noneof.detector.backend import Backend, Played
+from noneof.errors import log
 from noneof.inputs.dates import has_dates, oldest_first
 from noneof.inputs.example import Example
 
@@ -24,6 +25,9 @@ def play_through(backend: Backend, examples: Sequence[Example], seed: int) -> li
     rows = [each for each in examples if each.label is not None and not each.error]
     shuffled = random.Random(seed).sample(rows, len(rows))
     is_sorted = not has_dates(rows) and _changes(rows) < _SORTED * _changes(shuffled)
+    if has_dates(rows):
+        column = next(row.cells[0][0] for row in rows if row.cells)
+        log.info(f"The latest rows go by the column {column!r}. --date-column names another.")
     order = shuffled if is_sorted else oldest_first(rows)
     latest = list(dict.fromkeys(example.fingerprint() for example in order))[::-1]
     size, played = min(-(-len(latest) // _PARTS), _MOST_PLAYED), list[Played]()

@@ -47,7 +47,9 @@ def _work(played: Array, max_error: float, audit: float) -> dict[str, Any]:
     lacking = max(controller.answers_needed(max_error) - len(risks), 0)
     limit = ErrorCurve.of(risks, wrong, max_error).limit(risks, controller.aim(max_error, Tally()))
     filed = 0.0 if lacking else float(np.sum(risks <= limit) / len(played))
-    questions = round(100 * (1 - filed + filed * audit * (1 + max_error)))
+    # An audit that finds an error takes a second look.
+    misfiled = 0.0 if lacking else float(np.sum(wrong[risks <= limit]) / len(played))
+    questions = round(100 * (1 - filed + audit * (filed + misfiled)))
     return {
         "max_error": max_error,
         "filed": filed,
