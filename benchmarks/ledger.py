@@ -10,6 +10,8 @@ import random
 import statistics
 import tempfile
 import time
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
@@ -45,11 +47,11 @@ def at_work(folder: Path, rows: int) -> tuple[Workspace, list]:
 def adding(folder: Path) -> None:
     workspace, rows = at_work(folder, 5000)
     for size, turns in ((1000, 7), (100, 30), (1, 300)):
-        texts, detector = [row.text for row in rows[:size]], workspace.detector
-        ratios = [
-            seconds(lambda: detector.predict(texts)) / seconds(lambda: workspace.add(texts))  # noqa: B023
-            for _ in range(turns)
-        ]
+        ratios, detector = [], workspace.detector
+        for turn in range(turns):  # Each text is new, since copies take another way.
+            texts = [f"{row.text} {size} {turn}" for row in rows[:size]]
+            predicting = seconds(partial(detector.predict, texts))
+            ratios.append(predicting / seconds(partial(workspace.add, texts)))
         print(f"add, {size:,} at a time: {statistics.median(ratios):.0%} of predict's speed")
 
 
@@ -65,7 +67,11 @@ def learning(folder: Path) -> None:
 def scale(folder: Path) -> None:
     """The same 2,000 verdicts are entered again and again. Audits are answered, and half the reviews."""
     workspace, rows = at_work(folder, 2000)
-    rows, texts = rows[:2000], [row.text for row in rows[:200]]
+    rows, unseen = rows[:2000], iter(rows[2000:])
+
+    def new_texts(count: int) -> list[str]:
+        return [row.text for row in islice(unseen, count)]
+
     site, now = Site(folder, {}), time.time()
     judged = list(site.versions.at_work().backend.judge(rows))
     ledger, pipeline = site.ledger, site.pipeline
@@ -81,8 +87,8 @@ def scale(folder: Path) -> None:
             }
             pipeline.answers.answer(answers, None)
         works = {
-            "add of 200": lambda: workspace.add(texts),
-            "add of 1": lambda: workspace.add(texts[:1]),
+            "add of 200": lambda: workspace.add(new_texts(200)),
+            "add of 1": lambda: workspace.add(new_texts(1)),
             "pending": workspace.pending,
             "status": workspace.status,
         }

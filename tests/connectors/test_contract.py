@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 
 from noneof import NoneofError, Workspace
+from noneof.connectors.folder.filed import FiledFolder
 from tests.connectors.worlds import WORLDS
 from tests.tiny import LABELS, TEXTS
 from tests.workspace.streams import Killed, answers_in, at_every_step, edit_settings, on_texts
@@ -52,6 +53,18 @@ def test_a_repeat_changes_nothing(connected):
     site.pipeline.home.store.set_note("cursor", 0)
     assert visit(folder).changes() == changes
     assert world.sees() == {SURE: [FIRST], ODD: ["waits"]}
+
+
+def test_a_new_connector_is_spared_the_changes_before_it(detector, tmp_path, monkeypatch):
+    workspace, given = on_texts(tmp_path / "w", detector), []
+    (tmp_path / "in").mkdir()
+    edit_settings(tmp_path / "w", inbox='"../in"')
+    monkeypatch.setattr(FiledFolder, "apply", lambda _, changes: given.extend(changes))
+    workspace.run(once=True)
+    assert (len(workspace.changes()) >= 30, given) == (True, [])
+    (item,) = workspace.add([ODD])
+    workspace.run(once=True)
+    assert {change.id for change in given} == {item.id}
 
 
 def test_an_outage_loses_no_input_and_no_answer(connected, monkeypatch):

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from noneof.errors import NoneofError, listed, log
@@ -17,7 +18,12 @@ _PRINTED_LIST = re.compile(rf"\[(?:(?:{_QUOTED.pattern}),? ?)*\]")
 
 
 def label_key(label: Label) -> str:
-    key = unicodedata.normalize("NFC", str(label)).strip().casefold()
+    return _key_of(str(label))
+
+
+@lru_cache(maxsize=4096)
+def _key_of(name: str) -> str:
+    key = unicodedata.normalize("NFC", name).strip().casefold()
     # pandas and Excel write the 1 of a column with gaps as 1.0.
     return whole[1] if (whole := re.fullmatch(r"(-?\d+)[.,]0{1,2}", key)) else key
 
@@ -39,7 +45,7 @@ class ClassIndex(dict[str, int]):
         return self._spellings[spelling_key(key)]
 
     def __contains__(self, key: object) -> bool:
-        return spelling_key(str(key)) in self._spellings
+        return super().__contains__(key) or spelling_key(str(key)) in self._spellings
 
     def get(self, key: str, default: Any = None) -> Any:
         return self[key] if key in self else default  # noqa: SIM401

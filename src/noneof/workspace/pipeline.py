@@ -118,6 +118,7 @@ class Pipeline:
         if not connector.is_in_use():
             return
         with self._turn(connector):
+            self._start_cursor(connector)
             connector.report(self.answers.follow)
             while True:
                 changes = self.ledger.decisions.changes(
@@ -148,6 +149,12 @@ class Pipeline:
         self.catch_up()
         yield
         self.catch_up()
+
+    def _start_cursor(self, connector: Connector) -> None:
+        """A new connector holds no item yet, so the changes so far are nothing to it."""
+        last, store = self.ledger.database.last("changes"), connector.store
+        if connector.is_visited and store.note("cursor") is None and not store.find("key"):
+            store.set_note("cursor", last)
 
     def _visit(self, connector: Connector, watching: bool, is_stopping: Callable[[], bool]) -> None:
         if connector is self.home:

@@ -83,6 +83,11 @@ class Decisions:
         """The number of `latest`."""
         return getattr(self.latest(), "number", 0)
 
+    def last_said(self) -> int:
+        """The number of the latest decision that is no verdict, and was not handed on to a copy."""
+        query = "SELECT max(number) FROM decisions WHERE kind != 'verdict' AND author != 'copy'"
+        return int(self._database.value(query) or 0)
+
     def count(self, after: int = 0, most: int = 1000) -> int:
         """How many decisions other than verdicts have come after this one."""
         query = "SELECT 1 FROM decisions WHERE kind != 'verdict' AND author != 'copy' AND number > ? LIMIT ?"
@@ -97,7 +102,7 @@ class Decisions:
         """The classes of the answers up to this decision that have been undone since."""
         query = (
             "SELECT a.label FROM decisions u JOIN decisions a ON a.number = u.undoes "
-            "WHERE u.kind != 'verdict' AND u.number > ? AND a.number <= ?"
+            "WHERE u.undoes NOTNULL AND u.number > ? AND a.number <= ?"
         )
         return set(self._database.column(query, learned, learned))
 

@@ -69,6 +69,8 @@ CREATE TABLE decisions (
 );
 CREATE INDEX decisions_by_item ON decisions (item, field);
 CREATE INDEX decisions_of_people ON decisions (number) WHERE kind != 'verdict';
+CREATE INDEX decisions_said ON decisions (number) WHERE kind != 'verdict' AND author != 'copy';
+CREATE INDEX decisions_undoing ON decisions (number) WHERE undoes NOTNULL;
 
 -- Each change of an item's labels. It is written with its decision, and connectors have a cursor here.
 CREATE TABLE changes (

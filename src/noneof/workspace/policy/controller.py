@@ -45,22 +45,8 @@ def error_count(tally: Tally) -> float:
 def error_interval(tally: Tally) -> tuple[float, float]:
     """The counts between which the errors lie, whatever the open audits and second looks will show."""
     tail = (1 - LEVEL) / 2
-    at_best = replace(
-        tally,
-        audits=tally.audits + tally.open_audits + tally.awaited,
-        audit_weight=tally.audit_weight + tally.open_weight + tally.awaited,
-        errors=tally.errors - tally.disputed,
-        error_weight=tally.error_weight - tally.disputed_weight,
-        error_squares=tally.error_squares - tally.disputed_squares,
-    )
-    at_worst = replace(
-        tally,
-        audits=tally.audits + tally.open_audits,
-        audit_weight=tally.audit_weight + tally.open_weight,
-        errors=tally.errors + tally.open_audits,
-        error_weight=tally.error_weight + tally.open_weight,
-        error_squares=tally.error_squares + tally.open_squares,
-    )
+    is_settled = not (tally.open_audits or tally.awaited or tally.disputed)
+    at_best, at_worst = (tally, tally) if is_settled else (_at_best(tally), _at_worst(tally))
     # Items that are known to be wrong, or right, bound the count whatever the sample says.
     least, most = (
         at_best.errors + tally.corrected,
@@ -68,6 +54,30 @@ def error_interval(tally: Tally) -> tuple[float, float]:
     )
     low, high = max(error_bound(at_best, tail), least), error_bound(at_worst, 1 - tail)
     return min(low, most), min(high if high >= low else low + high, most)
+
+
+def _at_best(tally: Tally) -> Tally:
+    """The counts if all that is open turns out right."""
+    return replace(
+        tally,
+        audits=tally.audits + tally.open_audits + tally.awaited,
+        audit_weight=tally.audit_weight + tally.open_weight + tally.awaited,
+        errors=tally.errors - tally.disputed,
+        error_weight=tally.error_weight - tally.disputed_weight,
+        error_squares=tally.error_squares - tally.disputed_squares,
+    )
+
+
+def _at_worst(tally: Tally) -> Tally:
+    """The counts if every open audit fails."""
+    return replace(
+        tally,
+        audits=tally.audits + tally.open_audits,
+        audit_weight=tally.audit_weight + tally.open_weight,
+        errors=tally.errors + tally.open_audits,
+        error_weight=tally.error_weight + tally.open_weight,
+        error_squares=tally.error_squares + tally.open_squares,
+    )
 
 
 def error_bound(tally: Tally, level: float) -> float:

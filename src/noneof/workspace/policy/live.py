@@ -34,7 +34,7 @@ class LivePolicy:
     def cap(self) -> Cap:
         """The cap as the ledger now has it."""
         ledger, settings = self._ledger, self._settings.current()
-        answers = ledger.decisions.last(), ledger.versions.at_work()["learned"]
+        answers = ledger.decisions.last_said(), ledger.versions.at_work()["learned"]
         state = answers, ledger.items.last() // _STALE_ITEMS, ledger.note("classes"), settings
         if not (known := self._cap) or known[0] != state:
             self._cap = known = state, Cap(ledger, settings)
