@@ -23,18 +23,23 @@ _SORTED = 0.2
 def play_through(backend: Backend, examples: Sequence[Example], seed: int) -> list[Played]:
     """The verdicts on the latest rows, the newest first. A copy of an earlier row would be too easy."""
     rows = [each for each in examples if each.label is not None and not each.error]
-    shuffled = random.Random(seed).sample(rows, len(rows))
-    is_sorted = not has_dates(rows) and _changes(rows) < _SORTED * _changes(shuffled)
-    if has_dates(rows):
-        column = next(row.cells[0][0] for row in rows if row.cells)
-        log.info(f"The latest rows go by the column {column!r}. --date-column names another.")
-    order = shuffled if is_sorted else oldest_first(rows)
+    order = _in_order(rows, seed)
     latest = list(dict.fromkeys(example.fingerprint() for example in order))[::-1]
     size, played = min(-(-len(latest) // _PARTS), _MOST_PLAYED), list[Played]()
     for start in range(0, len(latest), size):
         if len(played) < _FEWEST_PLAYED:
             played += backend.verdicts_without(latest[start : start + size])
     return played
+
+
+def _in_order(rows: list[Example], seed: int) -> list[Example]:
+    """The oldest first. Rows without dates that are sorted by class have no order, and are shuffled."""
+    if has_dates(rows):
+        column = next(row.cells[0][0] for row in rows if row.cells)
+        log.info(f"The latest rows go by the column {column!r}. --date-column names another.")
+        return oldest_first(rows)
+    shuffled = random.Random(seed).sample(rows, len(rows))
+    return shuffled if _changes(rows) < _SORTED * _changes(shuffled) else oldest_first(rows)
 
 
 def _changes(rows: Sequence[Example]) -> int:
