@@ -105,3 +105,11 @@ def test_a_class_that_is_new_shows_in_the_status(tmp_path):
     strange = workspace.add(draw(30, 1, ["invoice"])[0] - 5)
     (group,) = workspace.status()["new"]
     assert len(set(group["ids"]) & {item.id for item in strange}) == group["items"] >= 10
+
+
+def test_a_stopped_class_makes_no_careful_clerk_seem_to_trust_the_mark(tmp_path):
+    workspace = on_vectors(tmp_path / "w", max_error=0.02)
+    for seed in range(1, 9):
+        day(workspace, seed, 200, ["bill", *NAMES[1:4]] if seed > 3 else NAMES[:4])
+    assert warned(workspace, "'invoice' is not being filed")
+    assert not warned(workspace, "takes the marked class")

@@ -3,19 +3,23 @@
 Their verdicts stand in for a person's answers, so that filing starts at once, and they give the forecast.
 """
 
+import math
 import random
 from collections.abc import Sequence
 from itertools import pairwise
+
+import numpy as np
 
 from noneof.detector.backend import Backend, Played
 from noneof.errors import log
 from noneof.inputs.dates import has_dates, oldest_first
 from noneof.inputs.example import Example
 
-_PARTS = 5
-_MOST_PLAYED = 1000
-# A smaller history is played through in several parts, each by a detector that has learned the others.
-_FEWEST_PLAYED = 250
+# A tenth is played at a time, by a detector that has learned the rest. Of a small history it is a fifth.
+_PART = 0.1
+_SMALL_PART = 0.2
+_PART_ROWS = 150, 1000
+_FEWEST_PLAYED = 300
 # The rows are sorted by class if the class changes under this share as often as it would by chance.
 _SORTED = 0.2
 
@@ -25,7 +29,8 @@ def play_through(backend: Backend, examples: Sequence[Example], seed: int) -> li
     rows = [each for each in examples if each.label is not None and not each.error]
     order = _in_order(rows, seed)
     latest = list(dict.fromkeys(example.fingerprint() for example in order))[::-1]
-    size, played = min(-(-len(latest) // _PARTS), _MOST_PLAYED), list[Played]()
+    usual = np.clip(_PART * len(latest), *_PART_ROWS)
+    size, played = math.ceil(min(usual, _SMALL_PART * len(latest))), list[Played]()
     for start in range(0, len(latest), size):
         if len(played) < _FEWEST_PLAYED:
             played += backend.verdicts_without(latest[start : start + size])

@@ -13,8 +13,8 @@ Author = Literal["detector", "rule", "copy", "person", "system"]
 #: What an answer proves. A marked one, whose person saw a suggestion, and a volunteered one only teach.
 Evidence = Literal["blind", "marked", "volunteered", "outcome"]
 FILED = "filed", "audit"
-# A riskier verdict is expected to be wrong, so an answer that says so needs no second look.
-_SURPRISING = 0.5
+# A riskier verdict is often wrong, so an answer that says so needs no second look.
+_SURPRISING = 0.3
 _MOST_LOOKS = 3
 _OF_THE_VERDICT = "item", "field", "version", "risk", "max_error", "audit_chance", "draw", "copy_of"
 

@@ -126,7 +126,9 @@ class Cap:
         for (item, verdict), chance in zip(verdicts.items(), chances, strict=True):
             closest = number_of(self.classes.find(verdict.closest, self.field))
             risk = None if verdict.review else verdict.risk
-            made: dict[str, Any] = {"draw": None if item in copies else draw(settings.seed, item)}
+            # A stopped class is always asked blind, so its answers compare with no marked ones.
+            is_drawn = item not in copies and closest not in self.stops
+            made: dict[str, Any] = {"draw": draw(settings.seed, item) if is_drawn else None}
             if room <= 0 or risk is None or risk > self.limit(closest):
                 has_no_class = verdict.status == "unknown" or closest in self.stops
                 made["outcome"] = "unreadable" if verdict.error else "review"
