@@ -48,13 +48,17 @@ def run(traffic: str, seed: int, folder: Path) -> tuple[float, float, bool]:
     ledger, (risks, closest, truth) = Ledger.at(None), verdicts(traffic, seed)
     ledger.classes.add_field("label", range(CLASSES), None)
     ledger.versions.add(1, at_work=True, learned=0, held_back=[])
-    records = Records(ledger, LivePolicy(ledger, SettingsFile(folder), None), lambda _: {})
+    records = Records(
+        ledger, LivePolicy(ledger, SettingsFile(folder, ledger.classes.now), None), lambda _: {}
+    )
     for day in np.split(np.arange(len(risks)), DAYS):
         pairs = zip(closest[day].tolist(), risks[day].tolist(), strict=True)
         judged = [Judged(Verdict("", "known", closest=c, risk=r)) for c, r in pairs]
         records.enter([Entry(Example("", str(n))) for n in day], judged, 1)
         while asked := ledger.queries.pending(len(risks)):
-            Answers(ledger).answer({number: int(truth[number - 1]) for number in asked}, None)
+            Answers(ledger).answer(
+                {number: {1: [int(truth[number - 1])]} for number in asked}, None
+            )
     filed = (
         np.array([item.outcome for item in records.numbered(range(1, len(risks) + 1))]) != "review"
     )

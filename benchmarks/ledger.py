@@ -85,7 +85,7 @@ def scale(folder: Path) -> None:
             answers = {
                 s.item: y for s, y in asked if s.outcome == "audit" or (s.pending and s.item % 2)
             }
-            pipeline.answers.answer(answers, None)
+            pipeline.answers.answer({n: {1: [own]} for n, own in answers.items()}, None)
         works = {
             "add of 200": lambda: workspace.add(new_texts(200)),
             "add of 1": lambda: workspace.add(new_texts(1)),

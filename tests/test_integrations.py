@@ -125,7 +125,6 @@ def test_a_file_may_be_bytes_or_a_stream(detector):
     assert [each.read_text for each in read] == [TEXTS[0]] * 3
 
 
-def test_a_list_of_labels_is_no_class(model, caplog):
-    lists = [[label] for label in LABELS[:-1]] + [[LABELS[-1], "urgent"]]
+def test_a_list_of_one_label_is_a_class(model):
+    lists = [[label] for label in LABELS]
     assert Detector(model=model()).fit(TEXTS, lists).classes == sorted(set(LABELS))
-    assert "several labels" in caplog.text

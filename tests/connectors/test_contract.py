@@ -85,7 +85,9 @@ def test_what_a_person_sets_is_an_answer_and_is_never_overwritten(connected):
     world, folder = connected()
     workspace = visit(folder)
     pipeline, (odd,) = workspace._site.pipeline, workspace.pending()
-    pipeline.answers.answer({pipeline.records.find([odd.id])[0]["number"]: FIRST}, "on the page")
+    pipeline.answers.answer(
+        {pipeline.records.find([odd.id])[0]["number"]: {1: [FIRST]}}, "on the page"
+    )
     connector = pipeline.others[0] if pipeline.others[0].store.note("folders") else pipeline.home
     usual = connector.apply
 

@@ -140,14 +140,10 @@ def test_an_open_document_workbook(tmp_path):
             f"Description,Team,Team,Comment,Comment\n{A},cards,app,on it now,\n{B},app,,on it now,",
             "several columns called 'Team'",
         ),
-        ("printed.csv", f"Summary,Team\n{A},\"['cards', 'app']\"\n{B},['app']", "several labels"),
-        (
-            "lists.json",
-            json.dumps([{"Summary": A, "Team": ["cards", "app"]}, {"Summary": B, "Team": ["app"]}]),
-            "several labels",
-        ),
     ],
 )
-def test_of_several_labels_the_first_is_taken(tmp_path, caplog, name, content, notice):
+def test_of_several_label_columns_of_one_name_the_first_is_taken(
+    tmp_path, caplog, name, content, notice
+):
     assert pairs(read(tmp_path, name, content, label="Team")) == [(A, "cards"), (B, "app")]
     assert notice in caplog.text

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import sys
+import tomllib
 from pathlib import Path
 
 import pandas
@@ -18,6 +19,7 @@ from noneof.cli import app
 from noneof.detector.config.models import LARGE_TEXT_MODEL, TEXT_MODEL, VISION_MODEL
 from noneof.detector.encoding import model_files
 from noneof.web.schema import Texts
+from noneof.workspace.settings import WorkspaceSettings
 from tests.samples import blobs, write_pdf
 from tests.tiny import LABELS, TEXTS
 
@@ -51,6 +53,10 @@ def variables(model, saved, own_readers, tmp_path, monkeypatch):
         write_table(f"{name}.csv", ROWS)
     for name in ("inbox", "test", "unseen", "recent", "labelled", "reviews/test", "news/test"):
         write_table(f"{name}.csv", [(f"{text} now", label) for text, label in ROWS[::3]])
+    fields = {"product": LABELS, "component": [label[0] for label in LABELS], "tags": "a; b"}
+    pandas.DataFrame({"text": TEXTS, **fields, "reporter": "kim"}).to_csv(
+        "tickets.csv", index=False
+    )
     for name in ("other", "last-week"):
         write_table(f"{name}.csv", [("%% ## " * n, "") for n in range(1, 9)])
     for number, (text, label) in enumerate(ROWS[::5]):
@@ -97,6 +103,8 @@ def test_the_examples_run(page, variables, noneof):
             Path(named[1]).write_text(code)
         elif language == "python":
             exec(code, variables)
+        elif code.startswith("# in workspace.toml"):
+            WorkspaceSettings.checked(tomllib.loads(code))
         elif language == "toml":
             Path("example.toml").write_text(code)
             Detector(config="example.toml")

@@ -1,6 +1,6 @@
 """What a run, or a call to the service, asks of a detector."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Protocol, Self
@@ -42,8 +42,11 @@ class Request:
             raise NoneofError(f"`top` is {self.top!r}. Give how many classes to list, such as 3.")
         return self
 
-    def fields(self, kind: str) -> list[str]:
-        return fields_of(kind, self.explain, self.top > 0, self.split)
+    def fields(self, summary: Mapping[str, Any]) -> list[str]:
+        """What is written of each verdict, for the detector of this summary."""
+        return fields_of(
+            summary["kind"], self.explain, self.top > 0, self.split, "fields" in summary
+        )
 
     def rows_by_input(
         self, detector: Detecting, examples: Iterable[Example]

@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -13,7 +13,7 @@ from rich.cells import cell_len
 
 from noneof.errors import NoneofError, require
 from noneof.support.output import check_output, printable, replacing, safe_cell
-from noneof.verdict import Row, fields_of
+from noneof.verdict import Row, fields_of, with_a_column_each
 
 # What a table for people shows in any case, under a row, or not at all.
 _NO_EXTRAS = {*fields_of("text", explain=True, top=True), "modality"}
@@ -54,9 +54,13 @@ def write_verdicts(
     format: Format,
     texts: Iterator[str] | None = None,
 ) -> None:
+    if "labels" in names and format is not Format.jsonl:
+        verdicts, names = _in_columns(verdicts, names)
+
     def write_text(file: TextIO) -> None:
         if format is Format.table:
-            _write_table(verdicts, [name for name in names if name not in _NO_EXTRAS], file, texts)
+            extras = (name for name in names if not name.startswith(("risk.", "review.")))
+            _write_table(verdicts, [name for name in extras if name not in _NO_EXTRAS], file, texts)
         elif format is Format.jsonl:
             for verdict in verdicts:
                 file.write(json.dumps({name: verdict[name] for name in names}) + "\n")
@@ -79,6 +83,14 @@ def write_verdicts(
             write_text(file)
 
 
+def _in_columns(verdicts: Iterator[Row], names: Sequence[str]) -> tuple[Iterator[Row], list[str]]:
+    """Gives each field columns of its own."""
+    first = list(islice(verdicts, 1))
+    added = [name for row in first for name in with_a_column_each(row) if name not in row]
+    kept = [name for name in names if name not in ("labels", "fields")]
+    return map(with_a_column_each, chain(first, verdicts)), kept + added
+
+
 def _write_parquet(verdicts: Iterator[Row], names: Sequence[str], path: Path) -> None:
     import pyarrow
     from pyarrow.parquet import ParquetWriter
@@ -86,6 +98,7 @@ def _write_parquet(verdicts: Iterator[Row], names: Sequence[str], path: Path) ->
     kinds = dict.fromkeys(("confidence", "score", "p_value", "risk"), "double")
     kinds |= dict.fromkeys(("truncated", "review", "pending", "answered"), "bool")
     kinds |= dict.fromkeys(("pages_read", "page", "first_page", "last_page"), "int64")
+    kinds |= {n: kinds[n.partition(".")[0]] for n in names if n.startswith(("risk.", "review."))}
     schema = pyarrow.schema([(name, kinds.get(name, "string")) for name in names])
 
     def cell(verdict: Row, name: str) -> object:

@@ -6,9 +6,18 @@ from typer import Option
 
 from noneof.cli import options as o
 from noneof.cli.terminal import print_table
-from noneof.support.output import percent
+from noneof.support.output import percent, printable
 
 _CLASSES_SHOWN = 15
+_OF_A_FIELD = {
+    "accuracy": "accuracy",
+    "false_alarms": "false alarms",
+    "precision": "right among the tags put",
+    "recall": "true tags found",
+    "micro_f1": "micro-F1",
+    "whole_sets": "whole sets right",
+    "found_at_5_wrong": "true tags found at 5% wrong",
+}
 
 
 def evaluate(
@@ -27,6 +36,8 @@ def evaluate(
     vector_column: o.VectorColumn = None,
     sheet: o.Sheet = None,
     label_column: o.LabelColumn = None,
+    tags_column: o.TagsColumn = None,
+    context_column: o.ContextColumn = None,
     id_column: o.IdColumn = None,
     no_labels: o.NoLabels = False,
     encoding: o.Encoding = None,
@@ -66,6 +77,9 @@ def _print(result: dict[str, Any]) -> None:
             bounds = " to ".join(map(percent, result["intervals"].get(key, ())))
             rows.append([name, percent(result[key]), "estimate" if guessed else bounds])
     print_table(["measure", "value", "95% interval"], rows)
+    for name, own in result.get("fields", {}).items():
+        figures = (f"{_OF_A_FIELD[key]} {percent(own[key])}" for key in own if key != "rows")
+        print(printable(f"\n{name}, on {own['rows']:,} rows: {', '.join(figures)}."))
     if filing := result["filing"]:
         print(
             f"\n{percent(filing['filed'])} would be filed without review, "

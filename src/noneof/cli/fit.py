@@ -80,6 +80,8 @@ def fit(
     vector_column: o.VectorColumn = None,
     sheet: o.Sheet = None,
     label_column: o.LabelColumn = None,
+    tags_column: o.TagsColumn = None,
+    context_column: o.ContextColumn = None,
     id_column: o.IdColumn = None,
     group_column: o.GroupColumn = None,
     no_labels: o.NoLabels = False,

@@ -34,13 +34,17 @@ def init(
     max_error: Annotated[
         list[str] | None,
         Option(
-            metavar="[CLASS=]SHARE",
-            help="The share of filed items that may be wrong; 0.05 unless set.",
+            metavar="[NAME=]SHARE",
+            help="The share that may be misfiled, in all or in a field or class; 0.05 unless set.",
         ),
     ] = None,
     audit: Annotated[float, Option(help="The share of filed items that a person checks.")] = 0.1,
     move: o.Move = False,
     split: o.Split = False,
+    template: Annotated[
+        str | None,
+        Option(help="Makes each file's path, as in {type}/{correspondent}/{date} {name}."),
+    ] = None,
     seed: Annotated[int, Option(help="Draws the audits.")] = 0,
     unknown_label: o.UnknownLabel = None,
     nested: o.Nested = None,
@@ -50,6 +54,8 @@ def init(
     vector_column: o.VectorColumn = None,
     sheet: o.Sheet = None,
     label_column: o.LabelColumn = None,
+    tags_column: o.TagsColumn = None,
+    context_column: o.ContextColumn = None,
     id_column: o.IdColumn = None,
     group_column: o.GroupColumn = None,
     encoding: o.Encoding = None,
@@ -72,6 +78,7 @@ def init(
         audit=audit,
         move=move,
         split=split,
+        template=template,
         seed=seed,
         unknown_label=unknown_label,
         nested=nested,
@@ -79,10 +86,15 @@ def init(
         **o.running(options),
         **o.reading(options),
     )
-    print(
-        printable(f"Made the workspace {folder}, with {len(workspace.detector.classes)} classes.")
+    found = workspace.status()
+    sizes = [f"{len(own['classes'])} for {name}" for name, own in found.get("fields", {}).items()]
+    made = (
+        f"these classes: {', '.join(sizes)}"
+        if sizes
+        else f"{len(workspace.detector.classes)} classes"
     )
-    if (found := workspace.status())["items"]:
+    print(printable(f"Made the workspace {folder}, with {made}."))
+    if found["items"]:
         print_headline(found)
         print_groups(found)
     else:

@@ -50,7 +50,13 @@ TextColumn = Annotated[
 PathColumn = Annotated[str | None, _column("The column that names each row's file.")]
 VectorColumn = Annotated[str | None, _column("The column that holds ready-made embeddings.")]
 Sheet = Annotated[str | None, _column("The sheet of a workbook. Default: the one with the data.")]
-LabelColumn = Annotated[str | None, _column("The column that holds the class.")]
+LabelColumn = Annotated[
+    list[str] | None, _column("The column that holds the class. Repeat it for several fields.")
+]
+TagsColumn = Annotated[list[str] | None, _column("A column that holds tags, as a list or as a; b.")]
+ContextColumn = Annotated[
+    list[str] | None, _column("A column of what else is known, such as the sender. Repeatable.")
+]
 IdColumn = Annotated[str | None, _column("The column that identifies a row.")]
 GroupColumn = Annotated[
     str | None, _column("Rows with one value here stay on one side of a split.")

@@ -40,6 +40,7 @@ def predict(
     path_column: o.PathColumn = None,
     vector_column: o.VectorColumn = None,
     sheet: o.Sheet = None,
+    context_column: o.ContextColumn = None,
     id_column: o.IdColumn = None,
     whole_file: o.WholeFile = False,
     encoding: o.Encoding = None,

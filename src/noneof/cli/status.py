@@ -36,21 +36,31 @@ def status(
     if not found["items"]:
         print_forecast(found)
         return
-    _print_figures("week", found["weeks"])
-    _print_figures("class", found["classes"][:_CLASSES_SHOWN])
-    if (more := len(found["classes"]) - _CLASSES_SHOWN) > 0:
-        print(f"--report and --json list the other {more:,} classes.")
-    if caps := found["other_caps"]:
-        shares = (f"{cap['filed']:.0%} under {100 * cap['max_error']:g}%" for cap in caps)
-        print(f"\nOf the latest items, another cap would file at most: {', '.join(shares)}.")
+    for name, own in found.get("fields", {"": found}).items():
+        if name:
+            print(printable(f"\nThe field {name}:"))
+        _print_figures("week", own["weeks"])
+        _print_figures("class", own["classes"][:_CLASSES_SHOWN])
+        if (more := len(own["classes"]) - _CLASSES_SHOWN) > 0:
+            print(f"--report and --json list the other {more:,} classes.")
+        if caps := own["other_caps"]:
+            shares = (f"{cap['filed']:.0%} under {100 * cap['max_error']:g}%" for cap in caps)
+            print(f"\nOf the latest items, another cap would file at most: {', '.join(shares)}.")
+    if found["rules"]:
+        _print_figures("rule", found["rules"])
     print_groups(found)
 
 
 def print_forecast(found: dict[str, Any]) -> None:
+    for name, own in found.get("fields", {"": found}).items():
+        _print_forecast(own, printable(name and f" for {name}"))
+
+
+def _print_forecast(found: dict[str, Any], about: str) -> None:
     if not (forecast := found["forecast"]):
         return
     print(
-        f"\nForecast, from {forecast['rows']:,} of your rows that were judged as if they were new:"
+        f"\nForecast{about}, from {forecast['rows']:,} of your rows that were judged as if they were new:"
     )
     rows = [
         [
@@ -80,15 +90,21 @@ def print_groups(found: dict[str, Any]) -> None:
 
 def print_headline(found: dict[str, Any]) -> None:
     unreadable = f", {found['unreadable']:,} could not be read" if found["unreadable"] else ""
+    whole = " in every field" * (len(found.get("fields", ())) > 1)
     print(
-        f"{found['items']:,} items came, {found['filed']:,} were filed{unreadable}, and "
+        f"{found['items']:,} items came, {found['filed']:,} were filed{whole}{unreadable}, and "
         f"{found['pending']:,} wait for a person."
     )
+    for name, own in found.get("fields", {"": found}).items():
+        if own["filed"]:
+            about = printable(name and f"{name}: {own['filed']:,} filed. ")
+            what = "Wrong tags" if "tags" in own else "Misfiled"
+            missed = f" Tags missed: {interval(own['missed'])}." if "tags" in own else ""
+            print(
+                f"{about}{what}: {interval(own['misfiled'])}. "
+                f"The cap of {percent(own['max_error'])} is {own['cap']}.{missed}"
+            )
     if found["filed"]:
-        print(
-            f"Misfiled: {interval(found['misfiled'])}. "
-            f"The cap of {percent(found['max_error'])} is {found['cap']}."
-        )
         print(f"Nobody had to touch {found['untouched'] / found['items']:.0%} of the items.")
     if start := found["start"]:
         print(

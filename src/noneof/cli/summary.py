@@ -21,6 +21,7 @@ def print_summary(summary: dict[str, Any], out: Path, *, methods: bool = False) 
             f"Expect about {summary['accuracy']:.0%} of known inputs to get the right class. "
             "`fit --doubts` lists the labels that seem wrong."
         )
+    lines += [_field(name, own) for name, own in summary.get("fields", {}).items()]
     if cap := summary["max_error"]:
         caps = [f"{100 * cap['overall']:g}% of all"] if cap["overall"] else []
         caps += [f"{100 * share:g}% of {name!r}" for name, share in cap["by_class"].items()]
@@ -51,6 +52,16 @@ def print_summary(summary: dict[str, Any], out: Path, *, methods: bool = False) 
             f"unknown (AUROC {percent(marked['auroc'])}), each judged without itself."
         )
     print("\n".join(map(printable, [*lines, f"Saved to {out}"])))
+
+
+def _field(name: str, own: dict[str, Any]) -> str:
+    if "tags" in own:
+        return f"The field {name} has {len(own['tags'])} tags, from {own['rows']:,} rows."
+    right = "" if own["accuracy"] is None else f", and is right for about {own['accuracy']:.0%}"
+    pairs = f" Its classes go with those of {' and '.join(own['goes_with'])}." * bool(
+        own["goes_with"]
+    )
+    return f"The field {name} has {len(own['classes'])} classes, from {own['rows']:,} rows{right}.{pairs}"
 
 
 def _methods(summary: dict[str, Any]) -> list[str]:

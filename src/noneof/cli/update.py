@@ -35,6 +35,10 @@ def update(
         list[str] | None, _edit("OLD=NEW", "Rename a class, or merge it into another.")
     ] = None,
     retire: Annotated[list[str] | None, _edit("CLASS", "Drop a class with its rows.")] = None,
+    field: Annotated[
+        str | None,
+        Option(help="The field of those classes, if several have them.", rich_help_panel="Edits"),
+    ] = None,
     forget: Annotated[list[str] | None, _edit("ID", "Remove a row, and empty the cache.")] = None,
     forget_group: Annotated[list[str] | None, _edit("VALUE", "Forget a group's rows.")] = None,
     remove_cap: Annotated[
@@ -48,6 +52,8 @@ def update(
     vector_column: o.VectorColumn = None,
     sheet: o.Sheet = None,
     label_column: o.LabelColumn = None,
+    tags_column: o.TagsColumn = None,
+    context_column: o.ContextColumn = None,
     id_column: o.IdColumn = None,
     group_column: o.GroupColumn = None,
     encoding: o.Encoding = None,
@@ -65,7 +71,7 @@ def update(
             raise NoneofError(f"{folder} is no workspace, so give --out a folder to save in.")
         if data or unknown_label or remove_cap:
             raise NoneofError("A workspace learns from its answers. For anything else, give --out.")
-        _update_workspace(Workspace(folder, **o.running(options)), edits, version)
+        _update_workspace(Workspace(folder, **o.running(options)), edits, field, version)
         return
     if version is not None:
         raise NoneofError("--version changes a workspace in place. Drop --out.")
@@ -74,6 +80,7 @@ def update(
         data,
         unknown_label=unknown_label,
         remove_cap=remove_cap,
+        field=field,
         out=out,
         **_keywords(edits, detector.classes),
         **o.reading(options),
@@ -81,11 +88,13 @@ def update(
     print_summary(updated.summary(), out)
 
 
-def _update_workspace(workspace: "Workspace", edits: Flags, version: int | None) -> None:
+def _update_workspace(
+    workspace: "Workspace", edits: Flags, field: str | None, version: int | None
+) -> None:
     if version is not None:
         workspace.use_version(version)
     if any(edits.values()):
-        workspace.update(**_keywords(edits, workspace.detector.classes))
+        workspace.update(field=field, **_keywords(edits, workspace.detector.classes))
     elif version is None:
         workspace.learn()
     print_headline(workspace.status())

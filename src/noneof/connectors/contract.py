@@ -9,13 +9,14 @@ same arrivals and changes may come again, so every step must be safe to repeat. 
 system is away raises `AwayError`, and is asked again later.
 """
 
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from noneof.inputs.example import Example, Label
+from noneof.inputs.example import Example, Label, Value
 from noneof.verdict import Change, Item
 
 
@@ -34,7 +35,7 @@ class Link:
     digest: str | None = None
     size: int | None = None
     present: bool = True
-    data: dict[str, Any] = field(default_factory=dict)
+    data: dict[str, Any] = dataclasses.field(default_factory=dict)
 
 
 class Store(Protocol):
@@ -88,8 +89,16 @@ class Report:
 
     #: Those that the thing holds. A mail has one for each attachment.
     items: Sequence[str]
-    label: Label | None
+    label: Value | None
     by: str | None = None
+    #: None for the first.
+    field: str | None = None
+
+
+class Renaming(NamedTuple):
+    old: Label
+    new: Label
+    field: str | None = None
 
 
 #: Records a report, and gives the ids of the items that it has labelled.
@@ -137,9 +146,9 @@ class Connector:
     def report(self, record: Recorder) -> None:
         """Records what people have changed, in the transaction in which it notes having seen that."""
 
-    def renamed(self) -> dict[Label, Label]:
+    def renamed(self) -> list[Renaming]:
         """The classes whose place people have renamed, or emptied into another."""
-        return {}
+        return []
 
     def paths(self, ids: Sequence[str]) -> dict[str, Path]:
         """Where these items' files lie on this machine."""

@@ -1,11 +1,11 @@
 """Gives each class a folder, on a disk or on a mail server, and says what a move between two means."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from noneof.connectors.contract import Recorder, Report, Store
+from noneof.connectors.contract import Link, Recorder, Renaming, Report, Store
 from noneof.errors import log
 from noneof.inputs.example import Label
 from noneof.inputs.folders import LOG, REVIEW, class_of, file_name
@@ -29,6 +29,10 @@ class Naming:
     retired: Sequence[Label]
     nested: bool
     unknown_label: str | None
+    #: For a filed folder whose paths are made from several fields: the template, and each one's classes.
+    template: str | None = None
+    fields: Mapping[str, "Naming"] = field(default_factory=dict)
+    is_tags: bool = False
 
     def folder(self, label: Label) -> str:
         is_none = label == NONE_OF_THESE
@@ -61,6 +65,10 @@ class Places:
         folders = map(self._naming.folder, self._naming.offered)
         return {REVIEW, *(self.successors.get(name, name) for name in folders)}
 
+    def wanted(self, link: Link, labelled: Change | Item) -> Link:
+        """A file's link, with the place that it is to go to."""
+        return replace(link, wanted=self.of(labelled))
+
     def of(self, labelled: Change | Item) -> str:
         """Where an item belongs."""
         if labelled.outcome == "replaced":
@@ -88,8 +96,10 @@ class Places:
         former = next((old for old, new in self.successors.items() if new == folder), folder)
         return self.classes.get(folder, self.classes.get(former, folder))
 
-    def renamed(self) -> dict[Label, Label]:
-        return {self.classes[k]: self.classes.get(v, v) for k, v in self.successors.items()}
+    def renamed(self) -> list[Renaming]:
+        return [
+            Renaming(self.classes[k], self.classes.get(v, v)) for k, v in self.successors.items()
+        ]
 
     def follow(
         self, moves: Sequence[Move], exists: Callable[[str], bool], record: Recorder

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,9 +11,9 @@ import numpy as np
 
 from noneof.detector.calibration.error_cap import ErrorCap
 from noneof.detector.detector import Detector
-from noneof.detector.fitting import play_through, start
+from noneof.detector.fitting import fields, play_through, start
 from noneof.detector.fitting.play_through import Played
-from noneof.detector.fitting.update import Edits, update
+from noneof.detector.fitting.update import Edits
 from noneof.detector.insight import discovery, monitor, review_order
 from noneof.detector.insight.evaluation import evaluate
 from noneof.detector.insight.language import watching_languages
@@ -20,6 +21,7 @@ from noneof.detector.model.state import State
 from noneof.detector.storage.folder import MANIFEST
 from noneof.errors import NoneofError, NothingNewError, without_notices
 from noneof.inputs.example import Example, Label
+from noneof.inputs.labels import class_index, label_key
 from noneof.inputs.sources import Corrections, Inputs, labelled, unlabelled
 from noneof.inputs.tables.columns import Columns, ReadOptions
 from noneof.support.arrays import Array
@@ -34,6 +36,9 @@ class Judged:
     verdict: Verdict
     #: The input's vector, or one for each part of a page. None if it is unreadable.
     vectors: Sequence[Array] | None = None
+    #: The input as it was taken out of its file, and the words that were read on its pages.
+    example: Example | None = None
+    words: str | None = None
 
 
 class Backend:
@@ -44,6 +49,7 @@ class Backend:
         config, extractor = self._state.config, self._state.extractor
         self.loader, self.kind, self.seed = extractor.loader, self._state.kind, config.seed
         self.nested, self.unknown_label = bool(config.nested), config.unknown_label
+        self.fields, self.classes = self._state.fields, self._state.classes_of
         self.takes_new_classes = not extractor.has_classifier
         #: Where a newer detector may appear, and its own folders, which no inbox includes.
         self.origin, self.folders = detector._origin, detector._files()
@@ -61,14 +67,37 @@ class Backend:
         return self.detector._columns(reading or {})
 
     def judge(
-        self, examples: Iterable[Example], *, split: bool = False, cached: bool = False
+        self,
+        examples: Iterable[Example],
+        *,
+        split: bool = False,
+        cached: bool = False,
+        with_words: bool = False,
     ) -> Iterator[Judged]:
         """`cached` is for inputs that will be judged again."""
         judge = self.detector._judge(split=split, cached=cached)
         for batch in watching_languages(judge(examples), self._state):
             vectors = zip(*self._state.extractor.parts_of(batch.features), strict=True)
-            for verdict in batch.verdicts(_CANDIDATES):
-                yield Judged(verdict, None if verdict.error else next(vectors))
+            loaded = batch.load() if with_words and self.kind == "documents" else []
+            words = iter(["\n\n".join(page.text for page in each.units) for each in loaded])
+            for verdict, example in zip(batch.verdicts(_CANDIDATES), batch.examples, strict=True):
+                own = None if verdict.error else next(vectors)
+                yield Judged(verdict, own, example, next(words, None))
+
+    def unseen_pairs(self, labels: Mapping[str, Label | None]) -> list[tuple[str, str]]:
+        """The fields that go together, but have never had these classes together."""
+        found = []
+        for names, pairs in self._state.pairs.items():
+            if labels.keys() >= set(names):
+                first, second = (self._index[n].get(label_key(str(labels[n]))) for n in names)
+                found += [names] * (
+                    first is None or second is None or not pairs.allowed[first, second]
+                )
+        return found
+
+    @cached_property
+    def _index(self) -> dict[str, dict[str, int]]:
+        return {name: class_index(self.classes(name)) for name, _ in self.fields}
 
     def with_limits(self, limits: Mapping[Label, float]) -> Detector:
         """The detector, with `review` on whatever is riskier than the limit of its class."""
@@ -87,7 +116,9 @@ class Backend:
         """None if they change nothing."""
         try:
             with without_notices():
-                return self._with(update(self._state, Corrections("", list(examples)), edits))
+                return self._with(
+                    fields.update(self._state, Corrections("", list(examples)), edits)
+                )
         except NothingNewError:
             return None
 
@@ -96,19 +127,19 @@ class Backend:
         state = start.with_pile(self._state, pile)
         return None if state is self._state else self._with(state)
 
-    def verdicts_without(self, fingerprints: Sequence[str]) -> list[Played]:
+    def verdicts_without(self, examples: Sequence[Example]) -> dict[str, list[Played]]:
         """Its verdicts on these of its rows, had it not learned them. Empty if too few others are left."""
         try:
             with without_notices():
-                return play_through.without_them(self._state, fingerprints)
+                return play_through.without_them(self._state, examples)
         except NoneofError:
-            return []
+            return {}
 
-    def verdicts_on_its_sample(self) -> list[Played]:
+    def verdicts_on_its_sample(self) -> dict[str, list[Played]]:
         return play_through.on_its_sample(self._state)
 
     def has_row(self, id: str) -> bool:
-        return bool(self._state.evidence.origins.contents(id, "id", "source"))
+        return any(own.origins.contents(id, "id", "source") for own in self._state.all_evidence)
 
     def random_rows(self) -> int:
         """How many of its labelled rows are a fair sample, and so measure its accuracy."""

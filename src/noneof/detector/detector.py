@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack, cast
 
@@ -21,10 +22,9 @@ from noneof.batch.writers import choose_format
 from noneof.detector.calibration.error_cap import ErrorCap
 from noneof.detector.config.choices import Choices, check_config, to_toml
 from noneof.detector.evidence.samples import MaxError
-from noneof.detector.fitting import relearn
-from noneof.detector.fitting.fit import fit
+from noneof.detector.fitting import fields, relearn
 from noneof.detector.fitting.older import completed
-from noneof.detector.fitting.update import Edits, update
+from noneof.detector.fitting.update import Edits
 from noneof.detector.insight import reporting
 from noneof.detector.insight.doubts import write_doubts
 from noneof.detector.insight.explain import explain as explained
@@ -51,6 +51,7 @@ from noneof.inputs.sources import (
     labelled,
     names,
     unlabelled,
+    with_context,
 )
 from noneof.inputs.tables.columns import Columns, ReadOptions
 from noneof.scorers import Scorer
@@ -61,6 +62,7 @@ from noneof.verdict import Explanation, IndexedList, Verdict
 
 Stage = str | Mapping[str, Any]
 PathLike = str | os.PathLike[str]
+Contexts = Iterable[Mapping[str, Any] | None]
 
 
 class Detector:
@@ -104,7 +106,12 @@ class Detector:
 
     text_column, path_column, vector_column, label_column, id_column, group_column : str
         A table's columns. By default they are those that `fit` read, or are found by their names.
-        `text_column` may be a list, whose texts are joined.
+        `text_column` may be a list, whose texts are joined. Each of several `label_column` is a
+        *field* with classes of its own.
+    tags_column : str
+        The column of a field in which an input may have several tags, or none.
+    context_column : str or list
+        The columns of what is known besides the text, such as its sender.
     sheet : str
         The sheet of a workbook. By default it is the one that looks most like data.
     no_labels : bool
@@ -161,6 +168,7 @@ class Detector:
         labels: Iterable[Any] | None = None,
         *,
         groups: Iterable[Any] | None = None,
+        context: Contexts | None = None,
         calibration: Inputs | None = None,
         doubts: PathLike | None = None,
         out: PathLike | None = None,
@@ -173,9 +181,12 @@ class Detector:
         inputs : inputs
             A table with a label column, a folder with a subfolder for each class, or a list.
         labels : list, optional
-            The class of each input.
+            For each input its class, a list of its tags, or a dictionary of those by field.
         groups : list, optional
             Inputs that share a value here stay on one side of every split.
+        context : list of dict, optional
+            What is known of each input besides its text. It may help to name the class, and never
+            makes an input unknown.
         calibration : inputs, optional
             Known inputs to set the threshold by. Without them, some of `inputs` are held out.
         doubts : str or Path, optional
@@ -199,13 +210,16 @@ class Detector:
             check_new_table(Path(doubts))
         choices, nested = self._choices, self._choices.config().nested
         columns = replace(Columns.of(reading, "expected"), nested=nested is not False)
-        examples, own = list(_labelled(inputs, columns, labels, groups)), None
+        examples, own = (
+            list(with_context(_labelled(inputs, columns, labels, groups), context)),
+            None,
+        )
         if nested is None and labels is None and any(map(is_in_nested_folder, examples)):
             choices = choices.with_settings(nested=True)
         if calibration is not None:
             optional = replace(Columns.of(reading, "optional"), nested=columns.nested)
             own = list(_labelled(calibration, optional))
-        state, learned = fit(examples, own, choices, self._runtime)
+        state, learned = fields.fit(examples, own, choices, self._runtime)
         self._become(state, out)
         if doubts is not None:
             write_doubts(state, learned, Path(doubts))
@@ -219,6 +233,7 @@ class Detector:
         guarantee: float | None = None,
         top: int = 0,
         split: bool = False,
+        context: Contexts | None = None,
         **reading: Unpack[ReadOptions],
     ) -> list[Verdict]:
         """Give each input a class, or say that it is unknown or unreadable.
@@ -232,6 +247,8 @@ class Detector:
             How many of the likeliest classes to list in each verdict.
         split : bool, default False
             Whether each file is a scanner's batch, whose documents get a verdict each.
+        context : list of dict, optional
+            As for `fit`.
         **reading
             See `Detector`.
 
@@ -246,7 +263,13 @@ class Detector:
         ['invoice', None]
         """
         answers = self.stream(
-            inputs, false_alarm=false_alarm, guarantee=guarantee, top=top, split=split, **reading
+            inputs,
+            false_alarm=false_alarm,
+            guarantee=guarantee,
+            top=top,
+            split=split,
+            context=context,
+            **reading,
         )
         return IndexedList(answers, inputs)
 
@@ -259,13 +282,14 @@ class Detector:
         explain: bool = False,
         top: int = 0,
         split: bool = False,
+        context: Contexts | None = None,
         **reading: Unpack[ReadOptions],
     ) -> Iterator[Any]:
         """Like `predict`, but holds only a batch of the inputs in memory at a time.
 
         Parameters
         ----------
-        inputs, false_alarm, guarantee, top, split, **reading
+        inputs, false_alarm, guarantee, top, split, context, **reading
             As for `predict`.
         explain : bool, default False
             Whether to give explanations in place of bare verdicts.
@@ -281,7 +305,7 @@ class Detector:
         """
         judge = self._judge(false_alarm, guarantee, split=split)
         Request(top=top, split=split).check(self._state.kind)
-        examples = unlabelled([inputs], self._columns(reading))
+        examples = with_context(unlabelled([inputs], self._columns(reading)), context)
         if explain:
             return explained(judge, examples, top)
         batches = watching_languages(judge(examples), self._state)
@@ -365,8 +389,9 @@ class Detector:
         state.cutoff(false_alarm, guarantee)  # Refuses a wrong rate before any input is read.
         path = None if out is None else Path(out)
         chosen = choose_format(format, path, self._files(*inputs))
-        fields, shows_texts = request.fields(state.kind), state.kind == "text"
-        output = Output(path, chosen, fields, shows_texts, keep_columns)
+        output = Output(
+            path, chosen, request.fields(self.summary()), state.kind == "text", keep_columns
+        )
         columns = replace(self._columns(reading), keep=keep_columns)
         loader = state.extractor.loader
         examples = (loader.files if split else loader.prepare)(unlabelled(inputs, columns))
@@ -458,6 +483,7 @@ class Detector:
         known: Inputs,
         labels: Iterable[Any] | None = None,
         *,
+        context: Contexts | None = None,
         unknown: Inputs | None = None,
         false_alarm: float | None = None,
         guarantee: float | None = None,
@@ -468,7 +494,7 @@ class Detector:
 
         Parameters
         ----------
-        known, labels : inputs and list
+        known, labels, context : inputs and lists
             Inputs of the known classes, as for `fit`.
         unknown : inputs, optional
             Inputs of no known class. Without them, detection is estimated from held-out classes.
@@ -491,7 +517,8 @@ class Detector:
         judge, columns = self._judge(false_alarm, guarantee, cached=True), self._columns(reading)
         path = self._report_at(report, known, unknown)
         others = None if unknown is None else unlabelled([unknown], columns)
-        return reporting.evaluation(judge, _labelled(known, columns, labels), others, path)
+        examples = with_context(_labelled(known, columns, labels), context)
+        return reporting.evaluation(judge, examples, others, path)
 
     def monitor(
         self,
@@ -537,9 +564,11 @@ class Detector:
         labels: Iterable[Any] | None = None,
         *,
         groups: Iterable[Any] | None = None,
+        context: Contexts | None = None,
         unknown_label: str | None = None,
         rename: Mapping[Label, Label] | None = None,
         retire: Iterable[Label] = (),
+        field: str | None = None,
         forget: Iterable[Any] = (),
         forget_group: Iterable[Any] = (),
         remove_cap: bool = False,
@@ -550,7 +579,7 @@ class Detector:
 
         Parameters
         ----------
-        inputs, labels, groups, out, **reading
+        inputs, labels, groups, context, out, **reading
             As for `fit`. A new label for a row replaces the old one. The edits need no inputs.
         unknown_label : str, optional
             The label of rows that belong to no class, if `fit` was given none or another.
@@ -558,6 +587,8 @@ class Detector:
             The new name of each class. Renaming to a class that exists merges the two.
         retire : list, optional
             Classes to drop with their rows, so that such inputs are unknown from now on.
+        field : str, optional
+            The field whose classes are renamed or retired. By default it is the first that has them.
         forget, forget_group : list, optional
             The ids, and the groups, of rows to remove from the detector. The cache is emptied too.
         remove_cap : bool, default False
@@ -575,9 +606,10 @@ class Detector:
         _check_can_learn("update", out)
         columns = self._columns(reading)
         given = _moves_in(inputs, columns, labels) or corrections(inputs, columns, labels, groups)
+        given = replace(given, examples=list(with_context(given.examples, context)))
         listed = names(retire), names(forget), names(forget_group)
-        edits = Edits(unknown_label, rename or {}, *listed, remove_cap)
-        return copy.copy(self)._become(update(self._state, given, edits), out)
+        edits = Edits(unknown_label, rename or {}, *listed, remove_cap, field=field)
+        return copy.copy(self)._become(fields.update(self._state, given, edits), out)
 
     def adapt(
         self,
@@ -608,7 +640,9 @@ class Detector:
         """
         _check_can_learn("adapt", out)
         examples = unlabelled([inputs, *more], self._columns(reading))
-        return copy.copy(self)._become(relearn.adapt(self._state, examples), out)
+        return copy.copy(self)._become(
+            fields.in_each_field(self._state, examples, relearn.adapt), out
+        )
 
     def calibrate(
         self,
@@ -650,10 +684,17 @@ class Detector:
         _check_can_learn("calibrate", out)
         examples = _labelled(inputs, self._columns(reading), labels, groups)
         examples = marking_unknown(examples, unknown_label)
+        rate: Any = {"false_alarm": false_alarm, "guarantee": guarantee}
         if max_error is None:
-            state = relearn.calibrate(self._state, examples, false_alarm, guarantee)
+            state = fields.in_each_field(self._state, examples, partial(relearn.calibrate, **rate))
+        elif self._state.has_fields:
+            raise NoneofError(
+                "This cap is for one field. A workspace keeps one for each of several."
+            )
         else:
-            state = relearn.cap(self._state, examples, max_error, false_alarm, guarantee)
+            state = fields.in_each_field(
+                self._state, examples, partial(relearn.cap, max_error=max_error, **rate)
+            )
         return copy.copy(self)._become(state, out)
 
     def save(self, folder: PathLike) -> None:
@@ -808,8 +849,12 @@ class Detector:
         cached: bool = False,
         split: bool = False,
     ) -> Judge:
-        cutoff = self._state.cutoff(false_alarm, guarantee)
-        return (SplittingJudge if split else Judge)(self._state, cutoff, cached, self._limits)
+        state, kind = self._state, SplittingJudge if split else Judge
+        further = [
+            own.cutoff(false_alarm, guarantee) if own.evidence.sets_a_rate else 0
+            for own in state.further
+        ]
+        return kind(state, state.cutoff(false_alarm, guarantee), cached, self._limits, further)
 
     @property
     def _state(self) -> State:

@@ -10,8 +10,8 @@ from typing import Any
 from noneof.errors import NoneofError, first_line, listed
 from noneof.inputs.decoding import decoded_lines
 from noneof.inputs.example import Label, as_text
+from noneof.inputs.fields import as_label
 from noneof.inputs.labels import label_key
-from noneof.inputs.sources import as_label
 from noneof.inputs.tables import workbooks
 from noneof.inputs.tables.delimited import split_rows
 from noneof.inputs.tables.names import plain_name

@@ -13,6 +13,8 @@ import chardet
 from noneof.errors import NoneofError, log
 
 LONGEST_LINE = 100_000_000
+#: The scripts that have no spaces between their words, as ranges for a pattern.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 MAX_FILE_BYTES = 500_000_000
 # Stands in for a line that was passed over. Texts hold no NUL, so none can be taken for it.
 TOO_LONG = "\0too long\0"

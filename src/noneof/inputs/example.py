@@ -18,6 +18,10 @@ from noneof.support.cache import digest, file_digest
 
 Box = tuple[int, int, int, int]
 Label = str | int | float
+#: What a field holds: a class, or some tags.
+Value = Label | tuple[Label, ...]
+#: What is known of an input besides its text, by name.
+Context = tuple[tuple[str, str], ...]
 _EXCERPT = 200
 
 
@@ -30,6 +34,14 @@ class ColumnNames(NamedTuple):
     vector: str | None = None
     #: Further columns whose texts follow the first.
     more_text: tuple[str, ...] = ()
+    #: The columns of further fields, and those of the context.
+    more_labels: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    context: tuple[str, ...] = ()
+
+    def all(self) -> list[str]:
+        names = ([each] if isinstance(each, str) else each or () for each in self)
+        return [name for own in names for name in own]
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +81,13 @@ class Example:
     vector: bytes | None = None
     # Whether a detector that learns it may keep the start of its text.
     quotable: bool = True
+    # With several fields or with tags: the value of each field, or None where the row lacks one.
+    labels: tuple[tuple[str, Value | None], ...] = ()
+    context: Context = ()
+    # For a mail: its own Message-ID, and those of the mails that it answers.
+    thread: tuple[str, ...] = ()
+    # For an attachment: the text of its mail.
+    covering: str | None = None
 
     @property
     def suffix(self) -> str:

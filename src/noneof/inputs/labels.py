@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -13,8 +13,6 @@ from noneof.inputs.example import Example, Label
 
 # What `review` writes for an input of no class. It needs no unknown label to be named.
 NONE_OF_THESE = "(none of these)"
-_QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
-_PRINTED_LIST = re.compile(rf"\[(?:(?:{_QUOTED.pattern}),? ?)*\]")
 
 
 def label_key(label: Label) -> str:
@@ -49,29 +47,6 @@ class ClassIndex(dict[str, int]):
 
     def get(self, key: str, default: Any = None) -> Any:
         return self[key] if key in self else default  # noqa: SIM401
-
-
-class SeveralLabels:
-    """Tools that allow several labels give each row a list, which a CSV file holds as it is printed."""
-
-    def __init__(self, source: str) -> None:
-        self._source, self._has_told = source, False
-
-    def first(self, value: Any) -> Any:
-        if isinstance(value, str) and _PRINTED_LIST.fullmatch(value):
-            value = [single or double for single, double in _QUOTED.findall(value)]
-        if isinstance(value, str | bytes | Mapping) or not isinstance(value, Collection):
-            return value
-        if getattr(value, "ndim", 1) == 0:
-            return value
-        labels = sorted(value, key=str) if isinstance(value, Set) else list(value)
-        if len(labels) > 1 and not self._has_told:
-            self._has_told = True
-            log.warning(
-                f"{self._source}: some rows have several labels, such as {listed(labels, 3)}. An "
-                "input has one class, so each takes its first. To choose another, give it alone."
-            )
-        return labels[0] if labels else None
 
 
 def find_classes(labels: Iterable[Label]) -> list[Label]:

@@ -93,6 +93,8 @@ def _inside(
     with example.open() as stream:
         content = stream.read()
     mail = read_mail(content, suffix, is_attached)
+    context = tuple(dict(mail.context + example.context).items())
+    example = replace(example, context=context, thread=mail.thread + example.thread)
     if kind != "text":
         return _documents(example, mail)
     mail = mail.with_attached_mails()
@@ -111,7 +113,8 @@ def _documents(example: Example, mail: Mail) -> Iterator[Example]:
         content = mail.text.encode(errors="replace")
         yield replace(example, path=Path("mail.txt"), content=content, encoding="utf-8")
     for number, attachment in enumerate(attachments, start=1):
-        yield containers.member(example, number, attachment.name, attachment.content)
+        covered = replace(example, covering=mail.text)
+        yield containers.member(covered, number, attachment.name, attachment.content)
 
 
 def _check(example: Example, kind: Kind) -> None:

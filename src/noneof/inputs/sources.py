@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from noneof.errors import NoneofError
+from noneof.inputs.context import as_context
 from noneof.inputs.decoding import MAX_FILE_BYTES
-from noneof.inputs.example import Example, Label, as_text, is_missing, text_example
+from noneof.inputs.example import Example, as_text, text_example
+from noneof.inputs.fields import LABEL, as_value, with_values
 from noneof.inputs.folders import is_sorted, labelled_files, walk
 from noneof.inputs.formats import START_BYTES, suffix_by_content
-from noneof.inputs.labels import SeveralLabels
 from noneof.inputs.mail.imap import Address, is_mailbox, read_mailbox
 from noneof.inputs.media import kind_of
 from noneof.inputs.tables.columns import Columns
@@ -90,7 +91,7 @@ def read_inputs(path: Path, columns: Columns) -> Iterator[Example]:
 
 def unlabelled(sources: Iterable[Inputs], columns: Columns) -> Iterator[Example]:
     """Inputs to judge. Every path is checked before the first one is read."""
-    columns = replace(columns, label=None, labels="ignored")
+    columns = replace(columns, label=None, more_labels=(), tags=(), labels="ignored")
     return chain.from_iterable([_examples(inputs, columns, read_inputs) for inputs in sources])
 
 
@@ -104,12 +105,22 @@ def labelled(
     if labels is None:
         examples = _examples(inputs, columns, read_data)
     else:
-        first = SeveralLabels("The labels").first
-        given = [as_label(first(label)) for label in _each(labels)]
-        examples = with_field(list(unlabelled([inputs], columns)), "label", given)
+        examples = _with_labels(list(unlabelled([inputs], columns)), list(_each(labels)))
     if groups is not None:
         examples = with_field(list(examples), "group", [as_text(group) for group in _each(groups)])
     return examples
+
+
+def with_context(examples: Iterable[Example], context: Iterable[Any] | None) -> Iterable[Example]:
+    """Adds a dictionary to what each input brings itself."""
+    if context is None:
+        return examples
+    if isinstance(context, Mapping):
+        raise NoneofError("Got one dictionary as `context`. Give a list, with one for each input.")
+    examples, given = list(examples), list(map(as_context, _each(context)))
+    _check_one_each(examples, given, "context")
+    merged = [tuple(dict(e.context + own).items()) for e, own in zip(examples, given, strict=True)]
+    return with_field(examples, "context", merged)
 
 
 def is_in_nested_folder(example: Example) -> bool:
@@ -229,18 +240,21 @@ def _each(values: Iterable[Any]) -> Iterable[Any]:
     return values
 
 
-def as_label(value: Any) -> Label | None:
-    """Numbers stay numbers, so that verdicts compare equal to the labels given."""
-    value = SeveralLabels("The answers").first(value)
-    value = value.item() if getattr(value, "ndim", None) == 0 else value
-    if isinstance(value, int | float) and not is_missing(value):
-        return int(value) if isinstance(value, float) and value.is_integer() else value
-    return as_text(value)
+def _with_labels(examples: list[Example], labels: list[Any]) -> Iterator[Example]:
+    """Each label is a class, a list of tags, or a dictionary of those by field."""
+    _check_one_each(examples, labels, "label")
+    for example, given in zip(examples, labels, strict=True):
+        values = given if isinstance(given, Mapping) else {LABEL: given}
+        yield with_values(example, {str(name): as_value(each) for name, each in values.items()})
 
 
 def with_field(examples: list[Example], field: str, values: list[Any]) -> Iterator[Example]:
+    _check_one_each(examples, values, field)
+    return (replace(e, **{field: value}) for e, value in zip(examples, values, strict=True))
+
+
+def _check_one_each(examples: list[Example], values: list[Any], what: str) -> None:
     if len(values) != len(examples):
         raise NoneofError(
-            f"There are {len(examples):,} inputs but {len(values):,} {field}s. Give one for each."
+            f"There are {len(examples):,} inputs but {len(values):,} {what}s. Give one for each."
         )
-    return (replace(e, **{field: value}) for e, value in zip(examples, values, strict=True))

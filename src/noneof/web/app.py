@@ -17,6 +17,7 @@ from noneof.batch.request import Request as Options
 from noneof.errors import AwayError, LedgerError, NoneofError, NoSuchItemError
 from noneof.inputs.example import Example, as_text, text_example
 from noneof.inputs.media import SUFFIXES
+from noneof.inputs.sources import with_context
 from noneof.verdict import Row
 from noneof.web import items, managing, page, reviewing
 from noneof.web.admission import Access, Admission, Uploads, overloaded
@@ -101,6 +102,7 @@ class _Service:
         """A verdict for each text, in order."""
         self.check_count(len(body.texts))
         examples = [text_example(str(n), text) for n, text in enumerate(body.texts, start=1)]
+        examples = list(with_context(examples, body.context))
         options = Options(body.false_alarm, explain=body.explain, top=body.top)
         return JSONResponse({"verdicts": await self._rows(examples, options, 1)})
 
@@ -127,7 +129,9 @@ class _Service:
         keys = "kind", "classes", "false_alarm", "guarantee", "calibration_rows", "fingerprint"
         suffixes = sorted(SUFFIXES[self._summary["kind"]])
         uploads = {"suffixes": suffixes, "max_bytes": self._access.max_bytes}
-        return {key: self._summary[key] for key in keys} | uploads
+        return {
+            key: self._summary[key] for key in (*keys, "fields") if key in self._summary
+        } | uploads
 
     async def show_metrics(self) -> Response:
         text = await run_in_threadpool(self.metrics.text)
@@ -154,7 +158,7 @@ class _Service:
     def _judge(self, examples: list[Example], options: Options) -> list[list[Row]]:
         """Ids repeat across requests, so for this while each example goes by its position."""
         self._follow_the_workspace()
-        names = options.fields(self._summary["kind"])
+        names = options.fields(self._summary)
         numbered = [replace(example, id=str(n)) for n, example in enumerate(examples)]
         rows: list[list[Row]] = [[] for _ in examples]
         for row in options.rows(self._detector, numbered):

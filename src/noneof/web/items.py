@@ -1,5 +1,6 @@
 """The routes of a workspace. Each runs in a thread, since it waits for the model or the disk."""
 
+import json
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -11,8 +12,8 @@ from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi import Path as Part
 from fastapi.responses import JSONResponse
 
-from noneof.errors import NoSuchItemError
-from noneof.verdict import Item
+from noneof.errors import NoneofError, NoSuchItemError
+from noneof.verdict import Item, as_row
 from noneof.web.reviewing import picture
 from noneof.web.schema import FAULTS, Answer, Changes, Items, NewItems, Undoing
 from noneof.web.uploads import stored
@@ -31,16 +32,28 @@ def routes(workspace: Workspace, desk: Desk, check_count: Callable[[int], None])
     def add(body: NewItems) -> Response:
         """An item for each text, in order. One that came before under its id gives that item."""
         check_count(len(body.texts))
-        return _listed(workspace.add(body.texts, ids=body.ids, groups=body.groups))
+        return _listed(
+            workspace.add(body.texts, ids=body.ids, groups=body.groups, context=body.context)
+        )
 
     @router.post("/items/files", responses=several)
     def add_files(
-        files: list[UploadFile], ids: Annotated[list[str] | None, Form()] = None
+        files: list[UploadFile],
+        ids: Annotated[list[str] | None, Form()] = None,
+        context: Annotated[
+            list[str] | None, Form(description="A JSON object for each file.")
+        ] = None,
     ) -> Response:
         """An item for each file, or for each of its parts. The files are filed."""
         check_count(len(files))
+        try:
+            given = list(map(json.loads, context)) if context else None
+        except (ValueError, RecursionError):
+            raise NoneofError(
+                'A `context` is no JSON. Give one such as {"sender": "kim"}.'
+            ) from None
         with tempfile.TemporaryDirectory(prefix="noneof-") as folder:
-            return _listed(workspace.add(stored(files, Path(folder)), ids=ids))
+            return _listed(workspace.add(stored(files, Path(folder)), ids=ids, context=given))
 
     @router.get("/items", responses=several)
     def items(
@@ -72,7 +85,7 @@ def routes(workspace: Workspace, desk: Desk, check_count: Callable[[int], None])
     @router.post("/items/{id:path}/answer", responses=one)
     def answer(id: str, body: Answer) -> Response:
         """Where the item belongs. Its file moves there."""
-        workspace.answer({id: body.label}, by=body.by)
+        workspace.answer({id: body.label if body.labels is None else body.labels}, by=body.by)
         return item(id)
 
     @router.post("/items/{id:path}/undo", responses=one)
@@ -99,4 +112,4 @@ def _listed(items: Sequence[Item]) -> Response:
 
 
 def _as_json(item: Item) -> dict[str, Any]:
-    return asdict(item) | {"path": item.path and str(item.path)}
+    return asdict(item) | {"path": item.path and str(item.path), "verdict": as_row(item.verdict)}

@@ -38,7 +38,9 @@ def corrections_in(folder: Path, columns: Columns) -> Corrections:
         if not was_moved and not filed.holds(link):
             edited.append(f"{link.place}/{link.name}")
         elif not own.is_closed and (label is not None or place == REVIEW):
-            label = classes[own.answer].name if own.answer and link.wanted else label
+            label = (
+                classes[own.answer].name if isinstance(own.answer, int) and link.wanted else label
+            )
             filing = digest(link.digest, link.data.get("time"))
             (moved if was_moved else unmoved).append(example(filed.path(link), label, filing))
     for file in sorted(filed.watcher.strays):
@@ -57,7 +59,7 @@ def corrections_in(folder: Path, columns: Columns) -> Corrections:
         f"Nobody has moved a file in {folder}, and what the detector filed teaches it nothing. "
         f"Move wrongly filed ones, and those in {REVIEW}, to the right folders."
     )
-    renamed = {str(old): str(new) for old, new in filed.renamed().items()}
+    renamed = {str(old): str(new) for old, new, _ in filed.renamed()}
     former = {old: renamed.get(str(new), str(new)) for old, new in classes.former_names().items()}
     moved = [replace(each, label=renamed.get(str(each.label), each.label)) for each in moved]
     return Corrections(NOTHING_NEW if moved else nothing_moved, moved, unmoved, former | renamed)

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,12 @@ from noneof.inputs.labels import class_index, label_key
 from noneof.inputs.mail.imap import Address, Folders, connect, explaining, is_mailbox
 from noneof.inputs.sources import Inputs, labelled
 from noneof.inputs.tables.columns import Columns, ReadOptions
+from noneof.inputs.tables.names import plain_name
 from noneof.support.output import check_parent, replacing
 from noneof.workspace.connecting import check_into
 from noneof.workspace.learning.versions import Versions
 from noneof.workspace.ledger import history
+from noneof.workspace.ledger.classes import FIRST_FIELD
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.settings import FILE, WorkspaceSettings
 from noneof.workspace.site import Site
@@ -76,15 +78,15 @@ def first_inputs(
 
 def given_detector(
     detector: Detector | PathLike, opening: dict[str, Any]
-) -> tuple[Backend, list[Played]]:
+) -> tuple[Backend, dict[str, list[Played]]]:
     """With the verdicts on the sample of its cap, if it has one."""
     if not isinstance(detector, Detector):
         detector = Detector.load(detector, **opening)
-    if not detector.classes:
+    if not any(map((backend := Backend(detector)).classes, dict(backend.fields))):
         raise NoneofError(
             "This detector has no classes. Start from --classes, or from --inbox alone."
         )
-    if played := Backend(detector).verdicts_on_its_sample():
+    if played := backend.verdicts_on_its_sample():
         log.warning(
             "The workspace keeps a cap of its own, and starts from the sample of the detector's."
         )
@@ -98,21 +100,19 @@ def create(
     settings: WorkspaceSettings,
     names: Mapping[Label, str] | None,
     data: object,
-    played: list[Played],
+    played: Mapping[str, Sequence[Played]],
 ) -> None:
     """Writes the folder. `names` is None unless it starts without labels."""
-    classes = backend.detector.classes
     if settings.split and names is not None:
         raise NoneofError(
             "--split learns from your own files. Start without it, and set split = true in "
             f"{FILE} once they are being filed."
         )
     Request(split=settings.split).check(backend.kind)
-    if foreign := [
-        n for n in settings.max_error_by_class if label_key(n) not in class_index(classes)
-    ]:
+    settings = _with_caps_of_fields(settings, backend)
+    if backend.fields[0].is_tags and is_mailbox(settings.inbox):
         raise NoneofError(
-            f"There is no class {listed(foreign)} to cap. Choose from {listed(classes)}."
+            "A mail lies in one folder, so a mailbox needs classes. Add --label-column."
         )
     notes: dict[str, Any] = {
         "kind": backend.kind,
@@ -131,7 +131,11 @@ def create(
             with ledger.writing():
                 for key, value in notes.items():
                     ledger.set_note(key, value)
-                ledger.classes.add_field("label", classes, backend.unknown_label)
+                for name, is_tags in backend.fields:
+                    ledger.classes.add_field(
+                        name, backend.classes(name), backend.unknown_label, is_tags
+                    )
+                settings.check_fields(ledger.classes.now())
                 history.keep(ledger, played)
             Versions(folder, ledger, {}).enter(backend, 0, [], None)
         finally:
@@ -140,16 +144,38 @@ def create(
             file.write_text(settings.to_toml(), "utf-8")
 
 
+def _with_caps_of_fields(settings: WorkspaceSettings, backend: Backend) -> WorkspaceSettings:
+    """A cap may be given under the name of a class, or of a field."""
+    fields = [name for name, _ in backend.fields]
+    classes, caps = (
+        [each for name in fields for each in backend.classes(name)],
+        settings.max_error_by_class,
+    )
+    by_class = {
+        name: share for name, share in caps.items() if label_key(name) in class_index(classes)
+    }
+    by_field = {name: share for name, share in caps.items() if name not in by_class}
+    if foreign := [name for name in by_field if plain_name(name) not in map(plain_name, fields)]:
+        choices = listed(fields * (len(fields) > 1) + classes)
+        raise NoneofError(f"There is no class {listed(foreign)} to cap. Choose from {choices}.")
+    return settings.model_copy(
+        update={"max_error_by_class": by_class, "max_error_by_field": by_field}
+    )
+
+
 def begin_with(site: Site, examples: list[Example]) -> None:
     """A start without labels judges its first inputs at once. Any labels that they have are answers."""
     site.pipeline.visit()
     site.learner.expect(examples)
-    by_label, answers = defaultdict[Label | None, list[Example]](list), dict[int, Label]()
+    by_label, answers = (
+        defaultdict[Label | None, list[Example]](list),
+        dict[int, dict[int, list[Label]]](),
+    )
     for example in examples:
         by_label[example.label].append(example)
     for label, own in by_label.items():
         numbers = site.pipeline.add(own, keyed=False)
-        answers |= {} if label is None else dict.fromkeys(numbers, label)
+        answers |= {} if label is None else {number: {FIRST_FIELD: [label]} for number in numbers}
     if answers:
         with site.pipeline.changing():
             site.pipeline.answers.answer(answers, None)

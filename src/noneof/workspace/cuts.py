@@ -13,7 +13,7 @@ from noneof.inputs.example import Example
 from noneof.inputs.loader import Loader
 from noneof.workspace.filing import Filing
 from noneof.workspace.ledger.database import Record
-from noneof.workspace.ledger.standing import Decision
+from noneof.workspace.ledger.items import context_of
 from noneof.workspace.pipeline import Pipeline
 
 Span = tuple[int, int]
@@ -67,7 +67,7 @@ def cut(pipeline: Pipeline, item: Record, first_pages: Sequence[int]) -> list[in
                 )
             for number in gone:
                 ledger.items.change(number, batch=None)
-            ledger.decisions.record([Decision(number, "replace") for number in gone])
+            ledger.decisions.close(gone, "replace")
     return [old[span] for span in spans]
 
 
@@ -82,5 +82,11 @@ def _excerpt(
         pipeline.ledger.items.free_id(f"{item['id']}#{pages}"),
         f"{path.stem} {pages}{path.suffix}",
     )
-    example = Example(key, path=Path(name), content=content, group=item["group_name"])
+    example = Example(
+        key,
+        path=Path(name),
+        content=content,
+        group=item["group_name"],
+        context=tuple(context_of(item).items()),
+    )
     return Arrival(example, key, sha256(content).hexdigest(), str(path), key)

@@ -7,6 +7,7 @@ from typing import Any
 
 from noneof.inputs.example import Example, Label
 from noneof.inputs.formats import IMAGELESS
+from noneof.inputs.labels import NONE_OF_THESE
 from noneof.inputs.loader import Loader
 from noneof.workspace import cuts
 from noneof.workspace.ledger.decisions import iso_time
@@ -43,7 +44,7 @@ class Desk:
         return self._ledger.classes.now().names()
 
     def waiting(self) -> int:
-        return self._ledger.tallies.sum("questions")
+        return self._ledger.tallies.of_items().questions
 
     def next(self, count: int, but: Collection[str], person: str | None = None) -> list[str]:
         """The ids of the items to ask about."""
@@ -104,7 +105,11 @@ class Desk:
         )
         undone, classes = {each.undoes for each in said}, self._ledger.classes.now()
         answers = [
-            {"time": iso_time(each.time), "label": classes[each.label].name, "by": each.name}
+            {
+                "time": iso_time(each.time),
+                "label": classes.name(each.label) or NONE_OF_THESE,
+                "by": each.name,
+            }
             for each in said
             if each.kind == "answer" and each.label and each.number not in undone
         ]

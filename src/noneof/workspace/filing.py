@@ -53,8 +53,11 @@ class Filing:
         return Staged(arrival, link, copy) if link.digest == arrival.digest else None
 
     def judge(self, files: Sequence[Staged], split: bool) -> tuple[list[list[Part]], Version]:
-        version, examples = self._policy.at_work(), [each.example for each in files]
-        return parts_of(examples, version.backend, split, self._policy.files_nothing()), version
+        policy, examples = self._policy, [each.example for each in files]
+        version = policy.at_work()
+        return parts_of(
+            examples, version.backend, split, policy.files_nothing(), not policy.is_fixed
+        ), version
 
     def enter(self, file: Staged, parts: Sequence[Part], version: Version) -> list[int]:
         """The numbers of its items. A file that is taken apart is also kept whole, so none of it is lost."""
@@ -71,8 +74,10 @@ class Filing:
                 if not filed.has_copy_of(item.id, arrival):
                     data = _log_row(arrival, copy, item) | {"whole": whole}
                     data |= {} if whole else {"arrived_as": arrival.name}
-                    key, place = f"item {item.id}", places.of(item)
-                    links.append(replace(copy, key=key, item=item.id, wanted=place, data=data))
+                    key = f"item {item.id}"
+                    links.append(
+                        places.wanted(replace(copy, key=key, item=item.id, data=data), item)
+                    )
                     self._note_pages(number, item, whole or key, file)
             if whole and not filed.has_taken(arrival) and (links or arrival.lingers or not parts):
                 data = _log_row(arrival, file.link) | {"arrived_as": arrival.name}
@@ -89,6 +94,10 @@ class Filing:
             example = replace(example, path=Path(part.name), content=part.content)
         if loader.kind == "text" and not self._policy.is_fixed:
             example = next(loader.files([example]))
+        elif (read := part.judged.example) and not self._policy.is_fixed:
+            example = replace(
+                example, context=read.context, thread=read.thread, covering=read.covering
+            )
         key = arrival.key or self._filed.item_at(arrival)
         key = key and (key if position == 1 else f"{key}#{position}")
         return Entry(example, key, digest(arrival.name, arrival.digest, position))

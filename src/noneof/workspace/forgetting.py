@@ -21,7 +21,6 @@ from noneof.workspace.learning.versions import Versions
 from noneof.workspace.ledger.database import Record
 from noneof.workspace.ledger.items import FORGOTTEN
 from noneof.workspace.ledger.ledger import Ledger
-from noneof.workspace.ledger.standing import Decision
 from noneof.workspace.pipeline import Pipeline
 
 #: This note is set with the forgetting, and stays until no trace is left, whatever happens in between.
@@ -64,7 +63,7 @@ def forget(pipeline: Pipeline, unwanted: Unwanted) -> None:
     ledger, filed = pipeline.ledger, pipeline.filed
     numbers = [item["number"] for item in unwanted.items]
     ledger.items.forget(numbers)
-    ledger.decisions.record([Decision(number, "forget") for number in numbers])
+    ledger.decisions.close(numbers, "forget")
     filed.store.part(_TO_REDACT).put(Link(each.key) for each in _tables(filed) if numbers)
     ledger.set_note(UNFINISHED, True)
 

@@ -34,13 +34,17 @@ class Part:
 
 
 def parts_of(
-    files: Sequence[Example], backend: Backend, split: bool, cached: bool = False
+    files: Sequence[Example],
+    backend: Backend,
+    split: bool,
+    cached: bool = False,
+    with_words: bool = False,
 ) -> list[list[Part]]:
     """The parts of each file: its attachments, its members, or with `split` its documents."""
     by_file = [_members(replace(file, id=""), backend.loader) for file in files]
     members = [replace(m, id=str(n)) for n, m in enumerate(m for own in by_file for m in own)]
     verdicts: list[list[Judged]] = [[] for _ in members]
-    for judged in backend.judge(members, split=split, cached=cached):
+    for judged in backend.judge(members, split=split, cached=cached, with_words=with_words):
         verdicts[int(judged.verdict.id.partition("#")[0])].append(judged)
     pairs = zip(members, verdicts, strict=True)
     return [
@@ -125,7 +129,7 @@ def _parts(
             stem, suffix = (name.stem, name.suffix) if has_suffix else (name.name, member.suffix)
             names = (file_name(f"{stem} p{first}-{last}{suffix}") for first, last in spans)
             return list(map(Part, names, own, cut))
-        own = [replace(own[0], verdict=replace(own[0].verdict, review=True, last_page=None))]
+        own = [replace(own[0], verdict=replace(own[0].verdict.for_review(), last_page=None))]
     return [Part(file_name(name.name), _as_one(own), member.content)]
 
 
@@ -135,5 +139,11 @@ def _as_one(pages: list[Judged]) -> Judged:
     Pages that are judged one by one stay together, and need a person unless they agree.
     """
     read = [each for each in pages if not each.verdict.error] or pages
-    agree = len({(each.verdict.review, each.verdict.label) for each in read}) == 1
-    return read[0] if agree else replace(read[0], verdict=replace(read[0].verdict, review=True))
+    agree = (
+        len({(each.verdict.review, each.verdict.label, str(each.verdict.labels)) for each in read})
+        == 1
+    )
+    words = "\n\n".join(filter(None, (each.words for each in read))) or None
+    return replace(
+        read[0], words=words, verdict=read[0].verdict if agree else read[0].verdict.for_review()
+    )

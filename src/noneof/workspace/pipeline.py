@@ -12,11 +12,9 @@ from pathlib import Path
 
 from noneof.connectors.contract import Arrival, Connector
 from noneof.connectors.folder.filed import FiledFolder
-from noneof.errors import AwayError, LedgerError, NoneofError, listed
+from noneof.errors import AwayError, LedgerError, NoneofError
 from noneof.inputs.example import Example, Label, as_text, text_size
 from noneof.inputs.folders import file_name
-from noneof.inputs.labels import NONE_OF_THESE
-from noneof.inputs.sources import as_label
 from noneof.support.batches import batched
 from noneof.support.cache import file_digest
 from noneof.workspace.answers import Answers
@@ -46,14 +44,14 @@ class Pipeline:
     #: These hear of inputs before they are judged, of renamed folders, of each table that is entered,
     #: and of files having reached their places.
     on_coming: Callable[[list[Example]], None] = lambda inputs: None
-    on_renamed: Callable[[Mapping[Label, Label]], None] = lambda names: None
+    on_renamed: Callable[[Mapping[Label, Label], str | None], None] = lambda names, field: None
     on_table: Callable[[str, list[int]], None] = lambda digest, items: None
     on_taken: Callable[[], None] = lambda: None
     _due: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.records = Records(self.ledger, self.policy, self.home.paths)
-        self.answers = Answers(self.ledger)
+        self.answers = Answers(self.ledger, self.policy)
 
     @property
     def filed(self) -> FiledFolder:
@@ -80,17 +78,14 @@ class Pipeline:
                     numbers += own
         return numbers
 
-    def answer(self, labels: Mapping[str, Label | None], by: str | None) -> None:
-        """The class of each id. None stands for none of the classes."""
+    def answer(self, labels: Mapping[str, object], by: str | None) -> None:
+        """The answer for each id, as `Workspace.answer` takes it."""
         if not isinstance(labels, Mapping):
             raise NoneofError("Give the answers as a dictionary, such as {item.id: 'invoice'}.")
-        given = [NONE_OF_THESE if each is None else as_label(each) for each in labels.values()]
-        if blank := [id for id, label in zip(labels, given, strict=True) if label is None]:
-            raise NoneofError(f"The answer for {listed(blank)} is empty. Give a class, or None.")
+        given = [self.answers.values(own, id) for id, own in labels.items()]
         numbers = [item["number"] for item in self.records.find(labels)]
         with self.changing():
-            named = {n: label for n, label in zip(numbers, given, strict=True) if label is not None}
-            self.answers.answer(named, as_text(by))
+            self.answers.answer(dict(zip(numbers, given, strict=True)), as_text(by))
 
     def undo(self, ids: Iterable[str], by: str | None) -> None:
         numbers = [item["number"] for item in self.records.find(ids)]
@@ -131,12 +126,10 @@ class Pipeline:
                     break
         classes = self.ledger.classes.now()
         # A folder that was emptied into another class's renames nothing, since a merge cannot be undone.
-        if renamed := {
-            old: new
-            for old, new in connector.renamed().items()
-            if not is_active(classes.find(new)) or classes.find(new) == classes.find(old)
-        }:
-            self.on_renamed(renamed)
+        for old, new, name in connector.renamed():
+            own, other = (classes.find(each, classes.field(name)) for each in (old, new))
+            if is_active(own) and (not is_active(other) or own == other):
+                self.on_renamed({old: new}, name)
 
     def catch_up(self) -> None:
         """Exchanges with the filed folder. While that is away, its changes wait, and `status` says so."""

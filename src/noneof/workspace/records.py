@@ -1,22 +1,30 @@
 """Writes inputs and their verdicts into the ledger, and reads items out of it."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from noneof.detector.backend import Judged
 from noneof.errors import NoSuchItemError, listed
-from noneof.inputs.example import Example, Label
+from noneof.inputs.example import Example
 from noneof.inputs.labels import label_key
 from noneof.inputs.sources import names
-from noneof.verdict import Candidate, Item, Verdict, as_row
-from noneof.workspace.ledger.classes import Classes, is_active
+from noneof.verdict import FieldVerdict, Item, Question, Verdict, as_row, from_row
+from noneof.workspace.ledger.classes import (
+    FIRST_FIELD,
+    NO_TAGS,
+    Classes,
+    Labelling,
+    is_active,
+    members,
+)
 from noneof.workspace.ledger.database import Record
 from noneof.workspace.ledger.decisions import iso_time
-from noneof.workspace.ledger.items import Entry, as_example, columns_of
+from noneof.workspace.ledger.items import Entry, as_example, columns_of, context_of
 from noneof.workspace.ledger.ledger import Ledger
-from noneof.workspace.ledger.standing import FILED, Standing
+from noneof.workspace.ledger.standing import FILED, Decision, Standing
 from noneof.workspace.policy.policy import Policy
 from noneof.workspace.policy.questions import position_columns
 
@@ -68,7 +76,9 @@ class Records:
         """
         with self._ledger.writing():
             standings = self._ledger.decisions.standings(judged)
-            still = {n: own for n, own in judged.items() if standings[n][0].can_be_judged_again}
+            still = {
+                n: e for n, e in judged.items() if any(s.can_be_judged_again for s in standings[n])
+            }
             self._decide(still, version, is_backlog=True)
 
     def find(self, ids: Iterable[object]) -> list[Record]:
@@ -86,27 +96,42 @@ class Records:
         paths = self._paths([record["id"] for record in records])
         firsts = {own[0].copy_of for own in standings.values() if own[0].copy_of}
         originals = {item["number"]: item["id"] for item in self._ledger.items.get(firsts)}
+        threads = self._ledger.queries.threads([r["number"] for r in records if r["thread"]])
         for record in records:
             id, own = record["id"], standings[record["number"]]
-            labels = {classes.fields[each.field]: classes.name(each.label) for each in own}
-            came = id, iso_time(record["time"]), record["text"], paths.get(id), own[0].outcome
-            verdict, is_pending = _verdict(record, own[0]), any(each.pending for each in own)
-            label, is_answered = classes.name(own[0].label), own[0].answer is not None
-            choices, suggested = _offered(verdict, own[0], classes)
-            copy_of = originals.get(own[0].copy_of or 0)
-            items.append(
-                Item(
-                    *came,
-                    label,
-                    verdict,
-                    is_pending,
-                    is_answered,
-                    labels,
-                    choices,
-                    suggested,
-                    copy_of,
-                )
+            verdict, names = (
+                _verdict(record, own, classes),
+                [classes.fields[each.field] for each in own],
             )
+            thread = threads.get(record["number"], {})
+            questions = {
+                name: _question(verdict.of(name), each, thread.get(each.field), classes)
+                for name, each in zip(names, own, strict=True)
+                if each.pending
+            }
+            first = questions.get(names[0], Question())
+            item = Item(
+                id=id,
+                time=iso_time(record["time"]),
+                text=record["text"],
+                path=paths.get(id),
+                outcome=own[0].outcome,
+                label=classes.name(own[0].label),
+                verdict=verdict,
+                pending=bool(questions),
+                answered=own[0].answer is not None,
+                labels={
+                    name: classes.name(each.label) for name, each in zip(names, own, strict=True)
+                },
+                choices=first.choices,
+                suggested=first.suggested,
+                copy_of=originals.get(own[0].copy_of or 0),
+                context=context_of(record),
+                undecided=[classes.fields[each.field] for each in own if not each.label],
+                questions=questions,
+                rule=next((each.rule for each in own if each.rule), None),
+            )
+            items.append(item)
         return items
 
     def numbered(self, numbers: Iterable[int]) -> list[Item]:
@@ -121,42 +146,62 @@ class Records:
         return {number: example for number, example in found.items() if example}
 
     def _decide(self, judged: Mapping[int, Judged], version: int, is_backlog: bool) -> None:
+        items, fields = self._ledger.items, self._ledger.classes.now().fields
+        for number, own in judged.items():
+            if own.words:  # The rules go by them.
+                items.change(number, words=own.words)
         verdicts = {number: own.verdict for number, own in judged.items()}
         decisions = self._policy.decide(verdicts, version, is_backlog) if judged else []
+        by_item = defaultdict[int, list[Decision]](list)
         for decision in (each for each in decisions if each.kind == "verdict"):
-            own, is_asked = judged[decision.item], decision.outcome in ("audit", "review")
+            by_item[decision.item].append(decision)
+        for number, made in by_item.items():
+            verdict, asked = verdicts[number], [e for e in made if e.outcome in ("audit", "review")]
+            if len(made) < len(fields):  # A field that is decided keeps the verdict that it had.
+                earlier = from_row(json.loads(items.get([number])[0]["verdict"]) | {"id": ""})
+                each = earlier.fields | {
+                    fields[e.field]: verdict.fields[fields[e.field]] for e in made
+                }
+                verdict = replace(verdict if made[0].field == FIRST_FIELD else earlier, fields=each)
             # The likeliest classes and the position serve only for asking a person.
-            unwanted = ("id",) if is_asked else ("id", "top")
-            kept = {
-                k: v for k, v in as_row(own.verdict).items() if v is not None and k not in unwanted
-            }
-            position = position_columns(
-                own if is_asked and not (decision.follows or self._policy.is_fixed) else None
+            unwanted = ("id", "labels") if asked or verdict.fields else ("id", "top")
+            kept = {k: v for k, v in as_row(verdict).items() if v is not None and k not in unwanted}
+            is_placed = not self._policy.is_fixed and not all(each.follows for each in asked)
+            items.change(
+                number, verdict=kept, **position_columns(judged[number] if is_placed else None)
             )
-            self._ledger.items.change(decision.item, verdict=kept, **position)
         self._ledger.decisions.record(decisions)
 
 
-def _verdict(item: Record, standing: Standing) -> Verdict:
+def _verdict(item: Record, standings: Sequence[Standing], classes: Classes) -> Verdict:
     """The item's latest verdict. Its `review` says whether the workspace left it to a person."""
-    fields = json.loads(item["verdict"]) | {"review": standing.outcome not in FILED}
-    top = tuple(Candidate(**candidate) for candidate in fields.pop("top", ()))
-    return Verdict(item["id"], **fields, top=top)
+    row = json.loads(item["verdict"]) | {
+        "id": item["id"],
+        "review": standings[0].outcome not in FILED,
+    }
+    for each in standings:
+        row.get("fields", {}).get(classes.fields[each.field], {})["review"] = (
+            each.outcome not in FILED
+        )
+    return from_row(row)
 
 
-def _offered(
-    verdict: Verdict, own: Standing, classes: Classes
-) -> tuple[tuple[Label, ...], Label | None]:
-    """The classes to offer a person, and the one to mark. A blind question's go by the alphabet."""
-    if not own.pending:
-        return (), None
+def _question(
+    verdict: FieldVerdict, own: Standing, thread: Labelling | None, classes: Classes
+) -> Question:
+    """What to offer a person. A blind question's choices go by the alphabet."""
     # The verdict has the names of its time.
-    found = [classes.find(each.label, own.field) for each in verdict.top]
-    if (
-        own.answer
-    ):  # At a second look, the first answer must be as easy to give as the verdict's class.
-        found = [classes[own.answer], *found[: _CHOICES - (classes[own.answer] not in found)]]
-    names = list(dict.fromkeys(each.name for each in found if each and is_active(each)))
+    likeliest = [each.number for c in verdict.top if (each := classes.find(c.label, own.field))]
+    # At a second look, the first answer must be as easy to give as the verdict's class.
+    marked = thread or own.closest
+    numbers = dict.fromkeys([*members(own.answer), *members(marked), *likeliest])
+    names = [classes[number].name for number in numbers if is_active(classes[number])]
+    if own.field not in classes.of_tags:
+        names = names[:_CHOICES]
     if own.blind or own.disputed:
-        return tuple(sorted(names, key=label_key)), None
-    return tuple(names), next(iter(names), None)
+        return Question(tuple(sorted(names, key=label_key)))
+    if own.field in classes.of_tags:
+        return Question(
+            tuple(names), [name for name in classes.name(marked or NO_TAGS) if name in names]
+        )
+    return Question(tuple(names), next(iter(names), None))

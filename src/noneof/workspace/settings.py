@@ -1,15 +1,24 @@
 """workspace.toml, which a person may edit, also while the workspace runs."""
 
+import re
+from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import tomli_w
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationError
 
+from noneof.connectors.folder.template import Template
 from noneof.errors import NoneofError, log
+from noneof.inputs.tables.names import plain_name
 from noneof.support.settings import Settings, Share, explain, read_toml
+from noneof.workspace.ledger.classes import Classes
+from noneof.workspace.policy.rules import Rule
 
 FILE = "workspace.toml"
+_RULE_START = re.compile(r"\s*(\[\[\s*rules\s*\]\]|rules\s*=)")
+_RULE_KEYS = f"A rule has {', '.join(Rule.model_fields)}"
 _HEADING = """\
 # Changes take effect at once. A relative path starts from this folder.
 # With keep_days = 90, texts are erased after so many days.
@@ -29,7 +38,10 @@ class WorkspaceSettings(Settings):
     keep_days: NonNegativeFloat | None = None
     keep_versions: PositiveInt = 5
     seed: NonNegativeInt = 0
+    template: str | None = None
     max_error_by_class: dict[str, Share] = Field(default_factory=dict)
+    max_error_by_field: dict[str, Share] = Field(default_factory=dict)
+    rules: list[Rule] = Field(default_factory=list)
 
     @classmethod
     def checked(cls, values: dict[str, Any], where: str = "") -> Self:
@@ -38,12 +50,28 @@ class WorkspaceSettings(Settings):
         except ValidationError as error:
             raise NoneofError(explain(error, where)) from None
 
+    def of_field(self, name: str) -> Self:
+        """With that field's cap as `max_error`."""
+        caps = {plain_name(field): share for field, share in self.max_error_by_field.items()}
+        return self.model_copy(update={"max_error": caps.get(plain_name(name), self.max_error)})
+
+    def check_fields(self, classes: Classes) -> None:
+        """Refuses a field that the workspace lacks, in any setting but the rules."""
+        for name in self.max_error_by_field:
+            classes.field(name)
+        if self.template is not None:
+            Template.of(
+                self.template, {name: n in classes.of_tags for n, name in classes.fields.items()}
+            )
+
     def places(self) -> list[str]:
         """Where it reads or writes, as that is written here."""
         return [self.into, *filter(None, [self.inbox])]
 
     def to_toml(self) -> str:
-        return _HEADING + tomli_w.dumps(self.model_dump(exclude_none=True))
+        # An empty table would take in the lines that someone adds at the end.
+        values = {k: v for k, v in self.model_dump(exclude_none=True).items() if v not in ([], {})}
+        return _HEADING + tomli_w.dumps(values)
 
 
 class SettingsFile:
@@ -52,8 +80,8 @@ class SettingsFile:
     An edit that cannot be used leaves the earlier settings in force.
     """
 
-    def __init__(self, workspace: Path) -> None:
-        self.path = workspace / FILE
+    def __init__(self, workspace: Path, classes: Callable[[], Classes]) -> None:
+        self.path, self._classes = workspace / FILE, classes
         self.fault: str | None = None
         self._seen, self._settings = self._content(), self._read()
 
@@ -79,4 +107,44 @@ class SettingsFile:
             raise NoneofError(
                 f"{self.path} has no `max_error`. Add a line such as max_error = 0.05."
             )
-        return WorkspaceSettings.checked(values, f" in {self.path}")
+        if isinstance(rules := values.get("rules"), list):
+            values["rules"] = list(map(self._rule, rules, count()))
+        settings = WorkspaceSettings.checked(values, f" in {self.path}")
+        try:
+            settings.check_fields(self._classes())
+        except NoneofError as error:
+            raise NoneofError(f"{self.path}: {error}") from None
+        return settings
+
+    def _rule(self, values: object, position: int) -> Rule:
+        try:
+            return checked_rule(values, self._classes())
+        except NoneofError as error:
+            raise NoneofError(
+                f"The rule on line {self.line_of(position)} of {self.path}: {error}"
+            ) from None
+
+    def line_of(self, position: int) -> int:
+        """The line on which the rule in this position starts."""
+        lines = (self._content() or b"").decode("utf-8-sig", "replace").split("\n")
+        starts = [number for number, line in enumerate(lines, 1) if _RULE_START.match(line)]
+        return starts[min(position, len(starts) - 1)] if starts else 1
+
+
+def checked_rule(values: object, classes: Classes) -> Rule:
+    try:
+        rule = Rule.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        is_about_all = fault["type"] == "value_error" and not fault["loc"]
+        why = (
+            f"{fault['msg'].removeprefix('Value error, ')}." if is_about_all else explain(error, "")
+        )
+        raise NoneofError(why.replace("`noneof config` lists the settings", _RULE_KEYS)) from None
+    for name, value in rule.values.items():
+        if isinstance(value, list) and classes.field(name) not in classes.of_tags:
+            raise NoneofError(
+                f"{classes.fields[classes.field(name)]!r} takes one class. Give no list."
+            )
+        classes.field(name)
+    return rule

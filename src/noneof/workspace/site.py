@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from noneof.workspace.connecting import filed_folder, inbox_at
 from noneof.workspace.learning import start
 from noneof.workspace.learning.learner import Learner
 from noneof.workspace.learning.versions import Versions
+from noneof.workspace.ledger.classes import FIRST_FIELD
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.location import Location
 from noneof.workspace.pipeline import Pipeline
@@ -26,6 +28,7 @@ from noneof.workspace.policy.questions import Questions
 from noneof.workspace.settings import SettingsFile, WorkspaceSettings
 
 _KEY = "key"
+_FOR_TAGS = "tagged/{name}"
 
 
 class Site:
@@ -39,7 +42,8 @@ class Site:
             )
         self.folder = folder = folder.absolute()
         _keep_private(folder)
-        self.ledger, self.settings = Ledger.at(folder / LEDGER), SettingsFile(folder)
+        self.ledger = Ledger.at(folder / LEDGER)
+        self.settings = SettingsFile(folder, self.ledger.classes.now)
         self.versions = Versions(folder, self.ledger, opening)
         self.policy = LivePolicy(self.ledger, self.settings, self.versions.at_work)
         self.location = Location(folder, self.ledger, self.settings.current().places())
@@ -120,13 +124,29 @@ class Site:
         pipeline.on_taken = partial(forgetting.redact_tables, pipeline, self.versions)
         return pipeline
 
-    def _rename(self, names: Mapping[Label, Label]) -> None:
-        self.edit(edits.EditRequest(rename=names))
+    def _rename(self, names: Mapping[Label, Label], field: str | None) -> None:
+        self.edit(
+            edits.EditRequest(names, field=field or self.ledger.classes.now().fields[FIRST_FIELD])
+        )
 
     def _naming(self) -> Naming:
         classes, note = self.ledger.classes.now(), self.ledger.note
-        retired = [each.name for each in classes.retired()]
-        return Naming(classes.names(), (), retired, bool(note("nested")), note("unknown_label"))
+        common = bool(note("nested")), note("unknown_label")
+        template = self.settings.current().template or (
+            _FOR_TAGS if FIRST_FIELD in classes.of_tags else None
+        )
+        fields = {
+            name: Naming(
+                classes.names(n),
+                (),
+                [c.name for c in classes.retired(n)],
+                *common,
+                is_tags=n in classes.of_tags,
+            )
+            for n, name in classes.fields.items()
+            if template or n == FIRST_FIELD
+        }
+        return replace(fields[classes.fields[FIRST_FIELD]], template=template, fields=fields)
 
 
 def _keep_private(folder: Path) -> None:

@@ -4,12 +4,14 @@ from typing import Any
 
 from noneof.errors import NoneofError, without_notices
 from noneof.inputs.labels import NONE_OF_THESE
+from noneof.support.binomial import exact_interval
 from noneof.workspace.learning import start
 from noneof.workspace.ledger.classes import Classes
 from noneof.workspace.ledger.decisions import iso_time
 from noneof.workspace.ledger.tallies import NO_CLASS, Tally
 from noneof.workspace.policy import controller
 from noneof.workspace.policy.forecast import OTHER_CAPS, forecast
+from noneof.workspace.policy.rules import Rule
 from noneof.workspace.site import Site
 from noneof.workspace.warnings import cap_state, warnings
 
@@ -18,21 +20,41 @@ _WEEKS = 12
 _LATEST = 2000
 _STRANGE_TEXTS = 300
 _STRANGE_FILES = 60
-_COUNTS = "items filed copies untouched pending answered unreadable audits open_audits second_looks corrected"
+_OF_ITEMS = "items copies untouched pending answered unreadable second_looks"
 # With more open audits for each answered one, those that were answered may have been picked.
 _OPEN = 3
 Status = dict[str, Any]
 
 
 def status(site: Site) -> Status:
-    ledger, cap = site.ledger, site.policy.cap()
-    total = Tally.total((by_class := ledger.tallies.by_class()).values())
-    shown = dict.fromkeys((each.number for each in cap.classes.active()), Tally()) | by_class
-    shares = sorted({*OTHER_CAPS, cap.settings.max_error})
+    """The counts are of whole items, and the cap's figures are the first field's. `fields` has each one's."""
+    ledger = site.ledger
+    fields = {name: _of_field(site, number) for number, name in ledger.classes.now().fields.items()}
+    return {
+        **next(iter(fields.values())),
+        **_of_items(ledger.tallies.of_items()),
+        "version": ledger.versions.at_work()["number"],
+        "versions": [
+            {"version": each["number"], "time": iso_time(each["time"]), "refused": each["refusal"]}
+            for each in ledger.versions.kept()
+        ],
+        "start": start.progress(ledger, site.versions, site.policy.cap().lacking()),
+        "new": [{"items": group.pop("rows")} | group for group in _new_groups(site)],
+        "rules": [_of_rule(site, rule) for rule in site.settings.current().rules],
+        "warnings": warnings(site),
+    } | ({"fields": fields} if len(fields) > 1 or ledger.classes.now().of_tags else {})
+
+
+def _of_field(site: Site, field: int) -> Status:
+    ledger, cap = site.ledger, site.policy.cap(field)
+    total = Tally.total((by_class := ledger.tallies.by_class(field)).values())
+    shown = dict.fromkeys((each.number for each in cap.classes.active(field)), Tally()) | by_class
+    shares, is_tags = sorted({*OTHER_CAPS, cap.settings.max_error}), field in cap.classes.of_tags
     return {
         **_figures(total),
         "misfiled": misfiled(total, cap.reporting == "moves"),
-        "forecast": forecast(ledger, cap.settings),
+        **({"tags": total.filed, "missed": missed(total)} if is_tags else {}),
+        "forecast": forecast(ledger, cap.settings, field),
         "max_error": cap.settings.max_error,
         "cap": cap_state(total, cap),
         "would_file": cap.filed_share,
@@ -41,40 +63,50 @@ def status(site: Site) -> Status:
             for share in shares
             if not cap.lacking(share)
         ],
-        "version": ledger.versions.at_work()["number"],
-        "versions": [
-            {"version": each["number"], "time": iso_time(each["time"]), "refused": each["refusal"]}
-            for each in ledger.versions.kept()
-        ],
         "weeks": [
-            _week(week, ledger.tallies.by_class(week=week), cap.classes)
+            _week(week, ledger.tallies.by_class(field, week), cap.classes)
             for week in ledger.tallies.latest_weeks(_WEEKS)
         ],
         "classes": [
-            {"class": cap.classes[number].name, "stopped": number in cap.stops}
-            | {"max_error": cap.own_caps.get(number, cap.settings.max_error)}
-            | _figures(tally)
+            {
+                "stopped": number in cap.stops,
+                "max_error": cap.own_caps.get(number, cap.settings.max_error),
+            }
+            | _of_class(number, tally, cap.classes)
             for number, tally in _largest_first(shown)
         ],
-        "start": start.progress(ledger, site.versions, cap.lacking()),
-        "new": [{"items": group.pop("rows")} | group for group in _new_groups(site)],
-        "warnings": warnings(site, cap, by_class),
     }
+
+
+def _of_rule(site: Site, rule: Rule) -> Status:
+    """A rule that labels several fields is counted in each, and its errors in all together."""
+    tallies = site.ledger.tallies
+    own = [
+        tallies.by_rule(field).get(rule.title, Tally())
+        for field in site.ledger.classes.now().fields
+    ]
+    total, most = Tally.total(own), max(own, key=lambda tally: tally.items)
+    counts = {
+        "items": most.items,
+        "filed": most.placed,
+        "pending": most.pending,
+        "audits": total.audits,
+    }
+    errors = {"errors": total.errors + total.corrected, "misfiled": misfiled(total)}
+    return {"rule": rule.title, "hold": rule.hold} | counts | errors
 
 
 def vital_signs(site: Site) -> dict[str, float]:
     """The few figures to alert on. They come without the search for what is new, which takes time."""
-    cap, total = (
-        site.policy.cap(),
-        Tally.total((by_class := site.ledger.tallies.by_class()).values()),
-    )
+    cap, items = site.policy.cap(), site.ledger.tallies.of_items()
+    total = Tally.total(site.ledger.tallies.by_class().values())
     return {
-        "items": total.items,
-        "pending": total.pending,
+        "items": items.items,
+        "pending": items.pending,
         "open_audits": total.open_audits,
         "misfiled": misfiled(total, cap.reporting == "moves")["estimate"] or 0.0,
         "max_error": cap.settings.max_error,
-        "warnings": len(warnings(site, cap, by_class)),
+        "warnings": len(warnings(site)),
     }
 
 
@@ -89,20 +121,45 @@ def misfiled(tally: Tally, only_moves: bool = False) -> dict[str, float | None]:
     return {"estimate": estimate if is_known else None, "low": low, "high": high}
 
 
+def missed(tally: Tally) -> dict[str, float | None]:
+    """Of the tags that the filed items should have, the share that they did not get."""
+    if not tally.true_tags:
+        return {"estimate": None, "low": 0.0, "high": 1.0}
+    share = min(max(tally.missed_weight / tally.true_weight, 0), 1)
+    low, high = exact_interval(round(share * tally.true_tags), tally.true_tags)
+    return {"estimate": share, "low": min(low, share), "high": max(high, share)}
+
+
+def _of_items(tally: Tally) -> Status:
+    return {name: getattr(tally, name) for name in _OF_ITEMS.split()} | {"filed": tally.placed}
+
+
 def _figures(tally: Tally) -> Status:
-    counts = {name: getattr(tally, name) for name in _COUNTS.split()}
-    return counts | {"filed": tally.filed + tally.copies, "misfiled": misfiled(tally)}
+    audits = {name: getattr(tally, name) for name in ("audits", "open_audits", "corrected")}
+    return _of_items(tally) | audits | {"misfiled": misfiled(tally)}
+
+
+def _of_class(number: int, tally: Tally, classes: Classes) -> Status:
+    found = {"class": classes[number].name} | _figures(tally)
+    if classes[number].field not in classes.of_tags:
+        return found | {"filed": tally.filed + tally.copies}
+    items = tally.named + tally.filed - tally.audits - tally.corrected - tally.confirmed
+    return found | {
+        "items": items,
+        "filed": tally.filed,
+        "answered": tally.named,
+        "missed": missed(tally),
+    }
 
 
 def _week(week: str, by_class: dict[int, Tally], classes: Classes) -> Status:
-    own = [{"class": classes[n].name} | _figures(tally) for n, tally in _largest_first(by_class)]
+    own = [_of_class(number, tally, classes) for number, tally in _largest_first(by_class)]
     return {"week": week} | _figures(Tally.total(by_class.values())) | {"classes": own}
 
 
 def _largest_first(by_class: dict[int, Tally]) -> list[tuple[int, Tally]]:
-    return sorted(
-        ((n, t) for n, t in by_class.items() if n != NO_CLASS), key=lambda pair: -pair[1].items
-    )
+    own = ((number, tally) for number, tally in by_class.items() if number != NO_CLASS)
+    return sorted(own, key=lambda pair: -(pair[1].items or pair[1].named + pair[1].filed))
 
 
 def _new_groups(site: Site) -> list[Status]:

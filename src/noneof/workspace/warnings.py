@@ -32,17 +32,47 @@ def _is_behind(total: Tally, cap: Cap) -> bool:
     return total.open_audits > most
 
 
-def warnings(site: Site, cap: Cap, by_class: dict[int, Tally]) -> list[str]:
+def warnings(site: Site) -> list[str]:
+    fields = site.ledger.classes.now().fields
     return [
-        *_about_the_cap(by_class, cap),
-        *_about_the_start(site, cap),
-        *_about_people(cap),
-        *_about_classes(cap),
+        *(
+            f"{name}: {warning}" if len(fields) > 1 else warning
+            for number, name in fields.items()
+            for warning in _about_a_field(site, site.policy.cap(number))
+        ),
+        *_about_settings(site),
         *_about_learning(site.ledger),
         *_about_connectors(site),
-        *_about_texts(site.ledger, cap),
+        *_about_texts(site.ledger, site.settings.current().keep_days),
         *filter(None, [site.settings.fault]),
     ]
+
+
+def _about_a_field(site: Site, cap: Cap) -> Iterator[str]:
+    yield from _about_the_cap(site.ledger.tallies.by_class(cap.field), cap)
+    yield from _about_the_start(site, cap)
+    yield from _about_people(cap)
+    yield from _about_classes(cap)
+    in_force = {rule.title for rule in cap.settings.rules}
+    for title, tally in site.ledger.tallies.by_rule(cap.field).items():
+        if title in in_force and controller.is_exceeded(tally):
+            yield f"The rule {title!r} misfiles more than the cap allows. Narrow it, or remove it."
+
+
+def _about_settings(site: Site) -> Iterator[str]:
+    settings, classes = site.settings.current(), site.ledger.classes.now()
+    if foreign := [
+        n
+        for n in settings.max_error_by_class
+        if not any(classes.find(n, f) for f in classes.fields)
+    ]:
+        yield f"workspace.toml caps {listed(foreign)}, but there is no such class. Check the name."
+    for position, rule in enumerate(settings.rules):
+        if doubt := site.policy.doubt_about(rule):
+            yield (
+                f"The rule on line {site.settings.line_of(position)} of workspace.toml holds its items for "
+                f"a person, since {doubt}. Correct its label, or start that class with an answer."
+            )
 
 
 def _about_the_cap(by_class: dict[int, Tally], cap: Cap) -> Iterator[str]:
@@ -65,8 +95,6 @@ def _about_the_cap(by_class: dict[int, Tally], cap: Cap) -> Iterator[str]:
     exceeded = (n for n in cap.own_caps if controller.is_exceeded(by_class.get(n, Tally())))
     if names := list(map(cap.classes.name, exceeded)):
         yield f"The cap of {listed(names)} is exceeded. Less is filed there until that is made up for."
-    if foreign := [n for n in cap.settings.max_error_by_class if not cap.classes.find(n)]:
-        yield f"workspace.toml caps {listed(foreign)}, but there is no such class. Check the name."
 
 
 def _about_the_start(site: Site, cap: Cap) -> Iterator[str]:
@@ -121,16 +149,15 @@ def _about_learning(ledger: Ledger) -> Iterator[str]:
 def _about_connectors(site: Site) -> Iterator[str]:
     connectors = site.pipeline.home, *site.pipeline.others
     yield from dict.fromkeys(filter(None, (each.store.note("fault") for each in connectors)))
-    for old, new in (pair for each in connectors for pair in each.renamed().items()):
+    for old, new, _ in (renaming for each in connectors for renaming in each.renamed()):
         yield (
             f"The folder of {old!r} was emptied into that of {new!r}, and its files now go there. To "
             f'merge the two, run `noneof update` with --rename "{old}={new}".'
         )
 
 
-def _about_texts(ledger: Ledger, cap: Cap) -> Iterator[str]:
+def _about_texts(ledger: Ledger, days: float | None) -> Iterator[str]:
     if ledger.note(forgetting.UNFINISHED):
         yield "Forgotten texts stay in the ledger's log while another program reads it. Close that."
-    days = cap.settings.keep_days
     if days is not None and ledger.items.keeps_any_before(forgetting.oldest_kept(days)):
         yield f"Some items have waited over {days:g} days. Their texts are kept until they are answered."

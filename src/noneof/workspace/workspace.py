@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any, Self, Unpack, get_args
 
 from noneof.detector.backend import Backend
-from noneof.detector.detector import Detector, PathLike
+from noneof.detector.detector import Contexts, Detector, PathLike
 from noneof.errors import NoneofError, listed, require_full_build
 from noneof.inputs.class_list import ClassList, read_classes
 from noneof.inputs.example import Example, Label
+from noneof.inputs.fields import fields_in, is_labelled
 from noneof.inputs.folders import LEDGER
 from noneof.inputs.labels import means_unknown
 from noneof.inputs.mail.imap import is_mailbox
-from noneof.inputs.sources import Inputs, names, unlabelled, with_field
+from noneof.inputs.sources import Inputs, names, unlabelled, with_context, with_field
 from noneof.inputs.tables.columns import ReadOptions
 from noneof.support.output import check_output
 from noneof.verdict import Change, Item, Outcome
@@ -68,6 +69,7 @@ class Workspace:
         audit: float = 0.1,
         move: bool = False,
         split: bool = False,
+        template: str | None = None,
         seed: int = 0,
         unknown_label: str | None = None,
         nested: bool | None = None,
@@ -96,12 +98,14 @@ class Workspace:
             The folder or the mailbox that `run` watches, and the folder for filed files, which is
             otherwise "filed" in the workspace.
         max_error : float or dict, default 0.05
-            The largest share of what is filed that may be wrong. A dictionary caps single classes,
-            and under None all.
+            The largest share of what is filed that may be wrong. A dictionary caps single fields
+            or classes, and under None all.
         audit : float, default 0.1
             The share of filed items that a person checks.
         move, split : bool, default False
             As for `Detector.sort`.
+        template : str, optional
+            Makes each file's path from its fields, such as "{type}/{correspondent}/{date} {name}".
         seed : int, default 0
             Draws the audits.
         date_column : str, optional
@@ -121,7 +125,7 @@ class Workspace:
         """
         require_full_build("A workspace")
         opening: dict[str, Any] = {"device": device, "cache": cache, "password": password}
-        plain = {"audit": audit, "move": move, "split": split, "seed": seed}
+        plain = {"audit": audit, "move": move, "split": split, "template": template, "seed": seed}
         if detector is not None and any(
             each is not None for each in (data, classes, unknown_label)
         ):
@@ -136,12 +140,16 @@ class Workspace:
         unfitted = Detector(seed=seed, unknown_label=unknown_label, nested=nested, **opening)
         if detector is not None:
             first, played = creation.given_detector(detector, opening)
-        elif named is None and any(each.label is not None for each in examples):
+        elif named is None and any(map(is_labelled, examples)):
             first = Backend(unfitted.fit(examples))
             played = history.play_through(first, examples, seed)
         else:
+            if len(fields := fields_in(examples)) > 1 or fields[0].is_tags:
+                raise NoneofError(
+                    "--classes starts one field of classes. For more, give --data alone."
+                )
             named = {n: w for n, w in (named or {}).items() if not means_unknown(n, unknown_label)}
-            first, played = Backend.without_labels(unfitted, named, []), []
+            first, played = Backend.without_labels(unfitted, named, []), {}
         creation.create(Path(path), first, settings, named, data, played)
         site = (workspace := cls(path, **opening))._site
         site.key()
@@ -158,6 +166,7 @@ class Workspace:
         *,
         ids: Iterable[Any] | None = None,
         groups: Iterable[Any] | None = None,
+        context: Contexts | None = None,
         **reading: Unpack[ReadOptions],
     ) -> list[Item]:
         """Judge inputs, and file each or put it before a person. Files are copied.
@@ -171,6 +180,8 @@ class Workspace:
             the input is another: that gets an item of its own, such as "T-1041#2".
         groups : list, optional
             For each input a value, such as its sender, by which it can be forgotten.
+        context : list of dict, optional
+            What is known of each input besides its text, for the detector and for the rules.
 
         Returns
         -------
@@ -186,6 +197,7 @@ class Workspace:
         examples: Iterable[Example] = unlabelled(
             [inputs], site.policy.at_work().backend.columns(reading)
         )
+        examples = with_context(examples, context)
         if groups is not None:
             examples = with_field(list(examples), "group", [each or None for each in names(groups)])
         if ids is not None:
@@ -285,7 +297,9 @@ class Workspace:
             )
         ledger, records = self._site.ledger, self._site.pipeline.records
         end = records.find([before])[0]["number"] if before else ledger.items.last() + 1
-        number = None if label is None else getattr(ledger.classes.now().find(label), "number", 0)
+        classes = ledger.classes.now()
+        named = (classes.find(label, field) for field in classes.fields)
+        number = None if label is None else [each.number for each in named if each]
         found = ledger.items.latest(
             _count(count), end, search=search, label=number, outcome=outcome, pending=pending
         )
@@ -325,13 +339,14 @@ class Workspace:
         """
         listing.write_items(self._site.pipeline, Path(out), self._own_files())
 
-    def answer(self, labels: Mapping[str, Label | None], *, by: str | None = None) -> None:
+    def answer(self, labels: Mapping[str, Any], *, by: str | None = None) -> None:
         """Say where items belong. Their files move there, and a later answer overrules this one.
 
         Parameters
         ----------
         labels : dict
             The class of each id, or None for none of the classes. A new name starts a class.
+            With several fields give a dictionary of those that you answer, and for tags a list.
         by : str, optional
             Who answers, for the ledger.
 
@@ -402,6 +417,7 @@ class Workspace:
         *,
         rename: Mapping[Label, Label] | None = None,
         retire: Iterable[Label] = (),
+        field: str | None = None,
         forget: Iterable[Any] = (),
         forget_group: Iterable[Any] = (),
     ) -> None:
@@ -409,7 +425,7 @@ class Workspace:
 
         Parameters
         ----------
-        rename, retire, forget, forget_group
+        rename, retire, field, forget, forget_group
             As for `Detector.update`. Files follow a renamed class, and are never deleted. An id is an
             item's if one has it, and "row:17" is always a training row's.
 
@@ -419,7 +435,9 @@ class Workspace:
         """
         self._site.pipeline.catch_up()
         self._site.edit(
-            edits.EditRequest(rename or {}, names(retire), names(forget), names(forget_group))
+            edits.EditRequest(
+                rename or {}, names(retire), names(forget), names(forget_group), field
+            )
         )
 
     def use_version(self, version: int) -> None:

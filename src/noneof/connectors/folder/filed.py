@@ -14,13 +14,13 @@ from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
 
-from noneof.connectors.contract import Arrival, Connector, Link, Recorder, Store
+from noneof.connectors.contract import Arrival, Connector, Link, Recorder, Renaming, Store
 from noneof.connectors.folder.claim import Claim
 from noneof.connectors.folder.log import FIELDS, add_rows
+from noneof.connectors.folder.template import TemplatePlaces
 from noneof.connectors.folder.watcher import Watcher, is_staged
 from noneof.connectors.places import NO_CLASSES, Move, Naming, Places
 from noneof.errors import AwayError, log
-from noneof.inputs.example import Label
 from noneof.inputs.folders import LOG, RECORDS
 from noneof.support.cache import file_digest
 from noneof.support.output import numbered_names, sync
@@ -48,7 +48,8 @@ class FiledFolder(Connector):
         self.on_opened: Callable[[], None] = lambda: None
 
     def places(self) -> Places:
-        return Places(self.naming(), self.store)
+        naming = self.naming()
+        return (TemplatePlaces if naming.template else Places)(naming, self.store)
 
     def path(self, link: Link) -> Path:
         return self.folder / str(link.place) / str(link.name)
@@ -159,9 +160,9 @@ class FiledFolder(Connector):
 
     def apply(self, changes: Sequence[Change]) -> None:
         places = self.places()
-        wanted = {change.id: places.of(change) for change in changes}
-        links = self.store.find("item", *wanted) if wanted else []
-        self.store.put(replace(link, wanted=wanted[str(link.item)]) for link in links)
+        latest = {change.id: change for change in changes}
+        links = self.store.find("item", *latest) if latest else []
+        self.store.put(places.wanted(link, latest[str(link.item)]) for link in links)
         due = sorted(
             (e for e in self.store.find("wanted") if e.present),
             key=lambda e: e.data.get("order", 0),
@@ -185,7 +186,7 @@ class FiledFolder(Connector):
         if rows and add_rows(self.folder / LOG, (each.data for each in rows)):
             self._unlogged.drop(each.key for each in rows)
 
-    def renamed(self) -> dict[Label, Label]:
+    def renamed(self) -> list[Renaming]:
         return self.places().renamed()
 
     @contextmanager
@@ -212,22 +213,27 @@ class FiledFolder(Connector):
     def _moved(self, link: Link, places: Places) -> Link | None:
         """None if it cannot be moved now. It keeps any folder inside its class's."""
         source, top = self.path(link), "" if is_staged(link) else places.top(str(link.place))
-        if top == link.wanted:
+        name = link.data.get("wanted_name") or source.name
+        if top == link.wanted and name in (source.name, link.data.get("named_for")):
             return replace(link, wanted=None)
         place = f"{link.wanted}{str(link.place).removeprefix(top) if top else ''}"
         try:
             source.stat()
             (self.folder / place).mkdir(parents=True, exist_ok=True)
-            names = numbered_names(self.folder / place / source.name)
+            names = numbered_names(self.folder / place / name)
             target = next(each for each in names if self._is_put(link, each))
             sync(target.parent)
-            if source.exists() and not source.parent.samefile(target.parent):
+            if source.exists() and not (
+                source.parent.samefile(target.parent)
+                and source.name.casefold() == target.name.casefold()
+            ):
                 source.unlink()
         except OSError as error:
             if source.exists():  # If not, someone has moved it, which the next look will show.
                 log.warning(f"{source} cannot be moved yet ({error.strerror}).")
             return None
-        return replace(link, place=place, name=target.name, wanted=None)
+        named = {"named": target.name, "named_for": name} if link.data.get("wanted_name") else {}
+        return replace(link, place=place, name=target.name, wanted=None, data=link.data | named)
 
     def _is_put(self, link: Link, target: Path) -> bool:
         """Gives the file this name too, unless that is taken. A killed run may have got so far."""

@@ -62,7 +62,9 @@ class Watcher:
                 continue
             self._listings[name] = own
             waiting += own.subfolders
-        for name in set(before or self._store.places()) - self._listings.keys():
+        # A folder may have been made, filled and renamed since the last look.
+        noted = self._store.places() if self._listings != before or not before else ()
+        for name in {*before, *noted} - self._listings.keys():
             self._compare(name, set())
 
     def _list(self, name: str) -> list[str]:

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from noneof.connectors.contract import Arrival, Connector, Link, Recorder, Store
+from noneof.connectors.contract import Arrival, Connector, Link, Recorder, Renaming, Store
 from noneof.connectors.imap.layout import Layout
 from noneof.connectors.imap.server import NAMELESS, Connection, key_of
 from noneof.connectors.places import ORIGINALS, UNREADABLE, Move, Naming, Places
 from noneof.errors import AwayError, log
-from noneof.inputs.example import Example, Label
+from noneof.inputs.example import Example
 from noneof.inputs.folders import REVIEW
 from noneof.inputs.mail.imap import Address, Folders, explaining, fetch, read_mailbox, search
 from noneof.support.cache import digest
@@ -135,7 +135,7 @@ class Mailbox(Connector):
         if due:
             self._server.leave(self._layout.folders.inbox)
 
-    def renamed(self) -> dict[Label, Label]:
+    def renamed(self) -> list[Renaming]:
         return self._places().renamed()
 
     def _places(self) -> Places:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -49,27 +50,53 @@ class Dataset:
         examples = [self.examples[row] for row in rows.tolist()]
         return replace(self, examples=examples, classes=self.classes[rows])
 
-    def encode(self, extractor: Extractor, *, excerpts: bool) -> Rows:
-        features = self.features(extractor)
+    def encode(self, extractor: Extractor, *, excerpts: bool, known: Sequence[Rows] = ()) -> Rows:
+        features = self.features(extractor, known)
         imageless = extractor.imageless(features)
         return Rows.of(self.examples, features, self.classes, imageless, excerpts=excerpts)
 
-    def features(self, extractor: Extractor) -> Features:
-        """Copies of a row are encoded once."""
-        contents = [example.content_key() for example in self.examples]
-        distinct = dict(zip(contents, self.examples, strict=True))
-        position = {content: number for number, content in enumerate(distinct)}
-        features = extractor.extract(list(distinct.values()))
-        if len(features.readable) < len(features):
+    def features(self, extractor: Extractor, known: Sequence[Rows] = ()) -> Features:
+        """Copies of a row are encoded once, and one that is `known` from another field not at all."""
+        held = _positions(known)
+        found = [held.get(int(e.fingerprint(), 16)) if held else None for e in self.examples]
+        keys = [at or e.content_key() for at, e in zip(found, self.examples, strict=True)]
+        fresh = {key: e for key, e in zip(keys, self.examples, strict=True) if isinstance(key, str)}
+        parts, order = (
+            [extractor.extract(list(fresh.values()))] if fresh else [],
+            list[object](fresh),
+        )
+        if parts and len(parts[0].readable) < len(parts[0]):
             raise NoneofError("A file changed or failed while it was being read. Run this again.")
-        if len(distinct) < len(contents):
-            features = features.take([position[content] for content in contents])
-        return features
+        for number, table in enumerate(known):
+            rows = sorted({at[1] for at in found if at and at[0] == number})
+            parts.append(table.features.take(rows))
+            order += [(number, row) for row in rows]
+        features = parts[0] if len(parts) == 1 else Features.join(parts)
+        if order != keys:
+            position = {key: number for number, key in enumerate(order)}
+            features = features.take([position[key] for key in keys])
+        return features.with_context([example.context for example in self.examples])
 
 
-def read(examples: Iterable[Example], loader: Loader, what: str) -> list[Example]:
-    """The readable examples. The rest are counted in a notice."""
-    return readable(loader.verified(list(loader.prepare(examples))), what)
+def read(
+    examples: Iterable[Example], loader: Loader, what: str, known: Sequence[Rows] = ()
+) -> list[Example]:
+    """The readable examples. The rest are counted in a notice. A file that is `known` is not opened."""
+    prepared, held = list(loader.prepare(examples)), _positions(known)
+    is_new = [not held or bool(e.error) or int(e.fingerprint(), 16) not in held for e in prepared]
+    verified = iter(loader.verified(list(compress(prepared, is_new))))
+    return readable(
+        [next(verified) if new else e for e, new in zip(prepared, is_new, strict=True)], what
+    )
+
+
+def _positions(tables: Sequence[Rows]) -> dict[int, tuple[int, int]]:
+    """The table and the row of each content."""
+    return {
+        content: (number, row)
+        for number, table in enumerate(tables)
+        for row, content in enumerate(table.hashes.content.tolist())
+    }
 
 
 def to_fit(

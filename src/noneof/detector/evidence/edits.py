@@ -7,7 +7,9 @@ import numpy as np
 
 from noneof.detector.evidence.copies import repeats
 from noneof.detector.evidence.evidence import Evidence, Sample
+from noneof.detector.evidence.origins import Origins
 from noneof.detector.evidence.rows import NO_CLASS, OTHER, Rows
+from noneof.detector.evidence.tags import TaggedRows
 from noneof.errors import NoneofError, listed, log
 from noneof.inputs.example import Example, Label, as_text
 from noneof.inputs.labels import class_index, label_key, means_unknown
@@ -101,18 +103,18 @@ def under_present_names(
     return kept
 
 
-def contents_named(evidence: Evidence, ids: Sequence[str], groups: Sequence[str]) -> set[int]:
-    by_id = {name: evidence.origins.contents(name, "id", "source") for name in ids}
-    by_group = {name: evidence.origins.contents(name, "group") for name in groups}
+def contents_named(origins: Origins, ids: Sequence[str], groups: Sequence[str]) -> set[int]:
+    by_id = {name: origins.contents(name, "id", "source") for name in ids}
+    by_group = {name: origins.contents(name, "group") for name in groups}
     for what, found in {"id": by_id, "group": by_group}.items():
         if absent := [name for name, contents in found.items() if not contents]:
             log.warning(f"The detector holds no row with the {what} {listed(absent)}.")
-    if shared := [name for name in ids if len(evidence.origins.contents(name, "id")) > 1]:
+    if shared := [name for name in ids if len(origins.contents(name, "id")) > 1]:
         log.warning(f"Several rows came with the id {listed(shared)}, and all are forgotten.")
     return set().union(*by_id.values(), *by_group.values())
 
 
-def contents_held(evidence: Evidence, fingerprints: Sequence[str]) -> set[int]:
+def contents_held(evidence: Evidence | TaggedRows, fingerprints: Sequence[str]) -> set[int]:
     """Those of these inputs that are among the rows."""
     held = {content for rows in evidence.tables for content in rows.hashes.content.tolist()}
     # The pages of a file are rows of their own, which name its fingerprint as their source.

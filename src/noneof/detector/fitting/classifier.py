@@ -7,8 +7,8 @@ import numpy as np
 from noneof.detector.encoding.preprocess.words import TITLE_BIT
 from noneof.detector.evidence.evidence import Evidence
 from noneof.detector.evidence.rows import Rows
-from noneof.detector.fitting.ridges import Targets, fit_vectors, fit_words
-from noneof.detector.model.classifier import Classifier, VectorRidge, WordRidge, scales, vectors_of
+from noneof.detector.fitting.ridges import Targets, fit_context, fit_vectors, fit_words
+from noneof.detector.model.classifier import Classifier, ContextRidge, Ridge, scales, vectors_of
 from noneof.detector.model.model import LeftOut, Model
 from noneof.detector.pooling.features import Features, LabelledFeatures
 from noneof.support.arrays import Array
@@ -46,32 +46,44 @@ def fit_classifier(
 
     A name is like its class's inputs only in its `topic`, which one of the parts holds.
     """
-    features, pages = rows.features, rows.features.counts
+    pages = rows.features.counts
     targets = Targets.of(rows.row_classes, max(class_count, 1), np.repeat(groups, pages), seed)
-    fitted: list[tuple[VectorRidge | WordRidge, Array]] = [
-        fit_vectors(
-            vectors_of(features, part), part, targets, vectors_of(pile, part) if pile else None
-        )
-        for part in rows.distinct_parts
-    ]
-    if features.words is not None:
-        parted = _texts_and_titles(features.words, pile.words if pile else None)
-        fitted += [fit_words(words, targets, unlabelled) for words, unlabelled in parted]
-    inputs = np.flatnonzero(np.isin(groups, targets.groups[targets.judged]))
-    by_page = np.stack([outputs for _, outputs in fitted], axis=-1)
+    ridges, inputs, outputs = fit_ridges(rows, groups, targets, pile)
     telling = _telling(rows.classes, groups)[inputs] & (inputs < len(rows) - names)
-    outputs, classes = (
-        _mean_by_input(by_page, pages[inputs])[telling],
-        rows.classes[inputs][telling],
-    )
-    by_names, parts = names / len(rows), len(fitted)
-    usual = (1 - by_names) / parts + by_names * (np.arange(parts) == topic)
+    outputs, classes = outputs[telling], rows.classes[inputs][telling]
+    # The context has only the weight that left-out rows give it.
+    by_names = names / len(rows)
+    even = np.array([not isinstance(ridge, ContextRidge) for ridge in ridges])
+    usual = (1 - by_names) * even / even.sum() + by_names * (np.arange(len(ridges)) == topic)
     weights = _likeliest(outputs, classes, _USUAL_SUM * usual)
     mix = (weights + _TINY) / (weights + _TINY).sum()
     scaled = scales(outputs @ mix)
     sureness = _likeliest(scaled, classes, np.array([weights.sum(), 0])) + _TINY
-    classifier = Classifier([ridge for ridge, _ in fitted], mix, sureness)
+    classifier = Classifier(ridges, mix, sureness)
     return classifier, Unlearned(inputs[telling], scaled @ sureness)
+
+
+def fit_ridges(
+    rows: LabelledFeatures, groups: Array, targets: Targets, pile: Features | None = None
+) -> tuple[list[Ridge], Array, Array]:
+    """A ridge for each part; the inputs that were left out in turn; and their (inputs, classes, parts)."""
+    features, parts = rows.features, rows.distinct_parts
+    fitted: list[tuple[Ridge, Array]] = [
+        fit_vectors(
+            vectors_of(features, part), part, targets, vectors_of(pile, part) if pile else None
+        )
+        for part in parts
+    ]
+    if features.words is not None:
+        parted = _texts_and_titles(features.words, pile.words if pile else None)
+        fitted += [fit_words(words, targets, unlabelled) for words, unlabelled in parted]
+    if features.context is not None and len(set(features.context_keys.tolist()) - {0}) > 1:
+        fitted.append(
+            fit_context(vectors_of(features, parts[0]), features.context, parts[0], targets)
+        )
+    inputs = np.flatnonzero(np.isin(groups, targets.groups[targets.judged]))
+    by_page = np.stack([outputs for _, outputs in fitted], axis=-1)
+    return [ridge for ridge, _ in fitted], inputs, _mean_by_input(by_page, features.counts[inputs])
 
 
 def learn_classifier(evidence: Evidence) -> tuple[Classifier, LeftOut]:

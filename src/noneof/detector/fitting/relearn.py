@@ -82,7 +82,7 @@ def relearn(state: State, evidence: Evidence, config: Config) -> State:
         evidence = replace(evidence, pile=None).pruned()
     if (evidence.pile or not state.evidence.sets_a_rate) and not evidence.calibration:
         if np.sum(evidence.rows.folds != TRAINING) < needed:
-            evidence = _with_first_split(evidence, config)
+            evidence = with_first_split(evidence, config)
     elif len(evidence.calibrating or ()) < needed:
         if evidence.recalibrated or evidence.calibration is not None:
             log.warning(
@@ -97,7 +97,7 @@ def relearn(state: State, evidence: Evidence, config: Config) -> State:
     return replace(state, config=config, evidence=evidence, model=learn(evidence, config, state))
 
 
-def _with_first_split(evidence: Evidence, config: Config) -> Evidence:
+def with_first_split(evidence: Evidence, config: Config) -> Evidence:
     """Gives the rows their first split, once enough of them are a fair sample of several classes."""
     rows = replace(evidence.rows, folds=np.full(len(evidence.rows), TRAINING))
     evidence = replace(evidence, rows=rows)

@@ -4,8 +4,8 @@ Up to `EXACT_ROWS` one inverse gives both, for every group in turn. Past that, t
 only in step with the rows, and some groups are held out until their outputs are known.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from noneof.detector.evidence.splits import hold_out
 from noneof.detector.model.classifier import (
     SHARPNESS,
+    ContextRidge,
     VectorRidge,
     Vocabulary,
     WordRidge,
@@ -32,6 +33,7 @@ _WORD_RIDGE = 0.15
 _LANDMARKS = 2500
 _STEPS = 14
 _FURTHER_STEPS = 5
+_CONTEXT_RIDGE = 0.15
 # The words' weights take four bytes each, so with many classes the rarest words go.
 _MOST_WEIGHTS = 10_000_000
 _CLASSES_AT_ONCE = 36
@@ -49,6 +51,8 @@ class Targets:
     class_count: int
     groups: Array
     judged: Array
+    #: For tags, in place of the classes: (rows, tags), true where the row has the tag.
+    marks: Array | None = None
 
     @classmethod
     def of(cls, classes: Array, class_count: int, groups: Array, seed: int) -> Self:
@@ -64,6 +68,8 @@ class Targets:
 
     def one_hot(self, rows: Array | slice = slice(None), classes: Array | None = None) -> Array:
         wanted = np.arange(self.class_count) if classes is None else classes
+        if self.marks is not None:
+            return np.asarray(self.marks[rows][:, wanted], dtype=np.float32)
         return np.asarray(self.classes[rows, None] == wanted, dtype=np.float32)
 
 
@@ -72,12 +78,41 @@ def fit_vectors(
 ) -> tuple[VectorRidge, Array]:
     origin = unit_length(vectors if pile is None else pile).mean(axis=0).astype(np.float32)
     if len(vectors) > EXACT_ROWS:
-        return _by_landmarks(vectors, part, origin, targets)
+        landmarks = around(vectors[chosen := _landmarks(targets)], origin)
+        coefficients, outputs = _by_landmarks(
+            lambda rows: kernel(around(vectors[rows], origin), landmarks, SHARPNESS),
+            chosen,
+            targets,
+        )
+        return VectorRidge(part, origin, landmarks, coefficients), outputs
     pile = None if pile is None else around(pile, origin)
     rows = smoothed(around(vectors, origin), pile)
     ridge = _VECTOR_RIDGE if pile is None else _SMOOTHED_RIDGE
     coefficients, outputs = _exact(kernel(rows, rows, SHARPNESS), ridge, targets)
     return VectorRidge(part, origin, rows, coefficients, pile), outputs
+
+
+def fit_context(
+    vectors: Array, contexts: Array, part: Array, targets: Targets
+) -> tuple[ContextRidge, Array]:
+    origin, is_exact = (
+        unit_length(vectors).mean(axis=0).astype(np.float32),
+        len(vectors) <= EXACT_ROWS,
+    )
+    chosen = np.arange(len(vectors)) if is_exact else _landmarks(targets)
+    hashes, own = np.concatenate(list(contexts[chosen])), contexts[chosen]
+    owners, order = np.repeat(np.arange(len(chosen)), list(map(len, own))), np.argsort(hashes)
+    landmarks = around(vectors[chosen], origin)
+    ridge = ContextRidge(part, origin, landmarks, np.empty(0), hashes[order], owners[order])
+
+    def likeness(rows: Array) -> Array:
+        return ridge.likeness(around(vectors[rows], origin), contexts[rows])
+
+    if is_exact:
+        coefficients, outputs = _exact(likeness(chosen), _CONTEXT_RIDGE, targets)
+    else:
+        coefficients, outputs = _by_landmarks(likeness, chosen, targets)
+    return replace(ridge, coefficients=coefficients), outputs
 
 
 def fit_words(words: Array, targets: Targets, pile: Array | None = None) -> tuple[WordRidge, Array]:
@@ -135,35 +170,33 @@ def _exact(likeness: Array, ridge: float, targets: Targets) -> tuple[Array, Arra
     return precision @ wanted, left_out(precision, wanted, targets.groups)
 
 
-def _by_landmarks(
-    vectors: Array, part: Array, origin: Array, targets: Targets
-) -> tuple[VectorRidge, Array]:
-    """Fits a kernel ridge on many rows.
+def _landmarks(targets: Targets) -> Array:
+    """Some rows, spaced evenly in the order of the classes."""
+    others = targets.others
+    spaced = np.linspace(0, len(others) - 1, _LANDMARKS).round().astype(int)
+    return np.unique(others[np.argsort(targets.classes[others], kind="stable")][spaced])
 
-    Nyström's approximation. The landmarks are spaced evenly in the order of the classes.
+
+def _by_landmarks(
+    likeness: Callable[[Array], Array], chosen: Array, targets: Targets
+) -> tuple[Array, Array]:
+    """Fits a kernel ridge on many rows, by Nyström's approximation.
+
+    `likeness` gives the kernel between any rows and the `chosen` ones.
     """
     from scipy.linalg import cho_factor, cho_solve
 
-    others = targets.others
-    spaced = np.linspace(0, len(others) - 1, _LANDMARKS).round().astype(int)
-    chosen = np.unique(others[np.argsort(targets.classes[others], kind="stable")][spaced])
-    landmarks = around(vectors[chosen], origin)
-    system = _VECTOR_RIDGE * kernel(landmarks, landmarks, SHARPNESS).astype(np.float64)
+    system = _VECTOR_RIDGE * likeness(chosen).astype(np.float64)
     system[np.diag_indices(len(system))] += 1e-3  # Landmarks may be all but equal.
-    right = np.zeros((len(landmarks), targets.class_count))
-
-    def likeness(rows: Array) -> Array:
-        return kernel(around(vectors[rows], origin), landmarks, SHARPNESS)
-
+    right = np.zeros((len(chosen), targets.class_count))
     solutions = []
-    for further in (others, targets.judged):
+    for further in (targets.others, targets.judged):
         for rows in _blocks(further):
             block = likeness(rows)
             right += block.T @ targets.one_hot(rows)
             add_products(system, block)
         solutions.append(cho_solve(cho_factor(system, check_finite=False), right))
-    ridge = VectorRidge(part, origin, landmarks, solutions[1].astype(np.float32))
-    return ridge, likeness(targets.judged) @ solutions[0]
+    return solutions[1].astype(np.float32), likeness(targets.judged) @ solutions[0]
 
 
 def _vocabulary(words: Array, most: int) -> Vocabulary:

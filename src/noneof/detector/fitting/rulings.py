@@ -54,4 +54,5 @@ def memory_of(rows: Rows, config: Config) -> Memory | None:
             radii[own] = np.minimum(radii[own], _OF_NEAREST_RIVAL * distances)
     nearest = most_similar(unit[ruled], unit, min(_NEIGHBOURS + 1, len(unit)))[1]
     risks = np.sum(rows.classes[nearest] != classes[:, None], axis=1) / (2 * _NEIGHBOURS)
-    return Memory(unit[ruled], np.maximum(radii, ROUNDING), classes, risks)
+    contexts = None if rows.features.context is None else rows.features.context_keys[ruled]
+    return Memory(unit[ruled], np.maximum(radii, ROUNDING), classes, risks, contexts)

@@ -1,7 +1,8 @@
 """`update`: further labelled rows, and edits to the classes and rows that the detector has."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import dataclasses
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,19 +31,24 @@ class Edits:
     """What `update` is to change, besides adding rows."""
 
     unknown_label: str | None = None
-    rename: Mapping[Label, Label] = field(default_factory=dict)
+    rename: Mapping[Label, Label] = dataclasses.field(default_factory=dict)
     retire: Sequence[Label] = ()
     forget: Sequence[str] = ()
     forget_group: Sequence[str] = ()
     remove_cap: bool = False
     #: The fingerprints of inputs whose labels no longer count.
     withdraw: Sequence[str] = ()
+    #: The field that `rename`, `retire` and `withdraw` are about, if it is not whichever fits.
+    field: str | None = None
+    #: The contents of the rows to forget, once their ids have been looked up.
+    erase: Collection[int] = ()
 
 
-def update(state: State, given: Corrections, asked: Edits) -> State:
-    """Applies new rows and edits, and learns again.
+def update(state: State, given: Corrections, asked: Edits, known: Sequence[Rows] = ()) -> State:
+    """Applies new rows and edits to one field, and learns again.
 
-    Classes are renamed before the new rows are read, and retired after.
+    Classes are renamed before the new rows are read, and retired after. Rows that are `known` from
+    other fields are not encoded again.
     """
     config, evidence = state.config, state.evidence
     if asked.unknown_label is not None:
@@ -52,13 +58,13 @@ def update(state: State, given: Corrections, asked: Edits) -> State:
     evidence = _renamed(evidence, fates, config)
 
     moved_back, withdrawn = _undone(evidence, given.unmoved)
-    withdrawn |= edits.contents_held(evidence, asked.withdraw)
+    withdrawn |= edits.contents_held(evidence, [*asked.withdraw, *map("{:x}".format, asked.erase)])
     examples = edits.under_present_names([*given.examples, *moved_back], evidence, rename)
     if examples:
-        evidence = _added(state, evidence, examples, fates, config)
+        evidence = _added(state, evidence, examples, fates, config, known)
     retired = edits.fates(evidence, dict.fromkeys(asked.retire))
     evidence = edits.reclassed(evidence, retired, None)
-    unwanted = edits.contents_named(evidence, asked.forget, asked.forget_group)
+    unwanted = edits.contents_named(evidence.origins, asked.forget, asked.forget_group)
     evidence = edits.without_empty_classes(edits.forgotten(evidence, unwanted | withdrawn))
     if asked.remove_cap and evidence.sample:
         evidence = replace(evidence, sample=None).pruned()
@@ -69,7 +75,7 @@ def update(state: State, given: Corrections, asked: Edits) -> State:
         evidence = replace(evidence, rows=past_cv(evidence.rows, config))
     new = relearn(state, evidence, config)
     if unwanted:
-        _forget_elsewhere(new)
+        forget_elsewhere(new)
     return new
 
 
@@ -119,11 +125,16 @@ def _undone(evidence: Evidence, unmoved: Sequence[Example]) -> tuple[list[Exampl
 
 
 def _added(
-    state: State, evidence: Evidence, examples: list[Example], fates: edits.Fates, config: Config
+    state: State,
+    evidence: Evidence,
+    examples: list[Example],
+    fates: edits.Fates,
+    config: Config,
+    known: Sequence[Rows],
 ) -> Evidence:
     with evidence.extractor.loader.keeping():
-        data = additions.read(evidence, examples, config.unknown_label)
-        given = data.encode(evidence.extractor, excerpts=config.examples)
+        data = additions.read(evidence, examples, config.unknown_label, known)
+        given = data.encode(evidence.extractor, excerpts=config.examples, known=known)
         is_enough = evidence.languages and len(given) >= _FEWEST_FAIR_ROWS
         further = languages_among(data.examples, evidence.extractor) if is_enough else []
     # The rows of a detector that was fitted without labels are all of one class.
@@ -163,7 +174,8 @@ def _marked(state: State, rows: Rows, numbers: Array) -> Rows:
     )
 
 
-def _forget_elsewhere(state: State) -> None:
+def forget_elsewhere(state: State) -> None:
+    """Empties the cache, and says what cannot forget."""
     # Its entries are under hashes of content and settings, which cannot all be told from a row.
     state.extractor.loader.cache.clear()
     if any(view.finetune or view.passes.learns for view in state.config.views):

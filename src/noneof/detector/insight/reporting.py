@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from noneof.detector.insight.evaluation import evaluate
+from noneof.detector.insight.field_evaluation import evaluate_fields
 from noneof.detector.insight.monitor import check_new_table, monitor
 from noneof.detector.model.judge import Judge
 from noneof.detector.model.state import State
 from noneof.errors import recording_notices
 from noneof.inputs.example import Example
+from noneof.inputs.fields import of_field
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,11 @@ def evaluation(
     unknown: Iterable[Example] | None,
     report: ReportFile | None,
 ) -> dict[str, Any]:
+    state, examples = judge.state, list(known)
     with recording_notices() as notices:
-        found = evaluate(judge, known, unknown)
+        found = evaluate(judge, of_field(examples, state.fields[0], state.fields), unknown)
+    if state.has_fields:
+        found.result["fields"] = evaluate_fields(judge, examples)
     if report:
         from noneof.detector.insight.report import write_evaluation
 

@@ -34,7 +34,21 @@ def summarise(state: State) -> dict[str, Any]:
         "cutoff": state.cutoff(),
         **copy.deepcopy(state.model.figures),
         "columns": {role: name for role, name in state.columns._asdict().items() if name},
-    }
+    } | ({"fields": _fields(state)} if state.has_fields else {})
+
+
+def _fields(state: State) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for own in (each for each in (state, *state.further) if each.field is not None):
+        found[str(own.field)] = {
+            "classes": list(own.classes),
+            "rows": int(np.count_nonzero(own.evidence.rows.classes != OTHER)),
+            "accuracy": own.model.figures["accuracy"],
+            "goes_with": [first for first, second in state.pairs if second == own.field],
+        }
+    for tags in state.tags:
+        found[tags.field] = {"tags": list(tags.evidence.names), "rows": len(tags.evidence.rows)}
+    return found
 
 
 def _models(state: State) -> list[str]:

@@ -38,6 +38,33 @@ class VectorRidge:
 
 
 @dataclass(frozen=True)
+class ContextRidge:
+    """A kernel ridge regression in which two inputs are the more alike, the more context they share."""
+
+    part: Array
+    origin: Array
+    landmarks: Array
+    coefficients: Array
+    #: The hashes of the landmarks' contexts, sorted, and the landmark that has each.
+    hashes: Array
+    owners: Array
+
+    def outputs(self, features: Features) -> Array:
+        rows, contexts = around(vectors_of(features, self.part), self.origin), features.contexts
+        blocks = (slice(start, start + BLOCK) for start in range(0, len(rows), BLOCK))
+        return np.vstack([self.likeness(rows[b], contexts[b]) @ self.coefficients for b in blocks])
+
+    def likeness(self, rows: Array, contexts: Array) -> Array:
+        shared = np.ones((len(rows), len(self.landmarks)), np.float32)
+        for own, context in zip(shared, contexts, strict=True):
+            ends = (self.hashes.searchsorted(context, side) for side in ("left", "right"))
+            for first, last in zip(*ends, strict=True):
+                own[self.owners[first:last]] += 1
+        usual = 1 + len(self.hashes) / len(self.landmarks)
+        return np.asarray(kernel(rows, self.landmarks, SHARPNESS) * shared / usual)
+
+
+@dataclass(frozen=True)
 class Vocabulary:
     #: Sorted.
     hashes: Array
@@ -78,9 +105,12 @@ class WordRidge(Vocabulary):
         return np.array([values[span] @ self.weights.take(columns[span], axis=0) for span in spans])
 
 
+Ridge = VectorRidge | WordRidge | ContextRidge
+
+
 @dataclass(frozen=True)
 class Classifier:
-    ridges: list[VectorRidge | WordRidge]
+    ridges: list[Ridge]
     #: Each ridge's share.
     mix: Array
     #: The weights of `scales`, which set how sure the classifier is.

@@ -11,13 +11,14 @@ import numpy as np
 from noneof.detector.calibration.error_cap import ErrorCap
 from noneof.detector.model.scores import Scores
 from noneof.detector.model.state import State
+from noneof.detector.model.tagger import tags_verdict
 from noneof.detector.pooling.features import Features
 from noneof.errors import require_full_build
 from noneof.inputs.example import Example, Label, readable
 from noneof.inputs.loader import Loaded
 from noneof.support.arrays import Array
 from noneof.support.machine import one_blas_thread
-from noneof.verdict import Candidate, Verdict
+from noneof.verdict import Candidate, FieldVerdict, Verdict
 
 # For so few, threads cost more than they save.
 _FEW_ROWS = 128
@@ -34,9 +35,12 @@ class JudgedBatch(Scores):
     error_cap: ErrorCap | None
     #: Gives the texts or pages that were read, for a batch that has just been judged.
     load: Callable[[], list[Loaded]] = list
+    #: Gives the verdicts on the fields of each input, with so many of their likeliest classes.
+    on_fields: Callable[[int], list[dict[str, FieldVerdict]]] | None = None
 
     @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:
+        """It has the first field only."""
         read = [batch for batch in batches if len(batch.scores)] or batches
         scores: dict[str, Any] = {
             field.name: np.concatenate([getattr(batch, field.name) for batch in read])
@@ -44,7 +48,9 @@ class JudgedBatch(Scores):
         }
         examples = [example for batch in batches for example in batch.examples]
         features = Features.join([batch.features for batch in batches])
-        return replace(batches[0], examples=examples, features=features, load=list, **scores)
+        return replace(
+            batches[0], examples=examples, features=features, load=list, on_fields=None, **scores
+        )
 
     @property
     def flagged(self) -> Array:
@@ -57,12 +63,21 @@ class JudgedBatch(Scores):
             return ~self.flagged & (self.cutoff > 0)
         return ~self.flagged & self.error_cap.allows(self.closest, self.p_values, self.risks)
 
+    def with_probabilities(self, probabilities: Array) -> Self:
+        """The chance of being unknown, which is a part of the risk, stays as it is."""
+        known = (1 - self.risks) / self.probabilities.max(axis=1)
+        risks = np.clip(1 - known * probabilities.max(axis=1), 0, 1)
+        return replace(self, probabilities=probabilities, risks=risks)
+
     def verdicts(self, top: int = 0) -> Iterator[Verdict]:
         scores, p_values = self.scores.tolist(), self.p_values.tolist()
         risks, is_filed = self.risks.tolist(), self.filed.tolist()
         results = zip(scores, p_values, self.probabilities, risks, is_filed, strict=True)
-        inputs = zip(self.examples, self.features.readings, self.features.starts, strict=True)
-        for example, reading, start in inputs:
+        on_fields = self.on_fields(top) if self.on_fields else [{} for _ in self.examples]
+        readings, starts = self.features.readings, self.features.starts
+        for example, reading, start, own in zip(
+            self.examples, readings, starts, on_fields, strict=True
+        ):
             first_page, last_page = example.pages or (None, None)
             verdict = partial(
                 Verdict,
@@ -70,6 +85,7 @@ class JudgedBatch(Scores):
                 source=example.source,
                 first_page=first_page,
                 last_page=last_page,
+                fields=own,
             )
             if reading.error:
                 yield verdict("unreadable", error=reading.error, page=example.page, review=True)
@@ -108,6 +124,8 @@ class Judge:
     cached: bool = False
     #: In place of the detector's own.
     error_cap: ErrorCap | None = None
+    #: Those of the further fields.
+    cutoffs: Sequence[float] = ()
 
     def __call__(self, examples: Iterable[Example]) -> Iterator[JudgedBatch]:
         extractor = self.state.extractor
@@ -124,7 +142,7 @@ class Judge:
             require_full_build("With an older detector, a file without page images")
         with one_blas_thread() if len(features) <= _FEW_ROWS else nullcontext():
             found = model.score(features)
-        return JudgedBatch(
+        first = JudgedBatch(
             **vars(found),
             examples=examples,
             features=features,
@@ -133,6 +151,57 @@ class Judge:
             error_cap=self.error_cap or model.error_cap,
             load=load,
         )
+        return (
+            replace(first, on_fields=partial(self._on_fields, first)) if state.has_fields else first
+        )
+
+    def _on_fields(self, first: JudgedBatch, top: int) -> list[dict[str, FieldVerdict]]:
+        with one_blas_thread() if len(first.features) <= _FEW_ROWS else nullcontext():
+            found = self._on_classes(first, top) | self._on_tags(first, top)
+        rows = zip(*found.values(), strict=True)
+        unreadable = [FieldVerdict("unreadable")] * len(found)
+        return [
+            dict(zip(found, unreadable if reading.error else next(rows), strict=True))
+            for reading in first.features.readings
+        ]
+
+    def _on_classes(self, first: JudgedBatch, top: int) -> dict[str, list[FieldVerdict]]:
+        """The verdicts on the readable inputs. A field goes by the earlier ones that settle its choices."""
+        state, found = self.state, dict[str, list[FieldVerdict]]()
+        batches = {state.field: first} if state.field is not None else {}
+        is_unseen = {name: np.zeros(len(first.scores), bool) for name, _ in state.fields}
+        cutoffs = self.cutoffs or [own.cutoff() for own in state.further]
+        for own, cutoff in zip(state.further, cutoffs, strict=True):
+            batch, name = (
+                Judge(own, cutoff).encoded(first.examples, first.features, list),
+                str(own.field),
+            )
+            settling = [(batches[a], pairs) for (a, b), pairs in state.pairs.items() if b == name]
+            for earlier, pairs in settling if len(first.scores) else ():
+                batch = batch.with_probabilities(
+                    pairs.given(earlier.probabilities, batch.probabilities)
+                )
+            for earlier, pairs in settling if len(first.scores) else ():
+                is_unseen[name] |= ~pairs.allowed[earlier.closest, batch.closest]
+            batches[name] = batch
+        for name, batch in batches.items():
+            verdicts = (each.of(name) for each in batch.verdicts(top) if not each.error)
+            found[name] = [
+                replace(each, review=True) if unseen else each
+                for each, unseen in zip(verdicts, is_unseen[name], strict=True)
+            ]
+        return found
+
+    def _on_tags(self, first: JudgedBatch, top: int) -> dict[str, list[FieldVerdict]]:
+        """Tags have no score of their own. An input is unknown to them if it is to the first field."""
+        judged = list(zip(first.p_values.tolist(), (~first.flagged).tolist(), strict=True))
+        return {
+            own.field: [
+                tags_verdict(own.evidence.names, chances, *each, top)
+                for chances, each in zip(own.tagger.chances(first.features), judged, strict=True)
+            ]
+            for own in self.state.tags
+        }
 
     def at_once(self, examples: Iterable[Example], what: str) -> JudgedBatch:
         """The readable examples as one batch. The rest are counted in a notice."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from noneof.detector.model.scores import Scores
+from noneof.detector.pooling.features import Features, differ
 from noneof.scorers.search import most_similar
 from noneof.support.arrays import Array, unit_length
 
@@ -24,9 +25,11 @@ class Memory:
     #: The risk of filing a near copy by the ruling, going by the ruled row's neighbours. None in
     #: older formats.
     risks: Array | None = None
+    #: Each row's `Features.context_keys`. In another context, an input may be of another class.
+    contexts: Array | None = None
 
-    def overrule(self, vectors: Array, found: Scores, held_out: list[Array]) -> Scores:
-        asked = unit_length(vectors).astype(np.float32)
+    def overrule(self, features: Features, found: Scores, held_out: list[Array]) -> Scores:
+        asked = unit_length(features.vectors).astype(np.float32)
         similarities, positions = most_similar(asked, self.vectors, 1)
         nearest = positions[:, 0]
         classes, distances = self.classes[nearest], 1 - similarities[:, 0]
@@ -40,6 +43,8 @@ class Memory:
         p_values[known] = np.maximum(p_values[known], _USUAL_P_VALUE)
         scores[other] = np.maximum(scores[other], usual.max())
         p_values[other] = 1 / (1 + len(usual))
+        if self.contexts is not None and features.context is not None:
+            known &= ~differ(self.contexts[nearest], features.context_keys)
         probabilities[known] = np.eye(probabilities.shape[1])[classes[known]]
         # One answer settles its own input, but may be wrong about that input's neighbours.
         doubts = 1 - found.probabilities[np.arange(len(classes)), np.maximum(classes, 0)]

@@ -99,7 +99,7 @@ class Model:
             risks = self.risk.of(p_values, logits.max(axis=1), 1 - risks)
         found = Scores(scores, p_values, row_scores, probabilities, risks)
         if self.memory:
-            found = self.memory.overrule(features.vectors, found, self.calibrator.held_out)
+            found = self.memory.overrule(features, found, self.calibrator.held_out)
         if not self.risk:
             found = replace(
                 found, risks=fixed_risks(found.p_values, found.probabilities.max(axis=1))

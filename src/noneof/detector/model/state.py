@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,24 +10,78 @@ import numpy as np
 from noneof.detector.calibration.conformal import cutoff
 from noneof.detector.config.settings import Config
 from noneof.detector.evidence.evidence import Evidence
-from noneof.detector.evidence.rows import NO_CLASS, OTHER
+from noneof.detector.evidence.rows import NO_CLASS, OTHER, Rows
+from noneof.detector.evidence.tags import TaggedRows
 from noneof.detector.model.classifier import Classifier
 from noneof.detector.model.model import Model
+from noneof.detector.model.pairs import Pairs
+from noneof.detector.model.tagger import Tagger
 from noneof.detector.pooling.extractor import Extractor
 from noneof.errors import NoneofError
 from noneof.inputs.example import ColumnNames, Label
+from noneof.inputs.fields import LABEL, Field
 from noneof.inputs.labels import NONE_OF_THESE
 from noneof.inputs.media import Kind
 from noneof.support.cache import digest
 
 
 @dataclass(frozen=True)
+class Tags:
+    """A field of tags."""
+
+    field: str
+    evidence: TaggedRows
+    tagger: Tagger
+
+
+@dataclass(frozen=True)
 class State:
+    """It is the first field's. Any further field of classes is a state too, with the same extractor."""
+
     config: Config
     evidence: Evidence
     model: Model
     #: The columns that `fit` read, which later tables are read by too.
     columns: ColumnNames
+    #: None where there are only tags. The state is then that of a detector without labels.
+    field: str | None = LABEL
+    further: tuple["State", ...] = ()
+    tags: tuple[Tags, ...] = ()
+
+    @property
+    def fields(self) -> list[Field]:
+        own = [Field(each.field) for each in (self, *self.further) if each.field is not None]
+        return own + [Field(each.field, is_tags=True) for each in self.tags]
+
+    @property
+    def has_fields(self) -> bool:
+        """Whether it has more than the one field of classes."""
+        return bool(self.further or self.tags)
+
+    @property
+    def all_rows(self) -> list[Rows]:
+        """The labelled rows of each field."""
+        return [each.rows for each in self.all_evidence]
+
+    @property
+    def all_evidence(self) -> list[Evidence | TaggedRows]:
+        return [
+            *(own.evidence for own in (self, *self.further)),
+            *(own.evidence for own in self.tags),
+        ]
+
+    def classes_of(self, field: str) -> list[Label]:
+        own = {str(each.field): each.classes for each in (self, *self.further)}
+        return (own | {each.field: each.evidence.names for each in self.tags})[field]
+
+    @cached_property
+    def pairs(self) -> dict[tuple[str, str], Pairs]:
+        """By the names of an earlier and a later field that go together."""
+        found = {
+            (str(first.field), str(second.field)): Pairs.between(first.evidence, second.evidence)
+            for first, second in combinations((self, *self.further), 2)
+        }
+        return {names: pairs for names, pairs in found.items() if pairs}
 
     @property
     def classes(self) -> list[Label]:
@@ -63,7 +118,9 @@ class State:
         }
         settings = self.config.model_dump(mode="json", exclude=later)
         settings["text"]["raw_mail"] = self.config.text.raw_mail
-        return digest(settings, self.classes, [array.tolist() for array in learned])[:16]
+        others: list[Any] = [(each.field, each.fingerprint) for each in self.further]
+        others += [(e.field, e.evidence.names, e.tagger.weights.tolist()) for e in self.tags]
+        return digest(settings, self.classes, [array.tolist() for array in learned], *others)[:16]
 
     def label_of(self, row: int) -> Label | None:
         number = int(self.evidence.rows.classes[row])

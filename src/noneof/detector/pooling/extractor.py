@@ -117,7 +117,8 @@ class Extractor:
             batches = _reading_ahead(batches)
         with progress(description, total) as advance:
             for batch in batches:
-                yield batch, self._features(batch, cached)
+                contexts = [example.context for example in batch.examples]
+                yield batch, self._features(batch, cached).with_context(contexts)
                 advance(len(batch.examples))
 
     def fix_passes(self, sample: Example) -> None:

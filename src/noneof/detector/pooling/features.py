@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from noneof.detector.encoding.preprocess.words import hashed_context
+from noneof.inputs.example import Context
 from noneof.scorers.base import ClassifierHead
 from noneof.support.arrays import Array
 from noneof.support.records import ByInput
@@ -33,6 +35,29 @@ class Features(ByInput):
     logits: Array | None = None
     #: An object array of each text's or page's hashed words.
     words: Array | None = None
+    #: The same of its context. None if no input has any.
+    context: Array | None = None
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        if any(part.context is not None for part in parts):
+            parts = [replace(part, context=part.contexts) for part in parts]
+        return super().join(parts)
+
+    @property
+    def contexts(self) -> Array:
+        return hashed_context([()] * self.counts.sum()) if self.context is None else self.context
+
+    @property
+    def context_keys(self) -> Array:
+        """For each readable input a number that equal contexts share, or 0 if it has none."""
+        own = self.contexts[self.starts[self.readable]]
+        return np.array([hashes.sum(dtype=np.uint64) for hashes in own], dtype=np.uint64)
+
+    def with_context(self, contexts: Sequence[Context]) -> Self:
+        """Given one for each input."""
+        own = np.repeat(hashed_context(contexts), self.counts) if any(contexts) else None
+        return self if own is None and self.context is None else replace(self, context=own)
 
     @property
     def vectors(self) -> Array:
@@ -85,3 +110,8 @@ class LabelledFeatures:
 
     def take(self, inputs: Array) -> Self:
         return replace(self, features=self.features.take(inputs), classes=self.classes[inputs])
+
+
+def differ(first: Array, second: Array) -> Array:
+    """Where two `context_keys` are both there, and are not the same."""
+    return np.asarray((first != second) & (first != 0) & (second != 0))

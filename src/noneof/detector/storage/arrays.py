@@ -9,11 +9,15 @@ documents it has `first_pages.*`, and under `by_words.` the model for files with
 `picked`, `corrected`, `imageless`, `hashes`, `pages`, `features.V.*` and hashed `words`, and in
 `earlier.*` their verdicts before they were learned. The same stand under `calibration_set.`,
 `traffic.`, `sample.` for a cap, and `names.` and `pile.` for a start without labels. `origins` holds
-hashes of the ids and groups under which rows came.
+hashes of the ids and groups under which rows came, and `context` those of the rows' contexts.
+
+Both files have each further field under `field.N.`. A field of tags stands under `tags.N.`, with its
+ridges and `weights` in the first file, and its rows and their `marks` in the second.
 """
 
 import json
 from collections.abc import Callable, Sequence
+from itertools import count, takewhile
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,7 +27,7 @@ import safetensors.numpy
 from noneof.detector.config.settings import Config
 from noneof.detector.evidence.rows import EarlierVerdicts, Hashes, Rows
 from noneof.detector.model.calibrator import Calibrator
-from noneof.detector.model.classifier import Classifier, VectorRidge, WordRidge
+from noneof.detector.model.classifier import Classifier, ContextRidge, Ridge, VectorRidge, WordRidge
 from noneof.detector.model.first_pages import FirstPages
 from noneof.detector.model.fusion import Fusion
 from noneof.detector.model.linear_head import LinearHead
@@ -112,17 +116,25 @@ def _of_classifier(classifier: Classifier | LinearHead | None) -> Named:
     if not isinstance(classifier, Classifier):
         return of_record("head", classifier)
     arrays = {"classifier.mix": classifier.mix, "classifier.sureness": classifier.sureness}
-    for number, ridge in enumerate(classifier.ridges):
-        arrays |= of_record(f"classifier.{number}", ridge)
-    return arrays
+    return arrays | prefixed("classifier", of_ridges(classifier.ridges))
 
 
 def _to_classifier(arrays: Named) -> Classifier | LinearHead | None:
     if (mix := arrays.get("classifier.mix")) is None:
         return to_record(LinearHead, "head", arrays)
-    saved = (under(f"classifier.{number}", arrays) for number in range(len(mix)))
-    ridges = [(WordRidge if "idf" in own else VectorRidge)(**own) for own in saved]
-    return Classifier(ridges, mix, arrays["classifier.sureness"])
+    return Classifier(to_ridges(under("classifier", arrays)), mix, arrays["classifier.sureness"])
+
+
+def of_ridges(ridges: Sequence[Ridge]) -> Named:
+    return {k: v for n, ridge in enumerate(ridges) for k, v in of_record(str(n), ridge).items()}
+
+
+def to_ridges(arrays: Named) -> list[Ridge]:
+    saved = takewhile(bool, (under(str(number), arrays) for number in count()))
+    return [
+        (WordRidge if "idf" in own else ContextRidge if "owners" in own else VectorRidge)(**own)
+        for own in saved
+    ]
 
 
 def of_calibrator(calibrator: Calibrator) -> Named:
@@ -162,8 +174,8 @@ def of_rows(rows: Rows) -> Named:
     arrays["pages"] = features.counts
     for number, view in enumerate(features.views):
         arrays |= of_record(f"features.{number}", view)
-    if features.words is not None:
-        arrays |= flattened("words", features.words)
+    for name, ragged in {"words": features.words, "context": features.context}.items():
+        arrays |= {} if ragged is None else flattened(name, ragged)
     if features.logits is not None:
         arrays["features.logits"] = features.logits
     return arrays
@@ -175,7 +187,13 @@ def to_rows(arrays: Named, config: Config, excerpts: Sequence[Sequence[str | Non
     views = [ViewFeatures(**under(f"features.{n}", arrays)) for n in range(len(config.views))]
     logits, words = arrays.get("features.logits"), unflattened("words", arrays)
     return Rows(
-        Features([readings[kind] for kind in kinds], tuple(views), logits, words),
+        Features(
+            [readings[kind] for kind in kinds],
+            tuple(views),
+            logits,
+            words,
+            unflattened("context", arrays),
+        ),
         excerpts,
         hashes=Hashes(*arrays["hashes"].T),
         earlier=EarlierVerdicts(**under("earlier", arrays)),

@@ -16,7 +16,9 @@ from noneof.detector.encoding.transformer_encoder import TransformerEncoder
 from noneof.detector.encoding.vectors import VectorEncoder
 from noneof.detector.evidence.evidence import Evidence, Sample
 from noneof.detector.evidence.origins import Origins
-from noneof.detector.model.state import State
+from noneof.detector.evidence.tags import TaggedRows
+from noneof.detector.model.state import State, Tags
+from noneof.detector.model.tagger import Tagger
 from noneof.detector.pooling.extractor import Extractor
 from noneof.detector.pooling.view import MaskMerging, OpenView
 from noneof.detector.storage import arrays
@@ -24,6 +26,7 @@ from noneof.detector.storage import folder as saved_folder
 from noneof.detector.storage.migration import OlderText, Saved, migrate
 from noneof.errors import NoneofError, log, require, require_full_build
 from noneof.inputs.example import ColumnNames
+from noneof.inputs.fields import LABEL
 from noneof.support.cache import Cache
 
 _MODEL = "guard.safetensors"
@@ -72,19 +75,25 @@ def _write(state: State, folder: Path) -> dict[str, Any]:
     names = {encoder: f"model-{n}" if n > 1 else "model" for n, encoder in enumerate(encoders, 1)}
     for encoder, name in names.items():
         encoder.save(folder / name)
-    evidence, model, sample = state.evidence, state.model, state.evidence.sample
-    arrays.write(arrays.of_model(model), folder / _MODEL)
-    rows = arrays.of_rows(evidence.rows) | {"origins": evidence.origins.table}
-    for name, further in {
-        "calibration_set": evidence.calibration,
-        "traffic": evidence.traffic,
-        "sample": sample.rows if sample else None,
-        "names": evidence.names,
-        "pile": evidence.pile,
-    }.items():
-        rows |= {} if further is None else arrays.prefixed(name, arrays.of_rows(further))
+    learned, rows, notes = _of_field(state)
+    further, tags = [], []
+    for number, each in enumerate(state.further):
+        own_learned, own_rows, own_notes = _of_field(each)
+        learned |= arrays.prefixed(f"field.{number}", own_learned)
+        rows |= arrays.prefixed(f"field.{number}", own_rows)
+        rate = each.config.model_dump(include={"false_alarm", "guarantee", "unknown_label"})
+        further.append({"classes": each.classes, "notes": own_notes, "config": rate})
+    for number, own in enumerate(state.tags):
+        tagger, tagged = own.tagger, own.evidence
+        marks = {"marks": tagged.marks, "origins": tagged.origins.table}
+        learned |= arrays.prefixed(
+            f"tags.{number}", arrays.of_ridges(tagger.ridges) | {"weights": tagger.weights}
+        )
+        rows |= arrays.prefixed(f"tags.{number}", arrays.of_rows(tagged.rows) | marks)
+        tags.append({"field": own.field, "names": tagged.names})
+    arrays.write(learned, folder / _MODEL)
     arrays.write(rows, folder / _ROWS)
-    (folder / _EXCERPTS).write_text(json.dumps(evidence.rows.excerpts), "utf-8")
+    (folder / _EXCERPTS).write_text(json.dumps(state.evidence.rows.excerpts), "utf-8")
     return {
         "noneof": __version__,
         "kind": state.kind,
@@ -94,19 +103,40 @@ def _write(state: State, folder: Path) -> dict[str, Any]:
             {"encoder": names[view.encoder], "passes": [each.to_json() for each in view.passes]}
             for view in views
         ],
-        "notes": {
+        "notes": notes
+        | {
             "passes": [asdict(view.merging) if view.merging else {} for view in views],
             "older_ways": getattr(state.config.text, "older_ways", ()),
             "columns": state.columns._asdict(),
-            "first_classes": evidence.first_classes,
-            "former_names": evidence.former_names,
-            "languages": evidence.languages,
-            "recalibrated": evidence.recalibrated,
-            "sample": sample and {k: v for k, v in vars(sample).items() if k != "rows"},
-            "error_cap": model.error_cap and asdict(model.error_cap),
-            "figures": model.figures,
         },
+        "further": further,
+        "tags": tags,
     }
+
+
+def _of_field(state: State) -> tuple[arrays.Named, arrays.Named, dict[str, Any]]:
+    """One field's model, its rows, and its notes."""
+    evidence, model, sample = state.evidence, state.model, state.evidence.sample
+    rows = arrays.of_rows(evidence.rows) | {"origins": evidence.origins.table}
+    for name, further in {
+        "calibration_set": evidence.calibration,
+        "traffic": evidence.traffic,
+        "sample": sample.rows if sample else None,
+        "names": evidence.names,
+        "pile": evidence.pile,
+    }.items():
+        rows |= {} if further is None else arrays.prefixed(name, arrays.of_rows(further))
+    notes = {
+        "field": state.field,
+        "first_classes": evidence.first_classes,
+        "former_names": evidence.former_names,
+        "languages": evidence.languages,
+        "recalibrated": evidence.recalibrated,
+        "sample": sample and {k: v for k, v in vars(sample).items() if k != "rows"},
+        "error_cap": model.error_cap and asdict(model.error_cap),
+        "figures": model.figures,
+    }
+    return arrays.of_model(model), rows, notes
 
 
 def _restore(saved: Saved, folder: Path, runtime: Runtime) -> State:
@@ -121,6 +151,29 @@ def _restore(saved: Saved, folder: Path, runtime: Runtime) -> State:
         require_full_build(f"A detector of {kind}")
     views = _open_views(manifest, folder, config, runtime.device)
     extractor = Extractor.of(views, kind, config, runtime.cache, runtime.password)
+    named = {k: tuple(v) if isinstance(v, list) else v for k, v in notes["columns"].items()}
+    columns, further, tags = ColumnNames(**named), [], []  # type: ignore[arg-type]
+    for number, own in enumerate(manifest.get("further", ())):
+        parts = (arrays.under(f"field.{number}", each) for each in (saved.model, saved.rows))
+        own_config = config.model_copy(update=own["config"])
+        further.append(
+            _to_field(Saved(own, next(parts), next(parts), []), own_config, extractor, columns)
+        )
+    for number, own in enumerate(manifest.get("tags", ())):
+        learned, rows = (arrays.under(f"tags.{number}", each) for each in (saved.model, saved.rows))
+        tagged = TaggedRows(
+            own["names"], arrays.to_rows(rows, config), rows["marks"], Origins(rows["origins"])
+        )
+        tags.append(
+            Tags(own["field"], tagged, Tagger(arrays.to_ridges(learned), learned["weights"]))
+        )
+    return replace(
+        _to_field(saved, config, extractor, columns), further=tuple(further), tags=tuple(tags)
+    )
+
+
+def _to_field(saved: Saved, config: Config, extractor: Extractor, columns: ColumnNames) -> State:
+    manifest, notes = saved.manifest, saved.manifest["notes"]
     calibration, traffic, sample, names, pile = (
         arrays.to_rows(own, config) if (own := arrays.under(name, saved.rows)) else None
         for name in ("calibration_set", "traffic", "sample", "names", "pile")
@@ -143,8 +196,8 @@ def _restore(saved: Saved, folder: Path, runtime: Runtime) -> State:
     )
     cap = notes["error_cap"] and ErrorCap(**notes["error_cap"])
     model = arrays.to_model(saved.model, extractor, config)
-    columns = ColumnNames(**notes["columns"] | {"more_text": tuple(notes["columns"]["more_text"])})
-    return State(config, evidence, replace(model, error_cap=cap, figures=notes["figures"]), columns)
+    model = replace(model, error_cap=cap, figures=notes["figures"])
+    return State(config, evidence, model, columns, notes.get("field", LABEL))
 
 
 def _open_views(

@@ -7,12 +7,15 @@ import mimetypes
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.message import Message
+from email.utils import getaddresses
 from pathlib import PurePath
 from typing import Any
 
 from noneof.errors import NoneofError, UnreadableError, first_line
+from noneof.inputs.context import as_context
+from noneof.inputs.example import Context
 from noneof.inputs.formats import MAILS
 from noneof.inputs.mail import outlook
 from noneof.inputs.mail.automatic import automatic_kind
@@ -29,6 +32,8 @@ _TRIMMINGS = re.compile(r"pkcs7-signature|pgp-signature|pgp-keys|vcard|applefile
 _REST_OF_BODY = re.compile(r"att\d{5}\.(?:txt|htm)", re.IGNORECASE)
 # A plain text so much shorter than its HTML only says to read that.
 _STUB = 0.1
+_MESSAGE_ID = re.compile(r"<[^<>\s]{1,998}>")
+_MOST_REFERENCES = 50
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,9 @@ class Mail:
     #: The subject, and under it the body.
     text: str
     attachments: list[Attachment]
+    context: Context = ()
+    #: Its own Message-ID, and those of the mails that it answers.
+    thread: tuple[str, ...] = ()
 
     def with_attached_mails(self) -> "Mail":
         """Their texts follow its own. One that cannot be read stays an attachment."""
@@ -60,7 +68,7 @@ class Mail:
                     whole = inner.with_attached_mails()
             texts.append(whole.text)
             others += whole.attachments
-        return Mail(ATTACHED.join(filter(None, texts)), others)
+        return replace(self, text=ATTACHED.join(filter(None, texts)), attachments=others)
 
 
 def read_mail(content: bytes, suffix: str, is_attached: bool) -> Mail:
@@ -74,13 +82,30 @@ def read_mail(content: bytes, suffix: str, is_attached: bool) -> Mail:
         if body.startswith("-----BEGIN PGP MESSAGE-----"):
             raise UnreadableError(_ENCRYPTED)
         text = f"{header(message, 'subject').strip()}\n\n{body}".strip()
+        context, thread = _context(message), _thread(message)
     except NoneofError as error:
         raise UnreadableError(str(error)) from None
     except Exception as error:  # The parsers raise whatever a damaged file leads them to.
         raise UnreadableError(
             f"the mail is damaged ({first_line(error)}); save it again"
         ) from error
-    return Mail(text, [part for part in parts if isinstance(part, Attachment)])
+    return Mail(text, [part for part in parts if isinstance(part, Attachment)], context, thread)
+
+
+def _context(message: Message) -> Context:
+    """The names beside the addresses are left out, since anyone can choose theirs."""
+
+    def addresses(name: str) -> list[str]:
+        written = [str(value) for key, value in message.raw_items() if key.lower() == name]
+        return [address.lower() for _, address in getaddresses(written) if "@" in address]
+
+    own = {"sender": addresses("from")[:1], "to": addresses("to")}
+    return as_context(own | {"subject": header(message, "subject")})
+
+
+def _thread(message: Message) -> tuple[str, ...]:
+    headers = (header(message, name) for name in ("message-id", "in-reply-to", "references"))
+    return tuple(dict.fromkeys(_MESSAGE_ID.findall(" ".join(headers))))[:_MOST_REFERENCES]
 
 
 def _body(parts: list[str | Attachment]) -> str:

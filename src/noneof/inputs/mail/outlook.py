@@ -62,6 +62,8 @@ def _from_storage(storage: Any) -> EmailMessage:
     for name, value in sent.raw_items():
         if not name.lower().startswith(("content-", "mime-", "subject")):
             message.set_raw(name, value.encode("ascii", "replace").decode())
+    if "from" not in message:  # Mail within one Exchange has no headers.
+        message.set_raw("From", (source.sender or "").encode("ascii", "replace").decode())
     kind = source.message_class
     if kind.upper().startswith("REPORT."):
         message.set_raw("X-Failed-Recipients", "unknown")

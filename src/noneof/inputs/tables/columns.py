@@ -23,6 +23,8 @@ LabelUse = Literal["expected", "optional", "ignored"]
 # Each column's name, with some of its cells.
 Sample = Mapping[str, Sequence[object]]
 _INPUTS = ("text", "path", "vector")
+# The roles that take several columns, each with the word in its option.
+_SEVERAL = {"more_text": "text", "more_labels": "label", "tags": "tags", "context": "context"}
 # Mean words in a cell: under the first a column holds codes or numbers, and over the second prose.
 _CODES = 1.2
 _PROSE = 2.5
@@ -34,7 +36,9 @@ class ReadOptions(TypedDict, total=False):
     text_column: str | Sequence[str] | None
     vector_column: str | None
     sheet: str | None
-    label_column: str | None
+    label_column: str | Sequence[str] | None
+    tags_column: str | Sequence[str] | None
+    context_column: str | Sequence[str] | None
     id_column: str | None
     group_column: str | None
     path_column: str | None
@@ -63,6 +67,9 @@ class Columns:
 
     vector: str | None = None
     more_text: tuple[str, ...] = ()
+    more_labels: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    context: tuple[str, ...] = ()
     sheet: str | None = None
     #: The width of the detector's vectors, if it reads those.
     vector_width: int | None = None
@@ -76,13 +83,16 @@ class Columns:
         if wrong := options.keys() - ReadOptions.__annotations__.keys():
             raise TypeError(f"got an unexpected keyword argument {min(wrong)!r}")
         check_encoding(options.get("encoding"))
-        given = options.get("text_column") or ()
-        texts = [given] if isinstance(given, str) else list(dict.fromkeys(given))
+        texts, tags = _several(options.get("text_column")), _several(options.get("tags_column"))
+        classes = [name for name in _several(options.get("label_column")) if name not in tags]
+        context = _several(options.get("context_column"))
+        if both := [name for name in context if name in (*classes, *tags)]:
+            raise NoneofError(f"{listed(both)} is named as a label and as context. Drop one.")
         if texts and options.get("vector_column"):
             raise NoneofError("Both a text column and a vector column are named. Drop one.")
         return cls(
             texts[0] if texts else None,
-            options.get("label_column"),
+            classes[0] if classes else None,
             options.get("id_column"),
             options.get("group_column"),
             options.get("path_column"),
@@ -90,14 +100,27 @@ class Columns:
             whole_file=options.get("whole_file", False),
             encoding=options.get("encoding"),
             vector=options.get("vector_column"),
-            more_text=tuple(texts[1:]),
+            more_text=texts[1:],
+            more_labels=tuple(classes[1:]),
+            tags=tags,
+            context=context,
             sheet=options.get("sheet"),
         )
 
     @property
     def named(self) -> list[str]:
         single = self.text, self.label, self.id, self.group, self.path, self.vector
-        return [*filter(None, single), *self.more_text]
+        return [
+            *filter(None, single),
+            *self.more_text,
+            *self.more_labels,
+            *self.tags,
+            *self.context,
+        ]
+
+    @property
+    def _names_fields(self) -> bool:
+        return bool(self.label or self.more_labels or self.tags)
 
     def recognised(self, cells: Sequence[object]) -> int:
         """How many roles a row would fill as a header. Without an input column it is none."""
@@ -115,24 +138,31 @@ class Columns:
 
     def find(
         self, header: Sequence[str], table: str, sample: Sample | None = None
-    ) -> tuple[dict[str, str], tuple[str, ...]]:
-        """The header's name for each role that it fills, and any further columns of text.
+    ) -> tuple[dict[str, str], dict[str, tuple[str, ...]]]:
+        """The header's name for each role that it fills, and its names for the roles that take several.
 
         Exactly one of text, path and vector is there.
         """
         columns = self._as_at_fit(header)._with_all_texts(header, sample or {})
-        found = columns._find(header, table, sample or {})
-        more = (replace(columns, text=n)._match("text", header, table) for n in columns.more_text)
+        several = {
+            key: tuple(columns._named(name, role, header, table) for name in getattr(columns, key))
+            for key, role in _SEVERAL.items()
+        }
+        free = [name for name in header if not any(name in own for own in several.values())]
+        found = columns._find(free, header, table, sample or {})
         usual, read = self.remembered, found.get("text")
         if read and not self.text and len(header) > 1 and "picked" not in found:
-            for name in filter(None, (usual.text, *usual.more_text)):
+            for name in filter(None, (usual.text, *usual.more_text, *usual.context)):
                 if plain_name(name) not in ("text", *map(plain_name, header)):
                     log.warning(
                         f"{table} has no column {name!r}, which `fit` read; reading {read!r}."
                     )
-        if read and not columns.text and (title := _title_beside(found, header, sample or {})):
-            return found | {"text": title}, (read,)
-        return found, tuple(filter(None, more))
+        if read and not columns.text and (title := _title_beside(found, free, sample or {})):
+            return found | {"text": title}, several | {"more_text": (read,)}
+        return found, several
+
+    def _named(self, name: str, role: str, header: Sequence[str], table: str) -> str:
+        return str(self._match(role, header, table, name))
 
     def _as_at_fit(self, header: Sequence[str]) -> Self:
         """The roles that the user left open go to the columns that `fit` read, where they are there."""
@@ -144,7 +174,10 @@ class Columns:
             roles += ["path", "vector"]
             if texts := [t for t in (usual.text, *usual.more_text) if t and plain_name(t) in free]:
                 chosen = {"text": texts[0], "more_text": tuple(texts[1:])}
-        for role in roles:
+        further = ["more_labels", "tags"] * (self.labels != "ignored" and not self._names_fields)
+        for role in (*further, *["context"] * (not self.context)):
+            chosen[role] = tuple(name for name in getattr(usual, role) if plain_name(name) in free)
+        for role in roles[self._names_fields :]:
             name = getattr(usual, role)
             if name and plain_name(name) in free and not getattr(self, role):
                 chosen[role] = name
@@ -154,7 +187,7 @@ class Columns:
         """A data frame that holds nothing but texts is read whole."""
         if not self.in_python or self.text or self.path or self.vector or self.prefer_files:
             return self
-        others = [*self._names("id"), *self._names("label"), *self._names("group")]
+        others = [*self._names("id"), *self._names("label"), *map(plain_name, self.named)]
         texts = [column for column in header if plain_name(column) not in others]
         ranks = [rank(column, "text") for column in texts]
         all_named = all(r or plain_name(c) in SUBJECTS for c, r in zip(texts, ranks, strict=True))
@@ -163,12 +196,14 @@ class Columns:
             return self
         return replace(self, text=texts[0], more_text=tuple(texts[1:]))
 
-    def _find(self, header: Sequence[str], table: str, sample: Sample) -> dict[str, str]:
+    def _find(
+        self, free: Sequence[str], header: Sequence[str], table: str, sample: Sample
+    ) -> dict[str, str]:
         found: dict[str, str] = {}
+        of_tags = {repeated(name, n) for name in self.tags for n in range(len(header) + 1)}
 
         def spare() -> list[str]:
-            taken = [*found.values(), *self.more_text]
-            return [column for column in header if column and column not in taken]
+            return [c for c in free if c and c not in found.values() and c not in of_tags]
 
         for role in sorted(USUAL, key=lambda role: getattr(self, role, None) is None):
             if getattr(self, role, None):
@@ -178,7 +213,8 @@ class Columns:
             elif role == "label":
                 # A table that noneof wrote for a person keeps its labels for that person to see.
                 is_ours = "pickedforreview" in map(plain_name, header)
-                wanted = is_ours or self.labels != "ignored"
+                is_open = not (self._names_fields and any(self.remembered))
+                wanted = is_ours or (self.labels != "ignored" and is_open)
                 column = self._best(role, spare(), table) if wanted else None
             else:
                 column = self._match(role, spare(), table)
@@ -201,7 +237,7 @@ class Columns:
                 )
             found["path" if self.prefer_files else "text"] = inputs[0]
             named = []
-        if "label" not in found and self.labels == "expected" and named:
+        if "label" not in found and self.labels == "expected" and named and not self.tags:
             no_labels = "labels, or no_labels=True" if self.in_python else "--no-labels"
             raise NoneofError(
                 f"{table}: cannot tell which column holds the label. Its columns are "
@@ -261,8 +297,11 @@ class Columns:
         given = getattr(self, role, None)
         return [plain_name(given)] if given else USUAL[role].split()
 
-    def _match(self, role: str, header: Sequence[str], table: str) -> str | None:
-        names, given = self._names(role), getattr(self, role, None)
+    def _match(
+        self, role: str, header: Sequence[str], table: str, given: str | None = None
+    ) -> str | None:
+        given = given or getattr(self, role, None)
+        names = [plain_name(given)] if given else self._names(role)
         matches = [column for column in header if plain_name(column) in names]
         exact = [column for column in matches if column == given]
         matches = exact or [c for c in matches if plain_name(c) == names[0]] or matches
@@ -277,6 +316,10 @@ class Columns:
     def _refuse_tie(self, role: str, columns: list[str], table: str) -> None:
         fix = f"Name one with {self._option(role)}"
         raise NoneofError(f"{table}: {listed(columns)} could each hold the {role}. {fix}.")
+
+
+def _several(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) and given else tuple(dict.fromkeys(given or ()))
 
 
 def _title_beside(found: dict[str, str], header: Sequence[str], sample: Sample) -> str | None:

@@ -8,13 +8,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from noneof.errors import NoneofError, UnreadableError, listed, log
+from noneof.errors import UnreadableError, listed, log
+from noneof.inputs.context import as_context
 from noneof.inputs.example import Box, ColumnNames, Example, as_text, is_missing, text_example
-from noneof.inputs.labels import SeveralLabels
 from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.grid import Table
+from noneof.inputs.tables.labels import LabelReader
 from noneof.inputs.tables.names import repeated
-from noneof.inputs.tables.nested import name_of, unprinted, with_inner_columns
+from noneof.inputs.tables.nested import name_of, with_inner_columns
 from noneof.inputs.vectors import vector_example
 from noneof.support.batches import first_batch
 from noneof.support.output import unescaped
@@ -30,22 +31,22 @@ def examples_of(table: Table, columns: Columns, name: str, path: Path | None) ->
     top = first_batch(table.records, _SAMPLE_ROWS, lambda record: len(str(record)))
     sample = {c: [name_of(r.get(c)) for r in top if isinstance(r, dict)] for c in table.header}
     # An inner column is read only by name, or `labels.description` would rival `body`.
-    asked = {*columns.named, *columns.remembered.more_text, *columns.remembered}
+    asked = {*columns.named, *columns.remembered.all()}
     header = [column for column in table.header if column not in inner - asked]
-    found, more_text = columns.find(header, name, sample)
+    found, several = columns.find(header, name, sample)
     if columns.labels == "ignored" and "picked" not in found:
         found.pop("label", None)
     single = {role: found[role] for role in ColumnNames._fields if role in found}
-    names = ColumnNames(**single, more_text=more_text)
+    names, more_text = ColumnNames(**single, **several), several["more_text"]  # type: ignore[arg-type]
     if table.has_header:
         _say_what_is_read(names, name if table.sheet is None else f"{name}, sheet {table.sheet!r}")
-    for column in (*found.values(), *more_text):
+    for column in (*found.values(), *more_text, *names.more_labels):
         if repeated(column, 2) in table.header:
             log.warning(
                 f"{name} has several columns called {column!r}, and the first is read. The next is "
-                f"called {repeated(column, 2)!r} here."
+                f"called {repeated(column, 2)!r} here. --tags-column reads them all as tags."
             )
-    several = SeveralLabels(name)
+    labels = LabelReader(names, table.header, sample, name)
     source, folder = (str(path), path.parent) if path else (None, Path())
     for number, record in enumerate(chain(top, table.records), start=1):
         if isinstance(record, UnreadableError):
@@ -56,13 +57,8 @@ def examples_of(table: Table, columns: Columns, name: str, path: Path | None) ->
             cells = {role: unescaped(c) if isinstance(c, str) else c for role, c in cells.items()}
         given_id = as_text(cells.get("id"))
         row_id = given_id or str(number)
-        if isinstance(label := several.first(name_of(unprinted(cells.get("label")))), dict):
-            raise NoneofError(
-                f"{name}: the label of row {row_id} is an object with the keys {listed(label)}. "
-                f"Name the one that holds the class, as in --label-column {names.label}.KEY."
-            )
-        row: dict[str, Any] = {
-            "label": as_text(label),
+        row: dict[str, Any] = labels.read(record, row_id, picked) | {
+            "context": as_context({c: _flat(name_of(record.get(c))) for c in names.context}),
             "group": as_text(cells.get("group")),
             "picked": picked,
             "columns": names,
@@ -97,8 +93,18 @@ def examples_of(table: Table, columns: Columns, name: str, path: Path | None) ->
 def _say_what_is_read(names: ColumnNames, table: str) -> None:
     single = {role: [name] for role, name in names._asdict().items() if isinstance(name, str)}
     single.get("text", []).extend(names.more_text)
+    for role, more in {
+        "label": names.more_labels,
+        "tags": names.tags,
+        "context": names.context,
+    }.items():
+        single |= {role: [*single.get(role, ()), *more]} if more else {}
     roles = "; ".join(f"the {role} from {listed(columns)}" for role, columns in single.items())
     log.info(f"{table}: reading {roles}.")
+
+
+def _flat(value: object) -> object:
+    return _kept(value) if isinstance(value, dict) else value
 
 
 def _kept(value: object) -> str | None:

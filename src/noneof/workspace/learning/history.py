@@ -5,6 +5,7 @@ Their verdicts stand in for a person's answers, so that filing starts at once, a
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -14,6 +15,7 @@ from noneof.detector.backend import Backend, Played
 from noneof.errors import log
 from noneof.inputs.dates import has_dates, oldest_first
 from noneof.inputs.example import Example
+from noneof.inputs.fields import is_labelled
 
 # A tenth is played at a time, by a detector that has learned the rest. Of a small history it is a fifth.
 _PART = 0.1
@@ -24,16 +26,19 @@ _FEWEST_PLAYED = 300
 _SORTED = 0.2
 
 
-def play_through(backend: Backend, examples: Sequence[Example], seed: int) -> list[Played]:
-    """The verdicts on the latest rows, the newest first. A copy of an earlier row would be too easy."""
-    rows = [each for each in examples if each.label is not None and not each.error]
-    order = _in_order(rows, seed)
-    latest = list(dict.fromkeys(example.fingerprint() for example in order))[::-1]
-    usual = np.clip(_PART * len(latest), *_PART_ROWS)
-    size, played = math.ceil(min(usual, _SMALL_PART * len(latest))), list[Played]()
-    for start in range(0, len(latest), size):
-        if len(played) < _FEWEST_PLAYED:
-            played += backend.verdicts_without(latest[start : start + size])
+def play_through(
+    backend: Backend, examples: Sequence[Example], seed: int
+) -> dict[str, list[Played]]:
+    """Each field's verdicts on the latest rows, the newest first. A copy of an earlier row is too easy."""
+    rows = [e for e in backend.loader.prepare(examples) if is_labelled(e) and not e.error]
+    distinct: dict[str, Example] = {}
+    for example in _in_order(rows, seed):
+        distinct.setdefault(example.fingerprint(), example)
+    latest, played = list(distinct.values())[::-1], defaultdict[str, list[Played]](list)
+    size = math.ceil(min(np.clip(_PART * len(latest), *_PART_ROWS), _SMALL_PART * len(latest)))
+    for start in range(0, min(len(latest), _FEWEST_PLAYED), size):
+        for field, own in backend.verdicts_without(latest[start : start + size]).items():
+            played[field] += own
     return played
 
 

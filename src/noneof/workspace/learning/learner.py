@@ -11,11 +11,8 @@ from noneof.support.batches import batched
 from noneof.workspace.intake import as_inputs, parts_of
 from noneof.workspace.learning import rounds, start
 from noneof.workspace.learning.versions import Versions
-from noneof.workspace.ledger.classes import FIRST_FIELD
 from noneof.workspace.ledger.items import Entry
 from noneof.workspace.pipeline import Pipeline
-from noneof.workspace.policy import people
-from noneof.workspace.policy.cap import ANSWERS
 
 # It learns once so many answers have come, or once people have paused for so long.
 ENOUGH_ANSWERS = 50
@@ -61,12 +58,7 @@ class Learner:
                         self._pipeline.filed.check()  # Or its answers would be passed over for good.
                     if start.has_outgrown_its_pile(ledger):
                         start.take_in(ledger, versions, self._records)
-                    rounds.learn(
-                        ledger,
-                        versions,
-                        self._records,
-                        people.trusting(ledger.queries.measured(FIRST_FIELD, ANSWERS)),
-                    )
+                    rounds.learn(ledger, versions, self._records)
             except NoneofError as error:
                 ledger.set_note("fault", str(error))
                 raise
@@ -93,8 +85,8 @@ class Learner:
 
     def judge_again(self) -> float | None:
         """Judges what waits. Gives the share of it that has another likeliest class now, if any waits."""
-        ledger, changed = self._ledger, 0
-        retired = [each.number for each in ledger.classes.now().retired()]
+        ledger, classes, changed = self._ledger, self._ledger.classes.now(), 0
+        retired = [each.number for field in classes.fields for each in classes.retired(field)]
         waiting = ledger.queries.stale(ledger.versions.at_work()["number"], retired)
         for numbers in batched(waiting, _JUDGED_AT_ONCE):
             version, before = self._versions.at_work(), ledger.decisions.standings(numbers)
@@ -125,7 +117,7 @@ class Learner:
                 if each.path
             ]
             for file, (part, *more) in zip(
-                files, parts_of(files, version.backend, split=False), strict=True
+                files, parts_of(files, version.backend, split=False, with_words=True), strict=True
             ):
                 if not more and not part.judged.verdict.error:
                     is_text = version.backend.kind == "text"

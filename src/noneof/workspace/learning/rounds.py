@@ -1,17 +1,19 @@
 """A round of learning: from the new answers to a new version, which must not be clearly worse."""
 
 import json
-from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from noneof.detector.backend import Backend, Edits
 from noneof.inputs.example import Example
+from noneof.inputs.fields import with_values
 from noneof.inputs.labels import NONE_OF_THESE, class_index, label_key
 from noneof.support.binomial import binomial
 from noneof.workspace.learning.versions import Versions
-from noneof.workspace.ledger.classes import Classes
+from noneof.workspace.ledger.classes import FIRST_FIELD, Classes, members
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.ledger.standing import Standing
+from noneof.workspace.policy import people
+from noneof.workspace.policy.cap import ANSWERS
 from noneof.workspace.records import Records
 
 # Answers that confirm a verdict of so low a risk teach the least, so some of them judge new versions.
@@ -35,73 +37,97 @@ class Lesson:
     def confirms(self) -> bool:
         risk = self.standing.risk
         is_sure = risk is not None and risk <= _SURE and not self.example.drawn
-        return is_sure and self.standing.answer == self.standing.closest
+        return (
+            is_sure
+            and self.standing.answer == self.standing.closest
+            and self.example.label is not None
+        )
+
+    @property
+    def follows_the_mark(self) -> bool:
+        return self.standing.evidence == "marked" and self.standing.answer == self.standing.closest
 
 
-def learn(
-    ledger: Ledger, versions: Versions, records: Records, trusting: Container[str | None]
-) -> None:
+def learn(ledger: Ledger, versions: Versions, records: Records) -> None:
     """Enters a version that has the answers since the one at work, and has lost those that were undone."""
-    record, last = ledger.versions.at_work(), ledger.decisions.last()
+    record, last, classes = ledger.versions.at_work(), ledger.decisions.last(), ledger.classes.now()
     if record["learned"] >= last:
         return
-    backend = versions.at_work().backend
-    decided = ledger.decisions.items_between(record["learned"], last)
-    withdrawn, twins = _withdrawn(ledger, decided, record["learned"])
-    earlier = set(json.loads(record["held_back"])) - {*decided, *twins}
-    old, new = (_lessons(ledger, records, n) for n in (sorted(earlier), [*twins, *decided]))
-    # Whoever takes what is marked would only teach the detector its own guesses.
-    new = [
-        e
-        for e in new
-        if e.standing.evidence != "marked" or e.standing.wrong or e.standing.person not in trusting
-    ]
-    room = min(_MOST_HELD_BACK, int(_OF_THE_ROWS * backend.detector.summary()["rows"]))
-    joining = max(room - len(old), int(_RENEWED * room))
-    # An answer that overrules another must be learned, or the first would stay in the detector.
-    first = ledger.decisions.first_answers(decided)
-    spare = [e for e in new if e.confirms and e.standing.answered == first.get(e.standing.item)]
-    spared = [*old, *spare[1::2][:joining]]
-    held = spared[max(len(spared) - room, 0) :]
+    backend = candidate = versions.at_work().backend
+    held = list[Lesson]()
+    for field, name in classes.fields.items():
+        decided = ledger.decisions.items_between(record["learned"], last, field)
+        withdrawn, twins = _withdrawn(ledger, decided, record["learned"], field)
+        # Whoever takes what is marked would only teach the detector its own guesses.
+        trusting = people.trusting(ledger.queries.measured(field, ANSWERS))
+        lessons = [
+            each
+            for each in _lessons(ledger, records, [*twins, *decided], field)
+            if not (each.follows_the_mark and each.standing.person in trusting)
+        ]
+        if field == FIRST_FIELD:
+            earlier = set(json.loads(record["held_back"])) - {*decided, *twins}
+            old = _lessons(ledger, records, sorted(earlier), field)
+            held = _held_back(ledger, backend, old, lessons, decided)
+            lessons = [
+                each for each in (*old, *lessons) if not any(each is other for other in held)
+            ]
+        taught = _as_it_can_learn(backend, [each.example for each in lessons])
+        candidate = candidate.updated(taught, Edits(withdraw=withdrawn, field=name)) or candidate
     held_back = [lesson.standing.item for lesson in held]
-    taught = [each.example for each in (*old, *new) if each.standing.item not in held_back]
-    if candidate := backend.updated(_as_it_can_learn(backend, taught), Edits(withdraw=withdrawn)):
-        versions.enter(
-            candidate, last, held_back, _refusal(backend, candidate, held, ledger.classes.now())
-        )
+    if candidate is not backend:
+        versions.enter(candidate, last, held_back, _refusal(backend, candidate, held, classes))
     else:
         with ledger.writing():
             ledger.versions.change(record["number"], held_back=held_back, learned=last)
             ledger.versions.change(ledger.versions.last(), learned=last)
 
 
-def _withdrawn(ledger: Ledger, decided: list[int], learned: int) -> tuple[list[str], list[int]]:
+def _held_back(
+    ledger: Ledger, backend: Backend, old: list[Lesson], new: list[Lesson], decided: list[int]
+) -> list[Lesson]:
+    """The answers in the first field that are to judge the next version, and so are not learned."""
+    room = min(_MOST_HELD_BACK, int(_OF_THE_ROWS * backend.detector.summary()["rows"]))
+    joining = max(room - len(old), int(_RENEWED * room))
+    # An answer that overrules another must be learned, or the first would stay in the detector.
+    first = ledger.decisions.first_answers(decided, FIRST_FIELD)
+    spare = [e for e in new if e.confirms and e.standing.answered == first.get(e.standing.item)]
+    spared = [*old, *spare[1::2][:joining]]
+    return spared[max(len(spared) - room, 0) :]
+
+
+def _withdrawn(
+    ledger: Ledger, decided: list[int], learned: int, field: int
+) -> tuple[list[str], list[int]]:
     """The contents whose learned answer no longer counts. Where a copy's still does, that copy instead."""
-    silent = [n for n, own in ledger.decisions.standings(decided).items() if not own[0].teaches]
-    had_taught = [
-        n for n, first in ledger.decisions.first_answers(silent).items() if first <= learned
+    silent = [
+        n for n, own in ledger.decisions.standings(decided).items() if not own[field - 1].teaches
     ]
-    copies = ledger.items.having(
-        "content", (item["content"] for item in ledger.items.get(had_taught))
-    )
+    firsts = ledger.decisions.first_answers(silent, field)
+    had_taught = ledger.items.get(n for n, first in firsts.items() if first <= learned)
+    copies = ledger.items.having("content", (item["content"] for item in had_taught))
     standings = ledger.decisions.standings(item["number"] for item in copies)
-    teaching = {i["content"]: i["number"] for i in copies if standings[i["number"]][0].teaches}
+    teaching = {
+        i["content"]: i["number"] for i in copies if standings[i["number"]][field - 1].teaches
+    }
     return list({item["content"] for item in copies} - teaching.keys()), list(teaching.values())
 
 
-def _lessons(ledger: Ledger, records: Records, numbers: list[int]) -> list[Lesson]:
+def _lessons(ledger: Ledger, records: Records, numbers: list[int], field: int) -> list[Lesson]:
     standings, classes = ledger.decisions.standings(numbers), ledger.classes.now()
-    teaching = [number for number in dict.fromkeys(numbers) if standings[number][0].teaches]
+    teaching = [number for number in dict.fromkeys(numbers) if standings[number][field - 1].teaches]
     # Once anything is filed, what waits is no fair sample of what comes.
     can_calibrate = ledger.note("pile") is not None and not ledger.tallies.sum("filed")
-    lessons = []
-    items = {item["number"]: item for item in ledger.items.get(teaching)}
+    items, lessons = {item["number"]: item for item in ledger.items.get(teaching)}, []
     for number, example in records.examples(list(items.values())).items():
-        example = replace(example, source=items[number]["content"])
-        own = standings[number][0]
+        own = standings[number][field - 1]
+        names = tuple(classes[n].name for n in members(own.answer) if classes[n].retired is None)
+        example = with_values(
+            example, {classes.fields[field]: names if field in classes.of_tags else names[0]}
+        )
         is_drawn = can_calibrate and own.draw is not None
         lessons.append(
-            Lesson(own, replace(example, label=classes[own.answer or 0].name, drawn=is_drawn))
+            Lesson(own, replace(example, source=items[number]["content"], drawn=is_drawn))
         )
     return lessons
 
@@ -112,7 +138,8 @@ def _as_it_can_learn(backend: Backend, examples: list[Example]) -> list[Example]
         return examples
     known = class_index(backend.detector.classes)
     return [
-        e if label_key(str(e.label)) in known else replace(e, label=NONE_OF_THESE) for e in examples
+        e if label_key(str(e.label)) in known else replace(e, label=NONE_OF_THESE, labels=())
+        for e in examples
     ]
 
 

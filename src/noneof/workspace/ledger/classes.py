@@ -1,14 +1,21 @@
 """The classes of each field. A former name, or another spelling, leads to the present class."""
 
+import json
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from noneof.errors import NoneofError, listed
 from noneof.inputs.example import Label
 from noneof.inputs.labels import NONE_OF_THESE, ClassIndex, label_key
+from noneof.inputs.tables.names import plain_name
 from noneof.workspace.ledger.database import AMONG, Database
 
 FIRST_FIELD = 1
+#: What a field is labelled with, by the classes' numbers: one class, or tags in their order.
+Labelling = int | tuple[int, ...]
+NO_TAGS = (0,)
 
 
 @dataclass(frozen=True)
@@ -27,9 +34,9 @@ class Classes:
     """The fields and their classes, as they were when this was made."""
 
     def __init__(self, database: Database) -> None:
-        self.fields: dict[int, str] = dict(
-            map(tuple, database.run("SELECT number, name FROM fields"))
-        )
+        fields = database.run("SELECT * FROM fields ORDER BY number")
+        self.fields: dict[int, str] = {row["number"]: row["name"] for row in fields}
+        self.of_tags: set[int] = {row["number"] for row in fields if row["is_tags"]}
         self._all = {row[0]: Class(*row) for row in database.run("SELECT * FROM classes")}
         query = "SELECT key, class FROM spellings WHERE field = ?"
         self._index = {f: ClassIndex(dict(map(tuple, database.run(query, f)))) for f in self.fields}
@@ -43,6 +50,28 @@ class Classes:
         """The class of this name, which may be retired."""
         number = None if label is None else self._index[field].get(label_key(label))
         return self[number] if number else None
+
+    def field(self, name: str | None) -> int:
+        """The number of the field of this name, or without one of the first."""
+        names = {n: plain_name(own) for n, own in self.fields.items()}
+        found = [n for n, own in self.fields.items() if name in (own, None)]
+        if not (found := found or [n for n, own in names.items() if own == plain_name(str(name))]):
+            raise NoneofError(
+                f"There is no field {name!r}. Choose from {listed(self.fields.values())}."
+            )
+        return found[0]
+
+    def labelling(self, names: Iterable[Label | None], field: int) -> Labelling | None:
+        """That of a class or of some tags, as far as the field has them."""
+        numbers = [own.number for name in names if (own := self.find(name, field))]
+        return self.resolved(tuple(numbers)) if field in self.of_tags else next(iter(numbers), None)
+
+    def resolved(self, label: Labelling) -> Labelling:
+        """With each class that was merged into another replaced by that."""
+        if isinstance(label, int):
+            return self[label].number
+        tags = (self[number] for number in members(label))
+        return tuple(sorted({tag.number for tag in tags if tag.name != NONE_OF_THESE})) or NO_TAGS
 
     def active(self, field: int = FIRST_FIELD) -> list[Class]:
         """The classes that items can be filed under, in the order of their names."""
@@ -62,9 +91,26 @@ class Classes:
         names = {key: self[number].name for key, number in self._index[field].items()}
         return {key: name for key, name in names.items() if key != label_key(name)}
 
-    def name(self, number: int | None) -> Label | None:
-        """The name of a class, or None for none and for "none of these"."""
-        return None if not number or self[number].name == NONE_OF_THESE else self[number].name
+    def name(self, label: Labelling | None) -> Any:
+        """The name of a class, a list of those of tags, or None for none and for "none of these"."""
+        if isinstance(label, tuple):
+            return sorted((self[number].name for number in members(label)), key=label_key)
+        return None if not label or self[label].name == NONE_OF_THESE else self[label].name
+
+
+def decoded(stored: Any) -> Any:
+    """A labelling, from a column that holds tags as JSON."""
+    return tuple(json.loads(stored)) if isinstance(stored, str) else stored
+
+
+def names_any(column: str) -> str:
+    """SQL for whether the labelling in a column has one of the classes in a list, which is its parameter."""
+    return f"EXISTS (SELECT 1 FROM json_each({column}) WHERE value {AMONG})"
+
+
+def members(label: Labelling | str | None) -> tuple[int, ...]:
+    own = decoded(label)
+    return tuple(filter(None, own)) if isinstance(own, tuple) else (own,) if own else ()
 
 
 def number_of(own: Class | None) -> int | None:
@@ -88,9 +134,11 @@ class ClassTable:
             self._seen = seen = edition, Classes(self._database)
         return seen[1]
 
-    def add_field(self, name: str, names: Iterable[Label], unknown_label: str | None) -> None:
+    def add_field(
+        self, name: str, names: Iterable[Label], unknown_label: str | None, is_tags: bool = False
+    ) -> None:
         field = self._database.last("fields") + 1
-        self._database.put("fields", [{"number": field, "name": name, "is_tags": False}])
+        self._database.put("fields", [{"number": field, "name": name, "is_tags": is_tags}])
         self._changed()
         none = self.entered(NONE_OF_THESE, field, since=0)
         self._start(dict.fromkeys(names), field, since=0)
@@ -103,6 +151,13 @@ class ClassTable:
             return found.number
         self._start([label], field, self._database.last("decisions") if since is None else since)
         return self._database.last("classes")
+
+    def all_entered(
+        self, labels: Iterable[Label], field: int, since: int | None = None
+    ) -> Labelling:
+        """The same for a field's value: its one class, or its tags."""
+        numbers = tuple(self.entered(label, field, since) for label in labels)
+        return self.now().resolved(numbers if field in self.now().of_tags else numbers[0])
 
     def rename(self, renamed: Mapping[int, Label], field: int = FIRST_FIELD) -> None:
         """Renames classes.

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from noneof.inputs.example import Example
+from noneof.support.cache import digest
+from noneof.workspace.ledger.classes import names_any
 from noneof.workspace.ledger.database import AMONG, Database, Record
 
 FORGOTTEN = 2
-_ERASED = (
-    "text = NULL, vector = NULL, reading = NULL, context = NULL, position = NULL, doubt = NULL"
-)
+_TEXTS = "text vector reading context words covering position doubt"
+_ERASED = ", ".join(f"{column} = NULL" for column in _TEXTS.split())
 _STRETCH = 20_000
 
 
@@ -98,7 +99,20 @@ class ItemTable:
                 by_origin |= {entry.origin: number} if entry.origin else {}
             numbers.append(number)
         self._database.put("items", list(new.values()))
+        for position in new:
+            self._join_thread(numbers[position], entries[position].example)
         return numbers, list(new)
+
+    def _join_thread(self, number: int, mail: Example) -> None:
+        """An attachment is in no thread, since a reply often brings another kind of document."""
+        if not mail.thread or mail.covering is not None:
+            return
+        keys = [digest(each)[:16] for each in mail.thread]
+        first = self._database.value(f"SELECT min(thread) FROM messages WHERE key {AMONG}", keys)
+        rows = [{"key": key, "thread": first or number} for key in keys]
+        self._database.put("messages", rows, "INSERT OR IGNORE")
+        if first and len(keys) > 1:
+            self.change(number, thread=first)
 
     def change(self, number: int, **columns: object) -> None:
         self._database.change("items", number, **columns)
@@ -109,7 +123,7 @@ class ItemTable:
         before: int,
         *,
         search: str | None = None,
-        label: int | None = None,
+        label: list[int] | None = None,
         outcome: str | None = None,
         pending: bool | None = None,
     ) -> Iterator[Record]:
@@ -119,16 +133,16 @@ class ItemTable:
         """
         given = {
             "outcome = ?": outcome,
-            "pending = ?": pending,
-            ("coalesce(label, closest) = ?" if pending else "label = ?"): label,
+            "(SELECT max(pending) FROM standings WHERE item = number) = ?": pending,
+            names_any("coalesce(label, closest)" if pending else "label"): label,
             "instr(casefold(printf('%s %s %s', id, text, (SELECT name FROM links "
             "WHERE store = 'filed' AND item = id))), casefold(?))": search or None,
         }
         filters = {test: value for test, value in given.items() if value is not None}
         tests = " AND ".join(["number >= ? AND number < ? AND outcome != 'replaced'", *filters])
         query = (
-            "SELECT items.* FROM items CROSS JOIN standings ON standings.item = number AND field = 1 "
-            f"WHERE {tests} ORDER BY number DESC LIMIT ?"
+            "SELECT items.* FROM items CROSS JOIN standings ON standings.item = number "
+            f"WHERE {tests} GROUP BY number ORDER BY number DESC LIMIT ?"
         )
         for end in range(before, 1, -_STRETCH):
             yield from (
@@ -176,9 +190,15 @@ def columns_of(example: Example) -> dict[str, Any]:
         "text": example.text,
         "vector": example.vector,
         "reading": {name: value for name, value in reading.items() if value is not None} or None,
+        "context": dict(example.context) or None,
+        "covering": example.covering,
         "group_name": example.group,
         "content": None if example.error else example.fingerprint(),
     }
+
+
+def context_of(item: Record) -> dict[str, str]:
+    return dict(json.loads(item["context"] or "{}"))
 
 
 def as_example(item: Record, path: Path | None) -> Example | None:
@@ -191,5 +211,6 @@ def as_example(item: Record, path: Path | None) -> Example | None:
         reading |= {"words": tuple(reading["words"]), "boxes": tuple(map(tuple, reading["boxes"]))}
     # Only the ledger is to hold the text, so a detector that learns it keeps no excerpt.
     kept: dict[str, Any] = {"vector": item["vector"], "picked": True, "quotable": False}
+    kept["context"] = tuple(context_of(item).items())
     kept["source"] = json.loads(item["verdict"]).get("source")
     return Example(item["id"], item["text"], path, group=item["group_name"], **kept, **reading)

@@ -34,8 +34,12 @@ class Links:
         return dict(map(tuple, self._database.run(f"{query} AND present", self._name, place)))
 
     def places(self) -> list[str]:
-        query = "SELECT DISTINCT place FROM links WHERE store = ? AND place NOTNULL"
-        return self._database.column(query, self._name)
+        """It skips from one to the next, where DISTINCT would read every link."""
+        after = (
+            "SELECT min(place) FROM links INDEXED BY links_by_place WHERE store = ?1 AND place > "
+        )
+        query = f"WITH p(at) AS ({after}'' UNION ALL SELECT ({after}at) FROM p WHERE at NOTNULL)"
+        return self._database.column(f"{query} SELECT at FROM p WHERE at NOTNULL", self._name)
 
     def put(self, links: Iterable[Link]) -> None:
         self._database.put(

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 
+from noneof.workspace.ledger.classes import Labelling, names_any
 from noneof.workspace.ledger.database import AMONG, Database, Record
 
-_WITH_ITEM = "FROM standings JOIN items ON number = item"
+_WITH_ITEM = "FROM standings JOIN items ON number = item AND +field = 1"
 _LATEST_ANSWERED = "SELECT item FROM decisions WHERE kind != 'verdict' ORDER BY number DESC LIMIT ?"
 
 
@@ -25,7 +26,9 @@ class Queries:
 
     def traffic(self, field: int, most: int) -> list[Record]:
         """The class and the risk of the latest items, without copies."""
-        query = "SELECT closest, risk FROM standings WHERE field = ? AND copy_of ISNULL"
+        query = (
+            "SELECT closest, risk FROM standings WHERE field = ? AND copy_of ISNULL AND rule ISNULL"
+        )
         return self._run(f"{query} ORDER BY item DESC LIMIT ?", field, most)
 
     def filed(self, field: int, most: int) -> list[Record]:
@@ -38,7 +41,9 @@ class Queries:
         )
 
     def audits(self, most: int) -> list[int]:
-        query = "SELECT item FROM standings WHERE asks AND outcome = 'audit' AND NOT disputed"
+        query = (
+            "SELECT DISTINCT item FROM standings WHERE asks AND outcome = 'audit' AND NOT disputed"
+        )
         return self._column(f"{query} ORDER BY item LIMIT ?", most)
 
     def reopened(self) -> list[int]:
@@ -54,32 +59,46 @@ class Queries:
         return self._run(f"{query} ORDER BY number DESC LIMIT ?", most)
 
     def drawn(self, most: int) -> list[int]:
-        query = "SELECT item FROM standings WHERE asks AND draw NOTNULL AND NOT disputed"
+        query = "SELECT DISTINCT item FROM standings WHERE asks AND draw NOTNULL AND NOT disputed"
         return self._column(f"{query} ORDER BY draw LIMIT ?", most)
 
     def pending(self, most: int) -> list[int]:
-        query = (
-            "SELECT item FROM standings WHERE asks AND NOT disputed ORDER BY outcome, item LIMIT ?"
-        )
-        return self._column(query, most)
+        query = "SELECT DISTINCT item FROM standings WHERE asks AND NOT disputed"
+        return self._column(f"{query} ORDER BY outcome, item LIMIT ?", most)
 
     def doubts(self, most: int) -> list[Record]:
         """Of the oldest items that wait: the number, the doubt, and whether it is no random question."""
         return self._run(
-            f"SELECT item, doubt, draw ISNULL {_WITH_ITEM} WHERE asks AND outcome = 'review' "
-            "AND NOT disputed AND doubt NOTNULL ORDER BY item LIMIT ?",
+            "SELECT item, doubt, max(draw) ISNULL FROM standings JOIN items ON number = item WHERE asks AND "
+            "outcome = 'review' AND NOT disputed AND doubt NOTNULL GROUP BY item ORDER BY item LIMIT ?",
             most,
         )
 
     def copies(self, items: Collection[int], field: int) -> list[Record]:
         """These items, and all that have the content of one of them, the oldest first."""
         return self._run(
-            "SELECT number, content, asks, answer, answered, by_copy, forgotten, outcome FROM items "
-            "LEFT JOIN standings ON item = number AND field = ? WHERE content IN "
+            "SELECT number, content, context, rule, asks, answer, answered, by_copy, forgotten, outcome "
+            "FROM items LEFT JOIN standings ON item = number AND field = ? WHERE content IN "
             f"(SELECT content FROM items WHERE number {AMONG}) ORDER BY number",
             field,
             list(items),
         )
+
+    def threads(self, items: Collection[int]) -> dict[int, dict[int, Labelling]]:
+        """For those of these items that are follow-ups, the labels of their threads, by field.
+
+        That is the latest answer to another item of the thread, or else where the latest was filed.
+        """
+        rows = self._run(
+            "SELECT own.number, field, label FROM items own LEFT JOIN standings ON label NOTNULL AND "
+            "item != own.number AND item IN (SELECT own.thread UNION SELECT number FROM items WHERE "
+            f"thread = own.thread) WHERE own.number {AMONG} AND own.thread NOTNULL ORDER BY answered, item",
+            list(items),
+        )
+        found: dict[int, dict[int, Labelling]] = {}
+        for number, field, label in rows:
+            found.setdefault(number, {}).update({field: label} if isinstance(label, int) else {})
+        return found
 
     def positions(self, items: list[int]) -> dict[int, bytes]:
         query = f"SELECT number, position FROM items WHERE number {AMONG} AND position NOTNULL"
@@ -96,21 +115,21 @@ class Queries:
     def stale(self, version: int, retired: Collection[int]) -> list[int]:
         """Those that wait with the verdict of another version, or with a class that is gone."""
         return self._column(
-            "SELECT item FROM standings WHERE pending AND outcome = 'review' AND NOT disputed "
-            f"AND (version != ? OR closest {AMONG})",
+            "SELECT DISTINCT item FROM standings WHERE pending AND outcome = 'review' AND NOT disputed "
+            f"AND (version != ? OR {names_any('closest')})",
             version,
             list(retired),
         )
 
     def unreadable(self, most: int) -> list[int]:
-        query = "SELECT item FROM standings WHERE outcome = 'unreadable' AND answer ISNULL"
+        query = "SELECT item FROM standings WHERE outcome = 'unreadable' AND +field = 1 AND answer ISNULL"
         return self._column(f"{query} ORDER BY item DESC LIMIT ?", most)
 
     def strange(self, after: int, none: int, most: int) -> list[Record]:
         """The latest items that were flagged and wait, or that a person put in no class."""
         return self._run(
             f"SELECT items.* {_WITH_ITEM} WHERE item > ? AND ((answer = ? AND teaches) OR "
-            "(asks AND risk ISNULL AND outcome = 'review')) ORDER BY item DESC LIMIT ?",
+            "(asks AND risk ISNULL AND rule ISNULL AND outcome = 'review')) ORDER BY item DESC LIMIT ?",
             after,
             none,
             most,

@@ -13,6 +13,9 @@ CREATE TABLE items (
     vector BLOB,
     reading TEXT,                           -- JSON: a file's supplied words, and its encoding.
     context TEXT,                           -- JSON: what is known besides the text.
+    words TEXT,                             -- Those that were read on a document's pages.
+    covering TEXT,                          -- The text of the mail that it was attached to.
+    thread INTEGER REFERENCES items,        -- For a follow-up: the first item of its thread.
     group_name TEXT,
     erased INTEGER NOT NULL DEFAULT 0,      -- 1 once the text is no longer kept, and 2 if it was forgotten.
 
@@ -28,6 +31,9 @@ CREATE INDEX items_by_content ON items (content) WHERE content NOTNULL;
 CREATE INDEX items_by_batch ON items (batch) WHERE batch NOTNULL;
 CREATE INDEX items_forgotten ON items (number) WHERE erased = 2;
 CREATE INDEX items_to_erase ON items (time) WHERE NOT erased;
+CREATE INDEX items_by_thread ON items (thread) WHERE thread NOTNULL;
+-- The thread of each mail that came, or that another has named, by a hash of its Message-ID.
+CREATE TABLE messages (key TEXT PRIMARY KEY, thread INTEGER NOT NULL REFERENCES items) WITHOUT ROWID;
 
 -- What is to be decided of each item, such as its product. A field of tags takes several classes.
 CREATE TABLE fields (number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, is_tags INTEGER NOT NULL);
@@ -53,7 +59,7 @@ CREATE TABLE decisions (
     kind TEXT NOT NULL,                     -- verdict, answer, undo, reopen, replace or forget.
     author TEXT NOT NULL,                   -- detector, rule, copy, person or system,
     name TEXT,                              -- and which one.
-    label,                                  -- A class, or for tags a JSON list of them.
+    label,                                  -- A class, or for tags a JSON list of them; [0] is none.
     undoes INTEGER REFERENCES decisions,    -- The answer that it takes back.
     evidence TEXT,                          -- Of an answer: blind, marked, volunteered or outcome.
 
@@ -78,6 +84,7 @@ CREATE TABLE changes (
     item INTEGER NOT NULL REFERENCES items,
     time REAL NOT NULL,
     labels TEXT NOT NULL,                   -- JSON, by the fields' names.
+    undecided TEXT NOT NULL,                -- JSON: the fields that have no label yet.
     pending INTEGER NOT NULL,
     outcome TEXT NOT NULL,
     answered INTEGER NOT NULL,
@@ -121,7 +128,7 @@ CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE standings (
     item INTEGER NOT NULL, field INTEGER NOT NULL, week, judged, version, outcome, closest, risk,
     max_error, audit_chance, draw, blind, copy_of, answer, answered, person, by_copy, evidence, looks,
-    label, pending, asks, reopened, disputed, differed, wrong, teaches, forgotten,
+    label, pending, asks, reopened, disputed, differed, wrong, teaches, forgotten, rule,
     PRIMARY KEY (item, field)
 ) WITHOUT ROWID;
 CREATE INDEX standings_pending ON standings (item) WHERE pending;
@@ -135,5 +142,6 @@ CREATE INDEX standings_measured
     ON standings (field, judged, risk, closest, answer, wrong, outcome, draw, evidence, person, differed)
     WHERE wrong NOTNULL AND risk NOTNULL AND (evidence != 'volunteered' OR outcome = 'audit');
 
--- `Tally` names the sums, which stand here in JSON. The week '' holds the totals.
+-- `Tally` names the sums, which stand here in JSON. The week '' holds the totals, the field 0
+-- those of whole items, and a rule's name stands in the place of a class.
 CREATE TABLE tallies (field, week, class, sums, PRIMARY KEY (field, week, class)) WITHOUT ROWID;

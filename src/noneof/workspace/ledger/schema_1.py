@@ -149,8 +149,8 @@ def _files(database: Database) -> None:
     store.set_note("made", any(item["folder"] for item in items) or None)
     # A file that had yet to follow its label gets its change once more.
     database.run(
-        "INSERT INTO changes SELECT NULL, item, c.time, labels, c.pending, c.outcome, answered, author "
-        "FROM changes c JOIN old_items i ON i.number = item WHERE misplaced ORDER BY c.number"
+        "INSERT INTO changes SELECT NULL, item, c.time, labels, undecided, c.pending, c.outcome, answered, "
+        "author FROM changes c JOIN old_items i ON i.number = item WHERE misplaced ORDER BY c.number"
     )
 
 

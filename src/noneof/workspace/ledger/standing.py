@@ -1,12 +1,11 @@
 """A decision, and where an item stands after all its decisions. Nothing else gives an item its label."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
-from noneof.inputs.labels import NONE_OF_THESE
 from noneof.verdict import Outcome
-from noneof.workspace.ledger.classes import FIRST_FIELD, Classes, number_of
+from noneof.workspace.ledger.classes import FIRST_FIELD, Classes, Labelling, decoded, members
 
 Kind = Literal["verdict", "answer", "undo", "reopen", "replace", "forget"]
 Author = Literal["detector", "rule", "copy", "person", "system"]
@@ -27,7 +26,7 @@ class Decision:
     kind: Kind
     author: Author = "person"
     name: str | None = None
-    label: int | None = None
+    label: Labelling | None = None
     field: int = FIRST_FIELD
     undoes: int | None = None
     evidence: Evidence | None = None
@@ -44,6 +43,10 @@ class Decision:
     number: int = 0
     time: float = 0
 
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> Self:
+        return cls(**{**row, "label": decoded(row["label"])})
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -56,7 +59,7 @@ class Standing:
     judged: int
     version: int | None
     outcome: Outcome
-    closest: int | None
+    closest: Labelling | None
     risk: float | None
     max_error: float | None
     audit_chance: float | None
@@ -64,25 +67,34 @@ class Standing:
     blind: bool
     copy_of: int | None
     #: The answer that counts, the number of its decision, and who gave it.
-    answer: int | None
+    answer: Labelling | None
     answered: int | None
     person: str | None
     by_copy: bool
     #: What the first answer proves, and how many blind ones there were.
     evidence: Evidence | None
     looks: int
-    label: int | None
+    label: Labelling | None
     #: Whether it waits for a person, and whether it is itself the question, and not one of its copies.
     pending: bool
     asks: bool
     #: Whether a person has put it back, and whether its answer waits for a second look.
     reopened: bool
     disputed: bool
-    #: Whether the first answer named another class than the verdict, and whether the last one does.
+    #: Whether the first answer denied the verdict's class or one of its tags, and whether the last does.
     differed: bool
     wrong: bool | None
     teaches: bool
     forgotten: bool
+    #: The rule that decided in the detector's place.
+    rule: str | None
+
+    @classmethod
+    def of(cls, row: Sequence[Any]) -> Self:
+        own = cls(*row)
+        if not isinstance(own.closest, str) and not isinstance(own.answer, str):
+            return own
+        return replace(own, **{k: decoded(getattr(own, k)) for k in ("closest", "answer", "label")})
 
     @property
     def is_closed(self) -> bool:
@@ -100,23 +112,24 @@ def standing_of(decisions: Sequence[Decision], week: str, classes: Classes) -> S
     kinds = {each.kind for each in decisions}
     is_replaced, is_closed = "replace" in kinds, not kinds.isdisjoint(("replace", "forget"))
     answers, reopened = ([], False) if is_replaced else _answers_that_count(decisions)
-    named, last = [classes[each.label or 0] for each in answers], answers[-1] if answers else None
-    closest, answer = (
-        classes[verdict.label] if verdict.label else None,
-        named[-1] if named else None,
+    named, last = (
+        [classes.resolved(each.label or 0) for each in answers],
+        answers[-1] if answers else None,
     )
-    by_copy = last is not None and last.author == "copy"
+    closest = classes.resolved(verdict.label) if verdict.label else None
+    answer, by_copy = named[-1] if named else None, last is not None and last.author == "copy"
     outcome = "replaced" if is_replaced else verdict.outcome or "review"
-    if by_copy and verdict.copy_of and answer and answer.name != NONE_OF_THESE:
+    if by_copy and verdict.copy_of and classes.name(answer) is not None:
         outcome = "filed"
     # Once a class is retired, no answer can tell whether filing there was right.
-    retired = closest.retired if closest else None
+    retired = classes[closest].retired if isinstance(closest, int) else None
     is_moot = retired is not None and (not last or last.number > retired)
     is_asked = reopened or outcome == "review" or (outcome == "audit" and not is_moot)
     looks = sum(each.evidence == "blind" for each in answers)
     # A blind answer stands once it agrees with the verdict, or with an earlier answer.
+    said = [denied(closest, each) if isinstance(each, tuple) else each for each in named]
     is_alone = (
-        last is not None and last.evidence == "blind" and answer not in (closest, *named[:-1])
+        last is not None and last.evidence == "blind" and said[-1] not in (closest, (), *said[:-1])
     )
     surprises = outcome == "audit" or (verdict.risk is not None and verdict.risk <= _SURPRISING)
     disputed = is_alone and surprises and looks < _MOST_LOOKS and not (is_moot or is_closed)
@@ -127,9 +140,9 @@ def standing_of(decisions: Sequence[Decision], week: str, classes: Classes) -> S
         week=week,
         judged=verdict.number,
         outcome=outcome,
-        closest=number_of(closest),
+        closest=closest,
         blind=bool(verdict.blind),
-        answer=number_of(answer),
+        answer=answer,
         answered=last.number if last else None,
         person=last.name if last else None,
         by_copy=by_copy,
@@ -138,16 +151,27 @@ def standing_of(decisions: Sequence[Decision], week: str, classes: Classes) -> S
         if answers
         else None,
         looks=looks,
-        label=number_of(answer or (closest if outcome in FILED and not reopened else None)),
+        label=answer or (closest if outcome in FILED and not reopened else None),
         pending=pending,
         asks=pending and (disputed or reopened or not verdict.follows),
         reopened=reopened,
         disputed=disputed,
-        differed=bool(named) and named[0] != closest,
-        wrong=answer != closest if answer and not is_moot else None,
-        teaches=can_teach and answer is not None and answer.retired is None,
+        differed=bool(named) and _is_wrong(closest, named[0]),
+        wrong=_is_wrong(closest, answer) if answer and not is_moot else None,
+        teaches=can_teach
+        and (isinstance(answer, tuple) or bool(answer and classes[answer].retired is None)),
         forgotten="forget" in kinds,
+        rule=verdict.name if verdict.author == "rule" else None,
     )
+
+
+def denied(closest: Labelling | None, answer: Labelling | None) -> tuple[int, ...]:
+    """The classes of a verdict that an answer does not name."""
+    return tuple(number for number in members(closest) if number not in members(answer))
+
+
+def _is_wrong(closest: Labelling | None, answer: Labelling) -> bool:
+    return closest is None or bool(denied(closest, answer))
 
 
 def _answers_that_count(decisions: Sequence[Decision]) -> tuple[list[Decision], bool]:

@@ -2,19 +2,19 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from noneof.support.arrays import Array
-from noneof.verdict import Verdict
+from noneof.verdict import FieldVerdict
 from noneof.workspace.ledger import history
-from noneof.workspace.ledger.classes import FIRST_FIELD, Classes, number_of
+from noneof.workspace.ledger.classes import FIRST_FIELD, Classes, Labelling, members
 from noneof.workspace.ledger.database import Record
 from noneof.workspace.ledger.ledger import Ledger
-from noneof.workspace.ledger.standing import Decision
+from noneof.workspace.ledger.standing import Author, Decision
 from noneof.workspace.ledger.tallies import Tally
 from noneof.workspace.policy import controller, people
 from noneof.workspace.policy.controller import NOTHING, ErrorCurve
@@ -38,13 +38,28 @@ class Stop:
     renamed_to: int | None
 
 
+@dataclass(frozen=True)
+class Case:
+    """A verdict on one field of an item, with all else that bears on filing it."""
+
+    verdict: FieldVerdict
+    is_copy: bool = False
+    is_follow_up: bool = False
+    #: Whether its class does not go with its thread's, or with that of another field.
+    is_barred: bool = False
+    #: The rule that fits it, and that rule's label. Without one, the rule holds it.
+    rule: str | None = None
+    ruled: Labelling | None = None
+
+
 class Cap:
     """The limits on the risk that follow from the ledger as it is now. Classes go by their numbers."""
 
     def __init__(
         self, ledger: Ledger, settings: WorkspaceSettings, field: int = FIRST_FIELD
     ) -> None:
-        self.settings, self.field, self.classes = settings, field, ledger.classes.now()
+        self.field, self.classes = field, ledger.classes.now()
+        self.settings = settings = settings.of_field(self.classes.fields[field])
         self.own_caps = _own_caps(settings, self.classes, field)
         self.reporting = people.reporting(ledger, field)
         measured = ledger.queries.measured(field, ANSWERS)
@@ -53,6 +68,10 @@ class Cap:
         ):  # Then an answer on a filed item says only that it was picked out.
             measured = [each for each in measured if each["outcome"] == "review"]
         self.trusting = people.trusting(measured)
+        past = history.remaining(
+            ledger, self.classes, field, sum(e["evidence"] != "marked" for e in measured)
+        )
+        measured = _by_tag(measured) if field in self.classes.of_tags else measured
         blind = [each for each in measured if each["evidence"] != "marked"]
         active = {each.number for each in self.classes.active(field)}
         # Marked answers show a failing class sooner, and blind ones show it when people trust the mark.
@@ -69,20 +88,21 @@ class Cap:
         self._open = active - self.stops.keys() - self.unlearning
 
         latest: list[Any] = ledger.queries.traffic(field, TRAFFIC)
-        past = history.remaining(ledger, self.classes, field, len(blind))
         asked = [(e["risk"], e["wrong"]) for e in blind if e["closest"] not in self.stops]
         # At a start without labels, the chosen questions are a small and odd part of what came.
         self._is_start = ledger.note("pile") is not None and len(measured) < ANSWERS
         random_ones = sum(e["draw"] is not None or e["outcome"] != "review" for e in blind)
-        asked += [(each.risk, each.wrong) for each in past if each.risk is not None]
+        asked += [(e.risk, n in e.wrong) for e in past if e.risk is not None for n in e.closest]
         self.answers = random_ones if self._is_start else len(asked)
         risks, wrong = np.array(asked, float).reshape(-1, 2).T
         self._curve = ErrorCurve.of(
             risks, wrong, min([settings.max_error, *self.own_caps.values()])
         )
-        latest += [(each.closest, each.risk) for each in past[: max(TRAFFIC - 2 * len(latest), 0)]]
+        earlier = past[: max(TRAFFIC - 2 * len(latest), 0)]
+        latest = [(n, risk) for closest, risk in latest for n in members(closest) or [0]]
+        latest += [(n, each.risk) for each in earlier for n in each.closest or [0]]
         self._traffic = [(n, risk) for n, risk in latest if n in self._open and risk is not None]
-        self._traffic_size = max(len(latest), 1)
+        self._traffic_size = max(sum(bool(n) or risk is None for n, risk in latest), 1)
 
         by_class = ledger.tallies.by_class(field)
         others = Tally.total(t for n, t in by_class.items() if n not in self.own_caps)
@@ -107,45 +127,72 @@ class Cap:
         risks = np.array([risk for _, risk in self._traffic])
         return float(np.sum(risks <= self._curve.limit(risks, max_error)) / self._traffic_size)
 
-    def limit(self, number: int | None) -> float:
-        """The largest risk at which this class is filed."""
-        return (
-            self._own_limits.get(number or 0, self._usual_limit)
-            if number in self._open
-            else NOTHING
+    def limit(self, label: Labelling | None) -> float:
+        """The largest risk at which this class is filed, or these tags."""
+        if label is None or not self._open.issuperset(numbers := members(label)):
+            return NOTHING
+        return min(
+            (self._own_limits.get(n, self._usual_limit) for n in numbers), default=self._usual_limit
         )
 
-    def decide(
-        self, verdicts: Mapping[int, Verdict], version: int, room: float, copies: Container[int]
-    ) -> list[Decision]:
-        """A decision on each item's verdict. Filing stops once there is no `room` for more audits."""
-        settings, risks = self.settings, np.array([each.risk or 0 for each in verdicts.values()])
-        chances = controller.audit_chances(risks, self._usually_filed, settings.audit).tolist()
-        # Until filing starts, every answer is needed as a measure.
-        is_measuring, decisions = self.lacking() > 0 and not self._is_start, []
-        for (item, verdict), chance in zip(verdicts.items(), chances, strict=True):
-            closest = number_of(self.classes.find(verdict.closest, self.field))
-            risk = None if verdict.review else verdict.risk
-            # A stopped class is always asked blind, so its answers compare with no marked ones.
-            is_drawn = item not in copies and closest not in self.stops
-            made: dict[str, Any] = {"draw": draw(settings.seed, item) if is_drawn else None}
-            if room <= 0 or risk is None or risk > self.limit(closest):
-                has_no_class = verdict.status == "unknown" or closest in self.stops
-                made["outcome"] = "unreadable" if verdict.error else "review"
-                made["blind"] = is_measuring or has_no_class or made["draw"] is not None
-            elif item in copies:
-                made["outcome"] = "filed"
-            else:
-                by_system = self.reporting == "outcomes"
-                is_audit = (
-                    not by_system and random.Random(f"{settings.seed} {item}").random() < chance
+    def decide(self, cases: Mapping[int, Case], version: int, room: float) -> list[Decision]:
+        """A decision on each item. Filing stops once there is no `room` for more audits."""
+        risks = np.array([each.verdict.risk or 0 for each in cases.values()])
+        chances = controller.audit_chances(risks, self._usually_filed, self.settings.audit).tolist()
+        decisions = []
+        for (item, case), chance in zip(cases.items(), chances, strict=True):
+            verdict = case.verdict
+            names = verdict.closest if isinstance(verdict.closest, list) else [verdict.closest]
+            is_read = verdict.status != "unreadable"
+            label = case.ruled or (self.classes.labelling(names, self.field) if is_read else None)
+            risk = None if verdict.review or case.rule else verdict.risk
+            is_sure = risk is not None and risk <= self.limit(label) and not case.is_barred
+            if room > 0 and (is_sure or case.ruled):
+                made = self._filing(
+                    item, case, label, self.settings.audit if case.ruled else chance
                 )
-                made |= {"outcome": "audit" if is_audit else "filed", "blind": True}
-                made["audit_chance"], room = 1 if by_system else chance, room - is_audit
-                made["max_error"] = self.own_caps.get(closest or 0, settings.max_error)
-            made |= {"label": closest, "field": self.field, "version": version, "risk": risk}
-            decisions.append(Decision(item, "verdict", "detector", **made))
+                room -= made["outcome"] == "audit"
+            else:
+                made = self._asking(item, case, label)
+            made |= {"label": label, "field": self.field, "version": version, "risk": risk}
+            author: Author = "rule" if case.rule else "detector"
+            decisions.append(Decision(item, "verdict", author, case.rule, **made))
         return decisions
+
+    def _filing(
+        self, item: int, case: Case, label: Labelling | None, chance: float
+    ) -> dict[str, Any]:
+        if case.is_copy:
+            return {"outcome": "filed"}
+        settings, by_system = self.settings, self.reporting == "outcomes"
+        # All fields of an item share one draw, so that one look serves their audits.
+        is_audit = not by_system and random.Random(f"{settings.seed} {item}").random() < chance
+        caps = (self.own_caps.get(number, settings.max_error) for number in members(label))
+        return {
+            "outcome": "audit" if is_audit else "filed",
+            "blind": True,
+            "draw": draw(settings.seed, item),
+            "audit_chance": 1 if by_system else chance,
+            "max_error": min(caps, default=settings.max_error),
+        }
+
+    def _asking(self, item: int, case: Case, label: Labelling | None) -> dict[str, Any]:
+        # A stopped class is always asked blind, so its answers compare with no marked ones.
+        is_stopped = not self.stops.keys().isdisjoint(members(label))
+        drawn = (
+            None
+            if case.is_copy or case.is_follow_up or is_stopped
+            else draw(self.settings.seed, item)
+        )
+        # Until filing starts, every answer is needed as a measure.
+        is_measuring = self.lacking() > 0 and not self._is_start
+        is_blind = (
+            is_measuring or is_stopped or case.verdict.status == "unknown" or drawn is not None
+        )
+        outcome = (
+            "unreadable" if case.verdict.status == "unreadable" and not case.rule else "review"
+        )
+        return {"outcome": outcome, "draw": drawn, "blind": is_blind and not case.is_follow_up}
 
     def _risks_of(self, own: int | None) -> Array:
         """The traffic of a class that has its own cap, or of all the others."""
@@ -166,6 +213,15 @@ def _own_caps(settings: WorkspaceSettings, classes: Classes, field: int) -> dict
     return caps
 
 
+def _by_tag(measured: Sequence[Record]) -> list[Any]:
+    """A row for each tag that a verdict had, as if that were its class."""
+    return [
+        dict(row) | {"closest": n, "wrong": n not in members(row["answer"]), "answer": None}
+        for row in measured
+        for n in members(row["closest"])
+    ]
+
+
 def _stops(measured: Sequence[Record], classes: Classes, max_error: float) -> dict[int, Stop]:
     """The classes whose latest answers fail."""
     by_class, stops = defaultdict[int, list[Record]](list), {}
@@ -180,7 +236,9 @@ def _stops(measured: Sequence[Record], classes: Classes, max_error: float) -> di
             others = Counter(each["answer"] for each in latest[start:] if each["wrong"])
             ((instead, count),), answers = others.most_common(1), len(latest) - start
             is_renamed = (
-                count >= _RENAMED * answers and classes[instead].since > classes[number].since
+                instead
+                and count >= _RENAMED * answers
+                and classes[instead].since > classes[number].since
             )
             stops[number] = Stop(answers, others.total(), instead if is_renamed else None)
     return stops

@@ -1,26 +1,38 @@
 """Exact copies count once. They share one question and one answer, and the cap goes by the first."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from noneof.workspace.ledger.classes import FIRST_FIELD
+from noneof.workspace.ledger.classes import Labelling, decoded, members
 from noneof.workspace.ledger.database import Record
+from noneof.workspace.ledger.items import context_of
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.ledger.standing import Decision
 
 # Once a text has been filed so often, a person checks it, though the cap counts it once.
 _OFTEN = 10
+# A mail that reaches two aliases, or a file that is sent again under another subject, is still a copy.
+_INCIDENTAL = "to", "subject"
 
 
 class Copies:
-    """The groups of items that have the same content as one of these."""
+    """The groups of items that have the same content and context as one of these, and the same rule."""
 
-    def __init__(self, ledger: Ledger, items: Collection[int], field: int = FIRST_FIELD) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        items: Collection[int],
+        field: int,
+        rules: Mapping[int, str] | None = None,
+    ) -> None:
+        """`rules` has the rules that are about to decide on the items."""
         self._ledger, self._field, by_content = ledger, field, defaultdict(list)
         for row in ledger.queries.copies(items, field):
             if row["outcome"] != "replaced" and not row["forgotten"]:
-                by_content[row["content"]].append(row)
+                rule = (rules or {}).get(row["number"], row["rule"])
+                context = frozenset(e for e in context_of(row).items() if e[0] not in _INCIDENTAL)
+                by_content[row["content"], context, rule].append(row)
         self._groups: list[list[Record]] = [
             group for group in by_content.values() if len(group) > 1
         ]
@@ -51,17 +63,19 @@ class Copies:
         for group in self._groups:
             answer = self._answer_of(group)
             for row in group:
-                if row["by_copy"] and row["answer"] != answer:
+                differs = decoded(row["answer"]) != answer
+                if row["by_copy"] and differs:
                     yield Decision(
                         row["number"], "undo", "copy", field=self._field, undoes=row["answered"]
                     )
-                if answer and row["answer"] != answer and (row["by_copy"] or not row["answer"]):
+                if answer and differs and (row["by_copy"] or not row["answer"]):
                     yield self._settling(row["number"], answer)
 
-    def _answer_of(self, group: list[Record]) -> int | None:
+    def _answer_of(self, group: list[Record]) -> Labelling | None:
         own = [row for row in group if row["answer"] and not row["by_copy"]]
-        answer = max(own, key=lambda row: row["answered"])["answer"] if own else None
-        return answer if answer and self._ledger.classes.now()[answer].retired is None else None
+        answer = decoded(max(own, key=lambda row: row["answered"])["answer"]) if own else None
+        classes = self._ledger.classes.now()
+        return answer if all(classes[n].retired is None for n in members(answer)) else None
 
-    def _settling(self, item: int, answer: int) -> Decision:
+    def _settling(self, item: int, answer: Labelling) -> Decision:
         return Decision(item, "answer", "copy", None, answer, self._field, evidence="volunteered")

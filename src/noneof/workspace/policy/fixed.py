@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from noneof.verdict import Outcome, Verdict
+from noneof.workspace.ledger.classes import Labelling
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.ledger.standing import Decision
 from noneof.workspace.policy.policy import Version
@@ -33,6 +34,9 @@ class FixedPolicy:
 
     def files_nothing(self) -> bool:
         return False
+
+    def unseen_pairs(self, labels: Mapping[int, Labelling]) -> list[tuple[int, int]]:
+        return []
 
     def decide(
         self, verdicts: Mapping[int, Verdict], version: int, is_backlog: bool

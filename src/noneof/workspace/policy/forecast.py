@@ -27,7 +27,9 @@ def forecast(
         return dict(kept["forecast"])
     if not (rows := history.remaining(ledger, ledger.classes.now(), field, 0)):
         return None
-    played = np.array([(np.nan if row.risk is None else row.risk, row.wrong) for row in rows])
+    played = np.array(
+        [(np.nan if e.risk is None else e.risk, len(e.closest), len(e.wrong)) for e in rows]
+    )
     rng, caps = np.random.default_rng(0), sorted({*OTHER_CAPS, settings.max_error})
     by_cap = {cap: _work(played, cap, settings.audit) for cap in caps}
     resampled = (np.sort(rng.integers(len(rows), size=len(rows))) for _ in range(_RESAMPLES))
@@ -43,12 +45,15 @@ def forecast(
 
 def _work(played: Array, max_error: float, audit: float) -> dict[str, Any]:
     """The share that is filed under this cap, and a person's questions for every 100 items."""
-    risks, wrong = played[~np.isnan(played[:, 0])].T
-    lacking = max(controller.answers_needed(max_error) - len(risks), 0)
-    limit = ErrorCurve.of(risks, wrong, max_error).limit(risks, controller.aim(max_error, Tally()))
+    risks, sizes, errors = played[~np.isnan(played[:, 0])].T
+    # The cap goes by each tag that is put.
+    each = np.repeat(risks, sizes := sizes.astype(int))
+    wrong = np.arange(len(each)) < np.repeat(sizes.cumsum() - sizes + errors, sizes)
+    lacking = max(controller.answers_needed(max_error) - len(each), 0)
+    limit = ErrorCurve.of(each, wrong, max_error).limit(each, controller.aim(max_error, Tally()))
     filed = 0.0 if lacking else float(np.sum(risks <= limit) / len(played))
     # An audit that finds an error takes a second look.
-    misfiled = 0.0 if lacking else float(np.sum(wrong[risks <= limit]) / len(played))
+    misfiled = 0.0 if lacking else float(np.sum(errors[risks <= limit] > 0) / len(played))
     questions = round(100 * (1 - filed + audit * (filed + misfiled)))
     return {
         "max_error": max_error,

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from noneof.detector.backend import Backend
 from noneof.verdict import Verdict
+from noneof.workspace.ledger.classes import Labelling
 from noneof.workspace.ledger.standing import Decision
 
 
@@ -31,4 +32,7 @@ class Policy(Protocol):
     def decide(
         self, verdicts: Mapping[int, Verdict], version: int, is_backlog: bool
     ) -> list[Decision]:
-        """A decision for the verdict on each of these items."""
+        """A decision on each field of these items that is still open."""
+
+    def unseen_pairs(self, labels: Mapping[int, Labelling]) -> list[tuple[int, int]]:
+        """The fields that go together, but were never seen with these labels together."""

@@ -8,6 +8,10 @@ from zlib import crc32
 
 import numpy as np
 
+from noneof.inputs.context import parts_of
+from noneof.inputs.decoding import UNSPACED
+from noneof.inputs.example import Context
+from noneof.inputs.tables.names import plain_name
 from noneof.support.arrays import Array
 
 # A hash's top two bits are its kind: a word or a run of letters, of the whole text or of its title.
@@ -15,8 +19,7 @@ KIND_SHIFT = 30
 _RUN_BIT = 1 << KIND_SHIFT
 TITLE_BIT = 2 << KIND_SHIFT
 # In scripts without spaces each character counts as a word, so that pairs of words find the real ones.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]{{2,}}|[?!]")
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]{{2,}}|[?!]")
 _RUN = 4
 _LONGEST_CHUNK = 40
 _MOST_LETTERS = 6000
@@ -32,6 +35,21 @@ def hashed_words(texts: Sequence[str]) -> Array:
         if 0 < (end := text.find("\n")) <= _LONGEST_TITLE:
             hashes += [each | TITLE_BIT for each in _hashes(text[:end])]
         rows[number] = np.sort(np.array(hashes, dtype=np.uint32))
+    return rows
+
+
+def hashed_context(contexts: Sequence[Context]) -> Array:
+    """The same for each context. An address also counts by its domain, and a subject is in the text."""
+    rows = np.empty(len(contexts), dtype=object)
+    for number, context in enumerate(contexts):
+        entries = ((plain_name(k), p.casefold()) for k, v in context for p in parts_of(v))
+        terms = {
+            f"{name} {term}"
+            for name, value in entries
+            for term in (value, value.rpartition("@")[2])
+            if name != "subject"
+        }
+        rows[number] = np.array(sorted(crc32(term.encode()) for term in terms), dtype=np.uint32)
     return rows
 
 
