@@ -13,5 +13,5 @@ def always_cached():
     """Meanwhile even live traffic is cached, which changes nothing but the time."""
     return patch(
         "noneof.detector.detector.Judge",
-        lambda state, cutoff, _, cap: Judge(state, cutoff, True, cap),
+        lambda state, cutoff, _, *rest: Judge(state, cutoff, True, *rest),
     )

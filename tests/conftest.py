@@ -22,7 +22,8 @@ from noneof.support.cache import Cache
 from noneof.support.machine import cores
 from noneof.workspace.ledger.database import Database
 from tests import tiny
-from tests.connectors import dovecot
+from tests.connectors import dovecot, gitea
+from tests.connectors.systems import Line
 from tests.samples import write_pdf
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -222,3 +223,30 @@ def server(request, _dovecots, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(running.root / "cert.pem"))
     monkeypatch.setenv("NONEOF_IMAP_PASSWORD", dovecot.PASSWORD)
     return running
+
+
+@pytest.fixture(scope="session")
+def _gitea():
+    if not gitea.PROGRAM:
+        pytest.skip("Gitea is not installed")
+    with gitea.gitea() as running:
+        yield running
+
+
+@pytest.fixture
+def line(monkeypatch):
+    return Line(monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def with_fields(model):
+    """with_fields("area", "labels") is a detector with a field of classes, and if named one of tags."""
+
+    @functools.cache
+    def fitted(*fields):
+        values = ((label, ["all", f"tag {label}"]) for label in tiny.LABELS)
+        return Detector(model=model()).fit(
+            tiny.TEXTS, [dict(zip(fields, own, strict=False)) for own in values]
+        )
+
+    return fitted

@@ -28,6 +28,11 @@ class NoSuchItemError(NoneofError):
 class AwayError(NoneofError):
     """A folder or a server cannot be used for now. Nothing is lost, and the same call may work later."""
 
+    def __init__(self, message: str, wait_seconds: float = 0) -> None:
+        super().__init__(message)
+        #: For how long the server has asked to be left alone.
+        self.wait_seconds = wait_seconds
+
 
 class LedgerError(NoneofError):
     """A workspace's ledger cannot be used for now. The same call may work later."""

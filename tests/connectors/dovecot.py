@@ -101,7 +101,7 @@ class Server:
                 file.unlink()
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
@@ -111,7 +111,7 @@ def dovecot(more=""):
     user = pwd.getpwuid(os.getuid()) if os.getuid() else pwd.getpwnam("nobody")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         (root := Path(folder)).chmod(0o777)
-        server = Server(root, [_free_port(), _free_port()])
+        server = Server(root, [free_port(), free_port()])
         request = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem"
         names = "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"
         subprocess.run([*request.split(), *names], cwd=root, check=True, capture_output=True)

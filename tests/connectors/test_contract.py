@@ -8,7 +8,8 @@ import pytest
 
 from noneof import NoneofError, Workspace
 from noneof.connectors.folder.filed import FiledFolder
-from tests.connectors.worlds import WORLDS
+from tests.connectors.systems import KINDS
+from tests.connectors.worlds import WORLDS, FolderWorld
 from tests.tiny import LABELS, TEXTS
 from tests.workspace.streams import Killed, answers_in, at_every_step, edit_settings, on_texts
 
@@ -24,7 +25,9 @@ def connected(request, detector, tmp_path):
     def make():
         (folder := tmp_path / str(next(numbers))).mkdir()
         world = WORLDS[request.param](folder, request)
-        on_texts(folder / "w", detector, **world.settings).use_version(1)
+        on_texts(folder / "w", getattr(world, "detector", detector), **world.settings).use_version(
+            1
+        )
         edit_settings(folder / "w", settle=0)
         for text in (SURE, ODD):
             world.receive(text)
@@ -88,7 +91,7 @@ def test_what_a_person_sets_is_an_answer_and_is_never_overwritten(connected):
     pipeline.answers.answer(
         {pipeline.records.find([odd.id])[0]["number"]: {1: [FIRST]}}, "on the page"
     )
-    connector = pipeline.others[0] if pipeline.others[0].store.note("folders") else pipeline.home
+    connector = pipeline.home if isinstance(world, FolderWorld) else pipeline.others[0]
     usual = connector.apply
 
     def too_late(changes):
@@ -102,14 +105,17 @@ def test_what_a_person_sets_is_an_answer_and_is_never_overwritten(connected):
     assert world.sees() == {SURE: [FIRST], ODD: [LAST]}
 
 
-def test_a_kill_at_any_step_loses_and_repeats_nothing(connected, monkeypatch):
+def test_a_kill_at_any_step_loses_and_repeats_nothing(connected, monkeypatch, request):
+    """The three trackers share their steps, so each takes every third."""
+    kind = request.node.callspec.id
+
     def work(folder):
         workspace = visit(folder)
         workspace.answer({item.id: LAST for item in workspace.pending()})
         workspace.run(once=True)
         return workspace
 
-    for last in itertools.count():
+    for last in itertools.count(*((KINDS.index(kind), len(KINDS)) if kind in KINDS else ())):
         (world, folder), steps = connected(), itertools.count()
 
         def die(*_, steps=steps, last=last):

@@ -1,13 +1,17 @@
 """A mailbox on a real server is sorted as a folder is. Nothing is marked read, lost or doubled."""
 
+import imaplib
 import itertools
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from imapclient import IMAPClient
+from imapclient.exceptions import IMAPClientError
 
 from noneof import Detector, NoneofError, Workspace
+from noneof.inputs.mail import imap_reader
+from noneof.inputs.mail.imap import Address
 from noneof.inputs.sources import labelled
 from noneof.inputs.tables.columns import Columns
 from tests.connectors import dovecot
@@ -165,3 +169,118 @@ def test_moving_a_mail_labels_the_attachment_that_it_is_about(reader, server, tm
     assert labels == {"a.pdf": LABELS[0], "terms.pdf": None}
     with server.client(person.name) as client:
         assert client.folder_status(LABELS[0])[b"MESSAGES"] == 1
+
+
+def counting_commands(monkeypatch):
+    sent, usual = [], imaplib.IMAP4._command
+    monkeypatch.setattr(
+        imaplib.IMAP4, "_command", lambda imap, *words: sent.append(words) or usual(imap, *words)
+    )
+    return sent
+
+
+def test_an_idle_look_takes_two_commands_and_still_finds_a_move(
+    detector, server, tmp_path, monkeypatch
+):
+    person = Person(server)
+    for folder in ("Projekt[alt", *(f"folder {n}" for n in range(10))):
+        person.receive([], folder)
+    (workspace := on_texts(tmp_path / "w", detector, inbox=person.address)).use_version(1)
+    for _ in range(2):
+        workspace.run(once=True)
+    (mailbox,), sent = workspace._site.pipeline.others, counting_commands(monkeypatch)
+    assert [mailbox.is_quiet() for _ in range(40)] == [True] * 40
+    assert len(sent) == 80
+    person.move(ODD, "repair")
+    assert not (mailbox.is_quiet() and mailbox.is_quiet())
+
+
+def test_a_server_that_throttles_is_left_alone_for_as_long_as_it_says(
+    detector, server, tmp_path, monkeypatch
+):
+    def throttle(*_):
+        raise IMAPClientError(
+            "BAD Request is throttled. Suggested Backoff Time: 90000 milliseconds"
+        )
+
+    person = Person(server)
+    with monkeypatch.context() as patch:
+        patch.setattr(IMAPClient, "move", throttle)
+        with pytest.raises(NoneofError, match="throttled"):
+            detector.sort(person.address, tmp_path)
+    sent = counting_commands(monkeypatch)
+    with pytest.raises(NoneofError, match="throttled"):
+        detector.sort(person.address, tmp_path)
+    assert sent == []
+
+
+def test_an_empty_reply_and_a_refused_folder_lose_no_correction(
+    detector, server, tmp_path, monkeypatch
+):
+    person, usual = Person(server), IMAPClient.select_folder
+    (workspace := on_texts(tmp_path / "w", detector, inbox=person.address)).use_version(1)
+    workspace.run(once=True)
+    (odd,) = workspace.pending()
+    person.move(ODD, "repair")
+
+    def refusing(client, folder, readonly=False):
+        if folder == "repair":
+            raise IMAPClientError("NO the folder is locked")
+        return usual(client, folder, readonly)
+
+    for name, fault in (("fetch", lambda *_: {}), ("select_folder", refusing)):
+        with monkeypatch.context() as patch:
+            patch.setattr(IMAPClient, name, fault)
+            workspace.run(once=True)
+        assert workspace.item(odd.id).label is None
+    workspace.run(once=True)
+    assert workspace.item(odd.id).label == "repair"
+
+
+def test_a_second_label_is_an_answer_at_once_and_trashing_the_first_is_none(
+    detector, server, tmp_path
+):
+    person = Person(server, TEXTS[:1])
+    (workspace := on_texts(tmp_path / "w", detector, inbox=person.address)).use_version(1)
+    workspace.run(once=True)
+    with server.client(person.name) as client:
+        client.select_folder(LABELS[0])
+        client.copy(uids := client.search(), "repair")
+        workspace.run(once=True)
+        changes = workspace.changes()
+        client.move(uids, "Trash")
+    workspace.run(once=True)
+    assert (workspace.items(1)[0].label, workspace.changes()) == ("repair", changes)
+
+
+def test_reading_a_history_outlasts_dropped_lines_and_stays_within_its_budget(
+    server, monkeypatch, caplog
+):
+    person, usual, calls = Person(server, []), IMAPClient.fetch, itertools.count(1)
+    for label in ("delivery", "repair"):
+        person.receive([f"{label} number {n}" for n in range(10)], label)
+
+    def dropping(*given):
+        if next(calls) % 4 == 0:
+            raise ConnectionResetError("the line dropped")
+        return usual(*given)
+
+    monkeypatch.setattr(IMAPClient, "fetch", dropping)
+    monkeypatch.setattr(imap_reader, "FIRST_WAIT_SECONDS", 0)
+    mails = list(imap_reader.read_mailbox(Address.of(person.address), True, True))
+    monkeypatch.setattr(imap_reader, "MOST_BYTES", sum(len(each.content) for each in mails) // 2)
+    fewer = [each.id for each in imap_reader.read_mailbox(Address.of(person.address), True, True)]
+    assert (len(mails), "delivery#10" in fewer, "repair#10" in fewer, "repair#4" in fewer) == (
+        20,
+        True,
+        True,
+        False,
+    )
+    assert "Only the latest" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "written", ["imaps://CORP%5Cuser@host/Was%3F/50%25", "imaps://a%3Ab@c.example@host/INBOX"]
+)
+def test_an_address_survives_saving(written):
+    assert Address.of(str(Address.of(written))) == Address.of(written)

@@ -1,10 +1,15 @@
 """Each connector's system, as the shared tests of the contract drive it."""
 
 from contextlib import contextmanager
+from functools import partial
 
+import httpx
 from imapclient import IMAPClient
 
+from noneof.connectors.trackers.issues import Gitea, GitHub
+from noneof.connectors.trackers.paperless import Paperless
 from tests.connectors.dovecot import Person
+from tests.connectors.systems import KINDS, new_system
 
 
 class FolderWorld:
@@ -69,4 +74,40 @@ class MailWorld:
         return [(IMAPClient, name) for name in ("move", "add_flags", "remove_flags")]
 
 
-WORLDS = {"folder": FolderWorld, "imap": MailWorld}
+class TrackerWorld:
+    def __init__(self, kind, folder, request):
+        self._system, self._line, self._keys = (
+            new_system(kind, request),
+            request.getfixturevalue("line"),
+            {},
+        )
+        self._system.id_of("area/refund")
+        self.settings = self._system.settings
+        self.detector = request.getfixturevalue("with_fields")(self._system.fields[0])
+
+    def receive(self, text):
+        self._keys[text] = self._system.add(text)
+
+    def sees(self):
+        labels = {text: self._system.labels(key) or ["new"] for text, key in self._keys.items()}
+        return {
+            k: [e.removeprefix("area/").replace("needs review", "waits") for e in v]
+            for k, v in labels.items()
+        }
+
+    def relabel(self, text, label):
+        self._system.edit(self._keys[text], put=[f"area/{label}"])
+
+    @contextmanager
+    def away(self, monkeypatch):
+        with monkeypatch.context() as patch:
+            patch.setattr(self._line, "interfere", lambda *_: httpx.Response(502))
+            yield
+
+    def calls(self):
+        return [(system, "write") for system in (Paperless, GitHub, Gitea)]
+
+
+WORLDS = {"folder": FolderWorld, "imap": MailWorld} | {
+    kind: partial(TrackerWorld, kind) for kind in KINDS
+}

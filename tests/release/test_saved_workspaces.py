@@ -24,7 +24,7 @@ def assert_whole(workspace, name):
     replaced = [item for item in before["all"] if (item["path"] or "").startswith("_originals/")]
     assert {workspace.item(item["id"]).outcome for item in replaced} <= {"replaced"}
     for old, new in zip((i for i in before["all"] if i not in replaced), now["all"], strict=True):
-        old["verdict"]["review"] = old["outcome"] not in ("filed", "audit")
+        old["verdict"] |= {"review": old["outcome"] not in ("filed", "audit"), "fields": {}}
         assert {key: new[key] for key in old} == old
     counts = (
         before.keys() - {"all", "classes"} if not replaced else {"pending", "version", "max_error"}

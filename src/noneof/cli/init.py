@@ -25,7 +25,12 @@ def init(
         ),
     ] = None,
     inbox: Annotated[
-        Path | None, Option(metavar="PLACE", help="A folder to watch, or imaps://user@host/INBOX.")
+        Path | None,
+        Option(
+            metavar="PLACE",
+            help="A folder, imaps://user@host/INBOX, paperless+https://host, or a repository's address "
+            "after github+ or gitea+.",
+        ),
     ] = None,
     into: Annotated[
         Path | None,

@@ -115,6 +115,8 @@ def print_headline(found: dict[str, Any]) -> None:
         )
     saved = ", ".join(str(each["version"]) for each in found["versions"])
     print(f"Version {found['version']} is at work. Saved versions: {saved}.")
+    for each in (each for each in found["connectors"] if each["undelivered"]):
+        print(printable(f"{each['name']} has yet to get {each['undelivered']:,} change(s)."))
     for warning in found["warnings"]:
         print(printable(f"Warning: {warning}"))
 

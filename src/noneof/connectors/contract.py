@@ -1,7 +1,8 @@
 """What a connector must do, and what the pipeline promises it.
 
-A connector has up to four jobs: give the labelled history, give what is new, apply changes, and report
-what people changed. It knows nothing of detectors or caps, and keeps its state in its `Store`.
+A connector has up to three jobs here: give what is new, apply changes, and report what people changed.
+Its fourth, to give the labelled history, comes before there is a ledger, and is a function beside it.
+It knows nothing of detectors or caps, and keeps its state in its `Store`.
 
 The pipeline calls it only inside its `turn`, and asks for its report before it gives it changes, so
 that nothing a person did is overwritten. The process may be killed between any two steps, and the
@@ -54,6 +55,8 @@ class Store(Protocol):
     def names_in(self, place: str) -> dict[str, str]:
         """The key of each link that is present there, by its name."""
 
+    def count(self) -> int: ...
+
     def places(self) -> list[str]: ...
 
     def put(self, links: Iterable[Link]) -> None: ...
@@ -67,7 +70,7 @@ class Store(Protocol):
 
 @dataclass(frozen=True)
 class Arrival:
-    """A file that is new. With its `digest`, its `name` tells it from any other."""
+    """A file or a text that is new. With its `digest`, its `name` tells it from any other."""
 
     example: Example
     name: str
@@ -93,11 +96,16 @@ class Report:
     by: str | None = None
     #: None for the first.
     field: str | None = None
+    #: Whether the thing is closed. The label is then where it ended up, and None asks nothing.
+    is_final: bool = False
+    #: Whether it was deleted. Nothing is then asked or learned of it, in any field.
+    is_gone: bool = False
 
 
 class Renaming(NamedTuple):
     old: Label
-    new: Label
+    #: None if it was deleted.
+    new: Label | None
     field: str | None = None
 
 
@@ -108,13 +116,16 @@ Recorder = Callable[[Report], list[str]]
 class Connector:
     """Does none of the jobs. A subclass overrides those that it has."""
 
-    #: While a workspace runs, it is visited after so many seconds, or after a fault after so many.
+    #: While a workspace runs, it is visited after so many seconds, or at once if there is a change.
+    #: After a fault it is left for so many, and for twice as long after each further one.
     rest_seconds = 0.0
     fault_seconds = 0.0
     #: If not, no loop visits it, and it is asked for its report whenever a person wants a question.
     is_visited = True
     #: Whether the last visit saw an input that is not ready yet.
     awaits = False
+    #: Whether its inputs are files, which get a copy in the filed folder.
+    has_files = True
 
     def __init__(self, title: str, store: Store) -> None:
         self.title, self.store = title, store
@@ -129,9 +140,9 @@ class Connector:
         """A filed folder is not, until there is a file for it."""
         return True
 
-    def history(self, nested: bool) -> Iterator[Example]:
-        """What people labelled before noneof came."""
-        return iter(())
+    def is_quiet(self) -> bool:
+        """Whether a cheap look shows that a visit would find nothing."""
+        return False
 
     def arrivals(self, watching: bool) -> Iterator[list[Arrival]]:
         """What is new, a batch at a time. While `watching`, it must not wait for anything."""
@@ -148,6 +159,14 @@ class Connector:
 
     def renamed(self) -> list[Renaming]:
         """The classes whose place people have renamed, or emptied into another."""
+        return []
+
+    def undelivered(self) -> int:
+        """How many things have yet to get their change."""
+        return len(self.store.find("wanted"))
+
+    def warnings(self) -> list[str]:
+        """What needs someone's attention, though the system is there."""
         return []
 
     def paths(self, ids: Sequence[str]) -> dict[str, Path]:

@@ -15,7 +15,8 @@ from noneof.inputs.example import Example, as_text, text_example
 from noneof.inputs.fields import LABEL, as_value, with_values
 from noneof.inputs.folders import is_sorted, labelled_files, walk
 from noneof.inputs.formats import START_BYTES, suffix_by_content
-from noneof.inputs.mail.imap import Address, is_mailbox, read_mailbox
+from noneof.inputs.mail.imap import Address, is_mailbox
+from noneof.inputs.mail.imap_reader import read_mailbox
 from noneof.inputs.media import kind_of
 from noneof.inputs.tables.columns import Columns
 from noneof.inputs.tables.files import STDIN, TABLE_SUFFIXES, read_table, suffix_of

@@ -10,7 +10,7 @@ from noneof.inputs.fields import as_value, members_of
 from noneof.inputs.labels import NONE_OF_THESE
 from noneof.workspace.ledger.classes import Labelling
 from noneof.workspace.ledger.ledger import Ledger
-from noneof.workspace.ledger.standing import Decision, Evidence, Standing
+from noneof.workspace.ledger.standing import Author, Decision, Evidence, Standing
 from noneof.workspace.policy.copies import Copies
 from noneof.workspace.policy.people import reporting
 from noneof.workspace.policy.policy import Policy
@@ -42,7 +42,13 @@ class Answers:
             raise NoneofError(f"The answer for {id!r} is empty. Give a class, or None.")
         return values
 
-    def answer(self, labels: Mapping[int, Values], by: str | None, is_move: bool = False) -> None:
+    def answer(
+        self,
+        labels: Mapping[int, Values],
+        by: str | None,
+        is_move: bool = False,
+        author: Author = "person",
+    ) -> None:
         """Records the labels of each item and of its copies. What says nothing new is not entered again."""
         ledger = self._ledger
         with ledger.writing():
@@ -63,9 +69,11 @@ class Answers:
                         evidence = _evidence(own, is_move or own.field in by_system)
                         said = named[own.field], own.field
                         decisions.append(
-                            Decision(number, "answer", "person", by, *said, evidence=evidence)
+                            Decision(number, "answer", author, by, *said, evidence=evidence)
                         )
-                decisions += self._questioned(standings[number], named)
+                decisions += (
+                    self._questioned(standings[number], named) if author == "person" else []
+                )
             self._record(decisions)
             if ledger.queries.disputed():
                 self._settle_disputes(before=math.inf, fields=self._with_outcomes())
@@ -76,7 +84,9 @@ class Answers:
         with ledger.writing():
             standings = ledger.decisions.standings(numbers)
             answered = {
-                n for n, own in standings.items() if any(s.answer and not s.by_copy for s in own)
+                n
+                for n, own in standings.items()
+                if any(s.answer for s in own) and ledger.decisions.latest_answer(n)
             }
             if unanswered := [n for n in standings if n not in answered]:
                 raise NoneofError(f"{listed(self._ids(unanswered))} has no answer to undo.")
@@ -91,6 +101,13 @@ class Answers:
         ids = {item["number"]: item["id"] for item in ledger.items.having("id", report.items)}
         field, standings = classes.field(report.field), ledger.decisions.standings(ids).values()
         meant = [own[field - 1] for own in standings if not own[0].is_closed]
+        if report.is_gone:
+            ledger.decisions.close((each.item for each in meant), "withdraw")
+            return []
+        if report.label is None and report.is_final:
+            asked = (each.item for each in meant if each.pending)
+            ledger.decisions.record([Decision(n, "withdraw", "system", field=field) for n in asked])
+            return []
         if report.label is None:
             placed = (each.item for each in meant if each.label)
             ledger.decisions.record(
@@ -99,8 +116,9 @@ class Answers:
             return []
         if len(meant) > 1:
             meant = _meant_among(meant, classes.labelling(members_of(report.label), field))
+        values = {each.item: {field: members_of(report.label)} for each in meant}
         self.answer(
-            {e.item: {field: members_of(report.label)} for e in meant}, report.by, is_move=True
+            values, report.by, is_move=True, author="system" if report.is_final else "person"
         )
         return [ids[each.item] for each in meant]
 

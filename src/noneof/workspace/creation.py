@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from noneof.batch.request import Request
+from noneof.connectors.trackers.address import Address as TrackerAddress
+from noneof.connectors.trackers.address import is_tracker
 from noneof.detector.backend import MANIFEST, Backend, Played
 from noneof.detector.detector import Detector, PathLike
 from noneof.errors import NoneofError, listed, log
@@ -46,7 +48,13 @@ def settings_for(
     caps = dict(max_error) if isinstance(max_error, Mapping) else {None: max_error}
     values = others | ({"max_error": caps.pop(None)} if None in caps else {})
     values["max_error_by_class"] = {str(name): share for name, share in caps.items()}
-    if inbox is not None and is_mailbox(inbox):
+    if inbox is not None and is_tracker(inbox):
+        values["inbox"], inbox = str(TrackerAddress.of(inbox)), None
+        if values["move"] or values["split"]:
+            raise NoneofError(
+                "--move and --split are for files, and this inbox gives texts. Drop them."
+            )
+    elif inbox is not None and is_mailbox(inbox):
         values["inbox"], inbox = _reachable(Address.of(inbox)), None
     places = {"inbox": inbox, "into": into}
     values |= {key: _seen_from(folder, Path(at)) for key, at in places.items() if at is not None}

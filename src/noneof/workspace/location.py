@@ -5,7 +5,7 @@ from pathlib import Path
 
 from noneof.errors import AwayError
 from noneof.inputs.folders import is_workspace
-from noneof.inputs.mail.imap import is_mailbox
+from noneof.workspace.connecting import is_remote
 from noneof.workspace.ledger.ledger import Ledger
 
 
@@ -31,8 +31,9 @@ class Location:
         """Refuses a place that still belongs to the workspace of which this one is a copy."""
         original = (self._ledger.note("borrowed places") or {}).get(written)
         if original and is_workspace(Path(original)) and not self._folder.samefile(original):
+            shown = "its webhook" if written.startswith("http") else written
             raise AwayError(
-                f"This is a copy of the workspace {original}, so it leaves {written} alone. Name "
+                f"This is a copy of the workspace {original}, so it leaves {shown} alone. Name "
                 "other places in workspace.toml, or remove the original for the copy to take over."
             )
 
@@ -43,13 +44,13 @@ class Location:
         )
         for written in places:
             was = os.path.normpath(home / os.path.expanduser(moved.get(written, written)))
-            is_inside = not is_mailbox(written) and Path(was).is_relative_to(home)
+            is_inside = not is_remote(written) and Path(was).is_relative_to(home)
             beside = (
                 os.path.normpath(here / os.path.relpath(was, home))
                 if Path(was).anchor == home.anchor
                 else was
             )
-            if is_inside or (not is_mailbox(written) and beside != was and os.path.isdir(beside)):
+            if is_inside or (not is_remote(written) and beside != was and os.path.isdir(beside)):
                 moved[written] = beside
                 borrowed.pop(written, None)
             elif is_workspace(home):

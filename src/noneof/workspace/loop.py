@@ -1,15 +1,19 @@
-"""`run`: one thread visits the connectors, one learns, and the service answers meanwhile."""
+"""`run`: one thread visits the connectors, one learns, one calls the webhook, and the service answers."""
 
+import math
 import threading
+import time
 from contextlib import suppress
 from importlib import import_module
 
 from noneof.errors import AwayError, log
 from noneof.support import polling
+from noneof.workspace import notices
 from noneof.workspace.site import Site
 from noneof.workspace.sorting import log_filing
 
 RETRY_SECONDS = 300.0
+_NOTICE_SECONDS = 30
 # These import themselves in circles, which fails if two threads are the first to use them at once.
 _NEEDED_BY_ALL_THREADS = "scipy.cluster.hierarchy", "scipy.optimize", "sklearn.linear_model"
 
@@ -28,18 +32,34 @@ def one_round(site: Site) -> None:
         site.learn()
         site.learner.read_again()
     finally:
-        pipeline.visit()
-        site.tidy()
+        try:
+            pipeline.visit()
+            site.tidy()
+        finally:
+            _call_webhook_once(site)
+
+
+def _call_webhook_once(site: Site) -> None:
+    notices.announce(site)
+    try:
+        site.pipeline.call_webhook(watching=False)
+    except AwayError as error:
+        log.warning(str(error))
 
 
 class Loop:
-    """Keeps a workspace at work, in two threads, while it is entered."""
+    """Keeps a workspace at work, in threads of its own, while it is entered."""
 
     def __init__(self, site: Site) -> None:
         for module in _NEEDED_BY_ALL_THREADS:
             import_module(module)
         self._site, self._stopping, self._has_learned = site, threading.Event(), False
-        steps = (self._visit, self._stopping), (self._learn, self._stopping, RETRY_SECONDS)
+        self._announced, stopping = -math.inf, self._stopping
+        steps = (
+            (self._visit, stopping),
+            (self._learn, stopping, RETRY_SECONDS),
+            (self._call, stopping),
+        )
         self._threads = [
             threading.Thread(target=polling.repeat, args=each, daemon=True) for each in steps
         ]
@@ -61,6 +81,13 @@ class Loop:
         pipeline.filed.on_filed, before = log_filing, last("decisions")
         pipeline.visit(watching=True, is_stopping=self._stopping.is_set)
         return last("decisions") != before or any(each.awaits for each in pipeline.others)
+
+    def _call(self) -> bool:
+        if time.monotonic() > self._announced + _NOTICE_SECONDS:
+            self._announced = time.monotonic()
+            notices.announce(self._site)
+        self._site.pipeline.call_webhook(watching=True)
+        return True
 
     def _learn(self) -> bool:
         """Learns if that is due. The first round also finishes whatever a killed run had left."""

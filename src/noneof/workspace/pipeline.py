@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -10,10 +9,12 @@ from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
 
-from noneof.connectors.contract import Arrival, Connector
+from noneof.connectors.contract import Arrival, Connector, Renaming
 from noneof.connectors.folder.filed import FiledFolder
+from noneof.connectors.webhook import Webhook
+from noneof.detector.backend import Judged
 from noneof.errors import AwayError, LedgerError, NoneofError
-from noneof.inputs.example import Example, Label, as_text, text_size
+from noneof.inputs.example import Example, as_text, text_size
 from noneof.inputs.folders import file_name
 from noneof.support.batches import batched
 from noneof.support.cache import file_digest
@@ -21,9 +22,11 @@ from noneof.workspace.answers import Answers
 from noneof.workspace.filing import Filing, Staged
 from noneof.workspace.intake import entries_of, is_table, rows_of
 from noneof.workspace.ledger.classes import is_active
+from noneof.workspace.ledger.items import Entry
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.policy.policy import Policy
 from noneof.workspace.records import Records
+from noneof.workspace.schedule import Schedule
 
 _TEXT_BATCH = 1024
 _FILE_BATCH = 32
@@ -44,10 +47,12 @@ class Pipeline:
     #: These hear of inputs before they are judged, of renamed folders, of each table that is entered,
     #: and of files having reached their places.
     on_coming: Callable[[list[Example]], None] = lambda inputs: None
-    on_renamed: Callable[[Mapping[Label, Label], str | None], None] = lambda names, field: None
+    on_renamed: Callable[[Renaming], None] = lambda renaming: None
     on_table: Callable[[str, list[int]], None] = lambda digest, items: None
     on_taken: Callable[[], None] = lambda: None
-    _due: dict[str, float] = field(default_factory=dict)
+    #: Where changes go besides, on a schedule of its own.
+    webhook: Webhook | None = None
+    _schedule: Schedule = field(default_factory=Schedule)
 
     def __post_init__(self) -> None:
         self.records = Records(self.ledger, self.policy, self.home.paths)
@@ -92,28 +97,46 @@ class Pipeline:
         with self.changing():
             self.answers.undo(numbers, as_text(by))
 
+    @property
+    def connectors(self) -> list[Connector]:
+        return [self.home, *self.others, *filter(None, [self.webhook])]
+
     def visit(self, watching: bool = False, is_stopping: Callable[[], bool] = bool) -> None:
         """Takes in what is new at each connector. One that is away holds up no other."""
         faults: list[str] = []
         for connector in (self.home, *self.others):
-            if watching and time.monotonic() < self._due.get(connector.title, 0):
-                faults += filter(None, [connector.store.note("fault")])
-                continue
             try:
-                self._due[connector.title] = time.monotonic() + connector.fault_seconds
-                self._visit(connector, watching, is_stopping)
-                self._due[connector.title] = time.monotonic() + connector.rest_seconds
+                with self._schedule.visiting(
+                    connector, watching, self._is_behind(connector)
+                ) as is_due:
+                    if is_due:
+                        self._visit(connector, watching, is_stopping)
             except AwayError as error:
                 faults.append(str(error))
         if faults:
             raise AwayError(faults[0])
+
+    def call_webhook(self, watching: bool) -> None:
+        if self.webhook:
+            with self._schedule.visiting(
+                self.webhook, watching, self._is_behind(self.webhook)
+            ) as is_due:
+                if is_due:
+                    self.exchange(self.webhook)
+
+    def undelivered(self, connector: Connector) -> int:
+        """How many changes it has not had yet, and how many of its things have yet to follow theirs."""
+        last, cursor = self.ledger.database.last("changes"), connector.store.note("cursor")
+        return connector.undelivered() + (
+            last - cursor if cursor is not None and connector.is_in_use() else 0
+        )
 
     def exchange(self, connector: Connector) -> None:
         """Records what people have changed there, and then delivers the changes that it has not had."""
         if not connector.is_in_use():
             return
         with self._turn(connector):
-            self._start_cursor(connector)
+            self.start_cursor(connector)
             connector.report(self.answers.follow)
             while True:
                 changes = self.ledger.decisions.changes(
@@ -126,10 +149,12 @@ class Pipeline:
                     break
         classes = self.ledger.classes.now()
         # A folder that was emptied into another class's renames nothing, since a merge cannot be undone.
-        for old, new, name in connector.renamed():
-            own, other = (classes.find(each, classes.field(name)) for each in (old, new))
+        for renaming in connector.renamed():
+            own, other = (
+                classes.find(each, classes.field(renaming.field)) for each in renaming[:2]
+            )
             if is_active(own) and (not is_active(other) or own == other):
-                self.on_renamed({old: new}, name)
+                self.on_renamed(renaming)
 
     def catch_up(self) -> None:
         """Exchanges with the filed folder. While that is away, its changes wait, and `status` says so."""
@@ -143,17 +168,21 @@ class Pipeline:
         yield
         self.catch_up()
 
-    def _start_cursor(self, connector: Connector) -> None:
+    def start_cursor(self, connector: Connector) -> None:
         """A new connector holds no item yet, so the changes so far are nothing to it."""
         last, store = self.ledger.database.last("changes"), connector.store
         if connector.is_visited and store.note("cursor") is None and not store.find("key"):
             store.set_note("cursor", last)
 
+    def _is_behind(self, connector: Connector) -> bool:
+        return bool(self.ledger.database.last("changes") > (connector.store.note("cursor") or 0))
+
     def _visit(self, connector: Connector, watching: bool, is_stopping: Callable[[], bool]) -> None:
         if connector is self.home:
             self.exchange(connector)
             return
-        self.filed.make()
+        if connector.has_files:
+            self.filed.make()
         with self._turn(connector):
             self.exchange(connector)
             has_taken = False
@@ -162,9 +191,9 @@ class Pipeline:
                 for batch in batched(arrivals, _FILE_BATCH):
                     if is_stopping():
                         return
-                    for arrival, numbers in zip(batch, self._take(batch), strict=True):
-                        if numbers is not None:
-                            connector.release(arrival, self.records.numbered(numbers))
+                    (self._take_files if connector.has_files else self._take_texts)(
+                        connector, batch
+                    )
                 has_taken = True
             if has_taken:
                 self.exchange(connector)
@@ -175,22 +204,42 @@ class Pipeline:
         """Holds a connector's turn, and notes its fault in the ledger for `status`."""
         try:
             connector.guard()
+            self._schedule.check_pause(connector)
             with connector.turn():
                 yield
         except AwayError as error:
             with suppress(LedgerError):
                 connector.store.set_note("fault", str(error))
+                self._schedule.note_pause(connector, error)
             raise
         connector.store.set_note("fault", None)
+
+    def _take_files(self, connector: Connector, arrivals: Sequence[Arrival]) -> None:
+        for arrival, numbers in zip(arrivals, self._take(arrivals), strict=True):
+            if numbers is not None:
+                connector.release(arrival, self.records.numbered(numbers))
+
+    def _take_texts(self, connector: Connector, arrivals: Sequence[Arrival]) -> None:
+        """A text may be edited at any time, so its item and its link count from the same transaction."""
+        entries = list(entries_of((each.example for each in arrivals), keyed=True))
+        judged, version = self._judged(entries)
+        with self.ledger.writing():
+            items = self.records.numbered(self.records.enter(entries, judged, version))
+            for arrival, item in zip(arrivals, items, strict=True):
+                connector.release(arrival, [item])
+
+    def _judged(self, entries: Sequence[Entry]) -> tuple[list[Judged], int]:
+        version, inputs = self.policy.at_work(), [entry.example for entry in entries]
+        return list(
+            version.backend.judge(inputs, cached=self.policy.files_nothing())
+        ), version.number
 
     def _add_texts(self, examples: Iterable[Example], keyed: bool) -> list[int]:
         numbers = []
         for batch in batched(
             entries_of(examples, keyed), _TEXT_BATCH, lambda e: text_size(e.example)
         ):
-            version, inputs = self.policy.at_work(), [entry.example for entry in batch]
-            judged = list(version.backend.judge(inputs, cached=self.policy.files_nothing()))
-            numbers += self.records.enter(batch, judged, version.number)
+            numbers += self.records.enter(batch, *self._judged(batch))
         return numbers
 
     def _take(self, arrivals: Sequence[Arrival]) -> list[list[int] | None]:

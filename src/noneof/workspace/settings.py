@@ -7,9 +7,18 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import tomli_w
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
 
 from noneof.connectors.folder.template import Template
+from noneof.connectors.trackers.catalogue import TrackerSettings
 from noneof.errors import NoneofError, log
 from noneof.inputs.tables.names import plain_name
 from noneof.support.settings import Settings, Share, explain, read_toml
@@ -24,6 +33,18 @@ _HEADING = """\
 # With keep_days = 90, texts are erased after so many days.
 
 """
+
+
+class WebhookSettings(Settings):
+    url: str
+    remind_after_hours: PositiveFloat = 24
+
+    @field_validator("url")
+    @classmethod
+    def _is_an_address(cls, url: str) -> str:
+        if not re.fullmatch(r"https?://[\w\[][^\s/]*(/\S*)?", url):
+            raise ValueError("it must be an address, such as https://helpdesk.example/routed")
+        return url
 
 
 class WorkspaceSettings(Settings):
@@ -41,6 +62,8 @@ class WorkspaceSettings(Settings):
     template: str | None = None
     max_error_by_class: dict[str, Share] = Field(default_factory=dict)
     max_error_by_field: dict[str, Share] = Field(default_factory=dict)
+    tracker: TrackerSettings | None = None
+    webhook: WebhookSettings | None = None
     rules: list[Rule] = Field(default_factory=list)
 
     @classmethod
@@ -66,7 +89,7 @@ class WorkspaceSettings(Settings):
 
     def places(self) -> list[str]:
         """Where it reads or writes, as that is written here."""
-        return [self.into, *filter(None, [self.inbox])]
+        return [self.into, *filter(None, [self.inbox, self.webhook.url if self.webhook else None])]
 
     def to_toml(self) -> str:
         # An empty table would take in the lines that someone adds at the end.

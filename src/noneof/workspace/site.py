@@ -2,20 +2,23 @@
 
 import os
 import secrets
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from noneof.connectors.contract import Connector, Renaming
+from noneof.connectors.folder.filed import FiledFolder
 from noneof.connectors.places import Naming
+from noneof.connectors.trackers.address import is_tracker
+from noneof.connectors.trackers.catalogue import TrackerSettings
+from noneof.connectors.webhook import Webhook
 from noneof.errors import AwayError, NoneofError
-from noneof.inputs.example import Label
 from noneof.inputs.folders import LEDGER, is_workspace
 from noneof.inputs.mail.imap import is_mailbox
 from noneof.workspace import edits, forgetting
-from noneof.workspace.connecting import filed_folder, inbox_at
+from noneof.workspace.connecting import filed_folder, inbox_at, tracker_at
 from noneof.workspace.learning import start
 from noneof.workspace.learning.learner import Learner
 from noneof.workspace.learning.versions import Versions
@@ -28,6 +31,7 @@ from noneof.workspace.policy.questions import Questions
 from noneof.workspace.settings import SettingsFile, WorkspaceSettings
 
 _KEY = "key"
+_OF_THE_PIPELINE = "inbox", "into", "move", "split", "settle", "tracker", "webhook"
 _FOR_TAGS = "tagged/{name}"
 
 
@@ -56,7 +60,7 @@ class Site:
     def pipeline(self) -> Pipeline:
         """The pipeline, which is made anew when the settings name other folders or another way to file."""
         settings = self.settings.current()
-        key = settings.inbox, settings.into, settings.move, settings.split, settings.settle
+        key = [getattr(settings, name) for name in _OF_THE_PIPELINE]
         if not (known := self._pipeline) or known[0] != key:
             self._pipeline = known = key, self._connected(settings)
         return known[1]
@@ -110,24 +114,36 @@ class Site:
         into = self.location.path(settings.into)
         filed = filed_folder(into, self.ledger, self._naming, Path(os.path.realpath(self.folder)))
         filed.guard = partial(self.location.check, settings.into)
-        inboxes = []
-        if written := settings.inbox:
-            place = written if is_mailbox(written) else self.location.path(written)
-            inboxes = [
-                inbox_at(place, filed, self.ledger, [self.folder], settings.settle, settings.move)
-            ]
-            inboxes[0].guard = partial(self.location.check, written)
+        inboxes = [self._inbox(settings.inbox, filed, settings)] if settings.inbox else []
         pipeline = Pipeline(self.ledger, self.policy, filed, inboxes, settings.split)
+        if settings.webhook:
+            url, lock = settings.webhook.url, self.folder / ".webhook.lock"
+            pipeline.webhook = Webhook(url, self.ledger.store("webhook"), lock)
+            pipeline.webhook.guard = partial(self.location.check, url)
+            pipeline.start_cursor(pipeline.webhook)
         pipeline.on_coming = lambda inputs: self.learner.expect(inputs)
         pipeline.on_renamed = self._rename
         pipeline.on_table = partial(forgetting.check_table, self.ledger, filed)
         pipeline.on_taken = partial(forgetting.redact_tables, pipeline, self.versions)
         return pipeline
 
-    def _rename(self, names: Mapping[Label, Label], field: str | None) -> None:
-        self.edit(
-            edits.EditRequest(names, field=field or self.ledger.classes.now().fields[FIRST_FIELD])
-        )
+    def _inbox(self, written: str, filed: FiledFolder, settings: WorkspaceSettings) -> Connector:
+        if is_tracker(written):
+            inbox = tracker_at(
+                written, settings.tracker or TrackerSettings(), self.ledger, self.folder
+            )
+        else:
+            place = written if is_mailbox(written) else self.location.path(written)
+            inbox = inbox_at(
+                place, filed, self.ledger, [self.folder], settings.settle, settings.move
+            )
+        inbox.guard = partial(self.location.check, written)
+        return inbox
+
+    def _rename(self, renaming: Renaming) -> None:
+        old, new, field = renaming
+        asked = edits.EditRequest(retire=[old]) if new is None else edits.EditRequest({old: new})
+        self.edit(replace(asked, field=field or self.ledger.classes.now().fields[FIRST_FIELD]))
 
     def _naming(self) -> Naming:
         classes, note = self.ledger.classes.now(), self.ledger.note

@@ -92,8 +92,8 @@ class Sorting:
         filed = filed_folder(self.into, ledger, naming, None)
         inbox = inbox_at(self.inbox, filed, ledger, backend.folders, self.settle, self.move)
         pipeline = Pipeline(ledger, policy, filed, [inbox], self.split)
-        pipeline.on_renamed = lambda names, field: edits.rename(
-            ledger, edits.new_names(names, ledger.classes.now(), field)
+        pipeline.on_renamed = lambda renaming: edits.rename(
+            ledger, edits.new_names({renaming.old: renaming.new or ""}, ledger.classes.now(), None)
         )
         return pipeline
 

@@ -41,6 +41,15 @@ def status(site: Site) -> Status:
         "start": start.progress(ledger, site.versions, site.policy.cap().lacking()),
         "new": [{"items": group.pop("rows")} | group for group in _new_groups(site)],
         "rules": [_of_rule(site, rule) for rule in site.settings.current().rules],
+        "connectors": [
+            {
+                "name": each.title,
+                "undelivered": site.pipeline.undelivered(each),
+                "fault": each.store.note("fault"),
+            }
+            for each in site.pipeline.connectors
+            if each.is_in_use()
+        ],
         "warnings": warnings(site),
     } | ({"fields": fields} if len(fields) > 1 or ledger.classes.now().of_tags else {})
 

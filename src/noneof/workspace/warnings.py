@@ -147,9 +147,12 @@ def _about_learning(ledger: Ledger) -> Iterator[str]:
 
 
 def _about_connectors(site: Site) -> Iterator[str]:
-    connectors = site.pipeline.home, *site.pipeline.others
+    connectors = site.pipeline.connectors
     yield from dict.fromkeys(filter(None, (each.store.note("fault") for each in connectors)))
-    for old, new, _ in (renaming for each in connectors for renaming in each.renamed()):
+    yield from (warning for each in connectors for warning in each.warnings())
+    for old, new, _ in (
+        renaming for each in connectors if each.has_files for renaming in each.renamed()
+    ):
         yield (
             f"The folder of {old!r} was emptied into that of {new!r}, and its files now go there. To "
             f'merge the two, run `noneof update` with --rename "{old}={new}".'

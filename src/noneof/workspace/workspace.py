@@ -6,6 +6,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, Unpack, get_args
 
+from noneof.connectors.trackers.address import is_tracker
 from noneof.detector.backend import Backend
 from noneof.detector.detector import Contexts, Detector, PathLike
 from noneof.errors import NoneofError, listed, require_full_build
@@ -20,6 +21,7 @@ from noneof.inputs.tables.columns import ReadOptions
 from noneof.support.output import check_output
 from noneof.verdict import Change, Item, Outcome
 from noneof.workspace import creation, cuts, edits, listing, loop
+from noneof.workspace.first_contact import FirstContact
 from noneof.workspace.learning import history, start
 from noneof.workspace.site import Site
 from noneof.workspace.status import status
@@ -95,8 +97,9 @@ class Workspace:
         classes : list, dict or Path, optional
             The classes' names, a description for each name, or a file that lists them.
         inbox, into : str or Path, optional
-            The folder or the mailbox that `run` watches, and the folder for filed files, which is
-            otherwise "filed" in the workspace.
+            The folder, mailbox, archive or issue tracker that `run` watches, and the folder for filed
+            files, which is otherwise "filed" in the workspace. An archive or a tracker brings its own
+            history, and `label_column` may then name sets of labels, such as "area/*".
         max_error : float or dict, default 0.05
             The largest share of what is filed that may be wrong. A dictionary caps single fields
             or classes, and under None all.
@@ -135,8 +138,16 @@ class Workspace:
             data, inbox = Path(inbox), None  # A pile may be a table.
             reading = reading | {"no_labels": not reading.get("label_column")}
         settings = creation.settings_for(Path(path), inbox, into, max_error, plain)
-        data = Path(str(data)) if is_mailbox(data) else data
+        data, contact = Path(str(data)) if is_mailbox(data) else data, None
+        if is_tracker(settings.inbox):
+            is_alone = detector is None and data is None
+            given = names(reading.get("label_column") or ())
+            label_sets = [each for each in given if is_alone or each.endswith("*")]
+            contact = FirstContact.make(str(settings.inbox), label_sets, is_alone and named is None)
+            settings = settings.model_copy(update={"tracker": contact.settings})
+            reading = reading | {"label_column": [each for each in given if each not in label_sets]}
         examples = creation.first_inputs(data, reading, nested is not False, date_column)
+        examples = contact.history.examples if contact and contact.history else examples
         unfitted = Detector(seed=seed, unknown_label=unknown_label, nested=nested, **opening)
         if detector is not None:
             first, played = creation.given_detector(detector, opening)
@@ -150,10 +161,14 @@ class Workspace:
                 )
             named = {n: w for n, w in (named or {}).items() if not means_unknown(n, unknown_label)}
             first, played = Backend.without_labels(unfitted, named, []), {}
+        if contact:
+            contact.check(first)
         creation.create(Path(path), first, settings, named, data, played)
         site = (workspace := cls(path, **opening))._site
         site.key()
-        if inbox is not None or into is not None:
+        if contact:
+            contact.conclude(site)
+        elif inbox is not None or into is not None:
             site.pipeline.filed.make()
             site.pipeline.catch_up()
         if named is not None:

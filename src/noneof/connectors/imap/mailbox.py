@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from hashlib import sha256
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock
@@ -16,11 +17,13 @@ from noneof.connectors.places import ORIGINALS, UNREADABLE, Move, Naming, Places
 from noneof.errors import AwayError, log
 from noneof.inputs.example import Example
 from noneof.inputs.folders import REVIEW
-from noneof.inputs.mail.imap import Address, Folders, explaining, fetch, read_mailbox, search
+from noneof.inputs.mail.imap import Address, Folders, explaining, fetch, search
 from noneof.support.cache import digest
 from noneof.verdict import Change, Item
 
 _BATCH = 32
+# Even if all seems quiet, all folders are listed once an hour.
+_LOOKS_PER_VISIT = 120
 
 
 def store_name(address: Address) -> str:
@@ -39,7 +42,7 @@ class Mailbox(Connector):
     The store `parts` has a link for each of its items, with the mail's key as `digest`.
     """
 
-    rest_seconds = 5.0
+    rest_seconds = 30.0
     fault_seconds = 60.0
 
     def __init__(
@@ -52,6 +55,7 @@ class Mailbox(Connector):
         self._taking: dict[str, tuple[int, str]] = {}
         self._returned: dict[str, dict[str, int]] = {}
         self._told: set[str] = set()
+        self._looks = count(1)
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -62,9 +66,21 @@ class Mailbox(Connector):
             except BaseException:
                 self._server.hang_up()
                 raise
+            self._server.hang_up_if_in_doubt()
 
-    def history(self, nested: bool) -> Iterator[Example]:
-        return read_mailbox(self._server.address, labelled=True, nested=nested)
+    def is_quiet(self) -> bool:
+        """It looks at the inbox, and in turn at _review or at one other folder."""
+        if not self._server.is_connected() or self._returned or self.store.find("wanted"):
+            return False
+        layout, turn = self._layout, next(self._looks)
+        folders, review = layout.ordinary(), layout.folder(REVIEW)
+        if turn % _LOOKS_PER_VISIT == 0 or not review:
+            return False
+        noted, other = self._statuses(), review if turn % 2 else folders[turn // 2 % len(folders)]
+        with suppress(AwayError), explaining(self._server.address):
+            inbox = self._server.status(layout.folders.inbox) == noted.get(layout.folders.inbox)
+            return inbox and self._server.status(other) == noted.get(other)
+        return False
 
     def arrivals(self, watching: bool) -> Iterator[list[Arrival]]:
         server, inbox = self._server, self._layout.folders.inbox
@@ -173,7 +189,7 @@ class Mailbox(Connector):
         server, noted = self._server, self._statuses().get(folder, [0, 1])
         with server.sparing(f"open the folder {folder!r}"):
             if (status := server.status(folder))[:2] == noted[:2]:
-                return None
+                return None if status == noted else status
             if not self.store.places() or not server.select(folder, status[0]):
                 return None if self.store.places() else status
             if is_renumbered := status[0] != noted[0]:

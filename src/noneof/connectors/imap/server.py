@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from hashlib import sha256
 
 from noneof.errors import first_line, log
-from noneof.inputs.mail.imap import Address, Client, connect, hang_up
+from noneof.inputs.mail.imap import Address, Client, asks_for_a_pause, connect, hang_up
 from noneof.inputs.mail.own_folders import FILED
 
 # Starts the mark of a mail without a Message-ID, whose other headers may be anyone's.
@@ -25,7 +25,7 @@ class Connection:
         self.address = address
         self._client: Client = None
         self._refusals: set[str] = set()
-        self._keeps_keywords = False
+        self._keeps_keywords = self._is_in_doubt = False
 
     @property
     def client(self) -> Client:
@@ -38,6 +38,12 @@ class Connection:
         if self._client:
             hang_up(self._client)
             self._client = None
+
+    def hang_up_if_in_doubt(self) -> None:
+        """After a new refusal. Microsoft 365 keeps a broken connection open, and still answers NOOP."""
+        if self._is_in_doubt:
+            self._is_in_doubt = False
+            self.hang_up()
 
     def is_connected(self) -> bool:
         return bool(self._client)
@@ -103,6 +109,9 @@ class Connection:
         except (IMAPClientAbortError, LoginError):
             raise
         except IMAPClientError as error:
+            if asks_for_a_pause(error) or "not connected" in str(error):
+                raise
             if what not in self._refusals:
+                self._is_in_doubt = True
                 self._refusals.add(what)
                 log.warning(f"{self.address} refused to {what} ({first_line(error)}).")

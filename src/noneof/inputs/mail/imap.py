@@ -1,30 +1,37 @@
-"""A mailbox on an IMAP server: its address, a connection to it, and its mails as examples."""
+"""A mailbox on an IMAP server: its address, its folders, and a connection to it."""
 
 import os
 import re
 import ssl
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
-from noneof.errors import AwayError, NoneofError, first_line, log
-from noneof.inputs.example import Example
-from noneof.inputs.folders import REVIEW, class_of
+from noneof.errors import AwayError, NoneofError, first_line
 from noneof.inputs.mail import own_folders
+from noneof.support.secrets import secret
 
 # A `Path` has only one of the two slashes, and on Windows turns it round.
 _SCHEME = re.compile(r"(imaps?):[/\\]+", re.IGNORECASE)
+_UNSAFE = re.compile(r"[%\\?\[\]]")
 _PORTS = {"imaps": 993, "imap": 143}
 _TIMEOUT_SECONDS = 60
 _SPECIAL = {rb"\all", rb"\archive", rb"\drafts", rb"\flagged", rb"\important"}
 _SPECIAL |= {rb"\junk", rb"\sent", rb"\trash"}
 _UNSELECTABLE = {rb"\noselect", rb"\nonexistent"}
-_MOST_OF_A_CLASS = 2000
+_BARE_NAME = {
+    "LIST": re.compile(rb'(?<= )([^ "]*\[[^ "]*)$'),
+    "STATUS": re.compile(rb'^([^ "]*\[[^ "]*)'),
+}
 _STRETCH = 50_000
+# As Microsoft 365 and Gmail say it.
+_BACKOFF = re.compile(r"backoff time: (\d{1,8}) milliseconds", re.IGNORECASE)
+_THROTTLED = re.compile(
+    r"throttl|\[(?:UNAVAILABLE|LIMIT)\]|bandwidth limit|too many", re.IGNORECASE
+)
+_USUAL_PAUSE_SECONDS = 300
 Client = Any
 
 
@@ -61,8 +68,11 @@ class Address:
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
         port = "" if self.port == _PORTS[self.scheme] else f":{self.port}"
-        user, folder = (each.replace("%", "%25") for each in (self.user, self.folder))
-        return f"{self.scheme}://{user.replace('/', '%2F')}@{host}{port}/{folder}"
+        user, folder = (
+            _UNSAFE.sub(lambda found: quote(found[0]), e) for e in (self.user, self.folder)
+        )
+        user = user.replace("/", "%2F").replace(":", "%3A")
+        return f"{self.scheme}://{user}@{host}{port}/{folder}"
 
 
 @dataclass(frozen=True)
@@ -110,29 +120,42 @@ def connect(address: Address) -> Client:
     """Nothing is sent before the certificate is checked."""
     from imapclient import IMAPClient
 
-    token, context = _secret("TOKEN"), ssl.create_default_context()
-    if not (secret := token or _secret("PASSWORD")):
+    token, context = secret("NONEOF_IMAP_TOKEN"), ssl.create_default_context()
+    if not (password := token or secret("NONEOF_IMAP_PASSWORD")):
         raise NoneofError(
-            f"{address} needs a password. Set NONEOF_IMAP_PASSWORD or NONEOF_IMAP_TOKEN, or "
-            "either with _COMMAND after it to a command that prints it."
+            f"{address} needs a password. Set NONEOF_IMAP_PASSWORD, or for OAuth set "
+            "NONEOF_IMAP_TOKEN_COMMAND to a command that prints a fresh token."
         )
     is_wrapped = address.scheme == "imaps"
     client = IMAPClient(
         address.host, address.port, ssl=is_wrapped, ssl_context=context, timeout=_TIMEOUT_SECONDS
     )
+    _quote_names_with_brackets(client)
     try:
         if not is_wrapped:
             client.starttls(context)
         if token:
             client.oauth2_login(address.user, token)
-        elif (address.user + secret).isascii():
-            client.login(address.user, secret)
+        elif (address.user + password).isascii():
+            client.login(address.user, password)
         else:
-            client.plain_login(address.user, secret)
+            client.plain_login(address.user, password)
     except BaseException:
         hang_up(client)
         raise
     return client
+
+
+def _quote_names_with_brackets(client: Client) -> None:
+    """A server may send a name such as Projekt[alt bare, and IMAPClient then looks for the other bracket."""
+    usual = client._imap._append_untagged
+
+    def append(kind: str, data: object) -> None:
+        if kind in _BARE_NAME and isinstance(data, bytes):
+            data = _BARE_NAME[kind].sub(rb'"\1"', data)
+        usual(kind, data)
+
+    client._imap._append_untagged = append
 
 
 def hang_up(client: Client) -> None:
@@ -154,13 +177,23 @@ def explaining(address: Address) -> Iterator[None]:
     except LoginError as error:
         raise AwayError(
             f"{address} refused the login ({first_line(error)}). Check the user and the password. "
-            "Microsoft 365 and Gmail want NONEOF_IMAP_TOKEN."
+            "Microsoft 365 and Gmail want OAuth, whose tokens soon expire, so set "
+            "NONEOF_IMAP_TOKEN_COMMAND to a command that prints a fresh one.",
+            asks_for_a_pause(error),
         ) from None
     except (IMAPClientError, OSError) as error:
         raise AwayError(
             f"The work on {address} stopped ({first_line(error)}). No mail is lost. Check the "
-            "server, and try again."
+            "server, and try again.",
+            asks_for_a_pause(error),
         ) from error
+
+
+def asks_for_a_pause(error: Exception) -> float:
+    """For how many seconds a server that throttles is to be left alone, or else 0."""
+    if named := _BACKOFF.search(str(error)):
+        return int(named[1]) / 1000 + 1
+    return _USUAL_PAUSE_SECONDS if _THROTTLED.search(str(error)) else 0
 
 
 def fetch(client: Client, uid: int) -> bytes | None:
@@ -178,72 +211,9 @@ def search(client: Client, first: int, end: int, *criteria: str) -> list[int]:
     return sorted(uid for uid in set(found) if first <= uid < end)
 
 
-def read_mailbox(address: Address, labelled: bool, nested: bool) -> Iterator[Example]:
-    """The mails of its folder, or if `labelled` the latest of each folder that is a class."""
-    with explaining(address), connect(address) as client:
-        folders = Folders.at(client, address)
-        if labelled:
-            _check_guesses_are_marked(client, folders, address)
-        for name in _class_folders(folders) if labelled else [folders.inbox]:
-            end = client.select_folder(name, readonly=True)[b"UIDNEXT"]
-            uids = search(client, 1, end, *["UNKEYWORD", own_folders.FILED] * labelled)
-            if labelled and _holds_no_class(client, name, uids, address.user):
-                continue
-            if labelled and len(uids) > _MOST_OF_A_CLASS:
-                log.warning(f"Of {name!r}, only the latest {_MOST_OF_A_CLASS:,} mails are read.")
-                uids = uids[-_MOST_OF_A_CLASS:]
-            label = class_of(folders.others[name].split("/"), nested) if labelled else None
-            for uid in uids:
-                if (content := fetch(client, uid)) is not None:
-                    file = Path(f"{uid}.eml")
-                    yield Example(
-                        f"{name}#{uid}", None, file, label, source=str(address), content=content
-                    )
-
-
-def _class_folders(folders: Folders) -> list[str]:
-    """Any folder but INBOX that has folders inside it stands for just those."""
-    names = [name for name in folders.others if name not in folders.special]
-    inside = [name for name in names if name.startswith(folders.inbox + folders.delimiter)]
-    if inside and folders.inbox.upper() != "INBOX":
-        names = inside
-    return [name for name in names if not folders.others[name].startswith("_")]
-
-
-def _holds_no_class(client: Client, folder: str, uids: list[int], user: str) -> bool:
-    mails = client.fetch(uids[-own_folders.SAMPLE :], ["BODY.PEEK[HEADER]", "FLAGS"]).values()
-    headers = (mail.get(b"BODY[HEADER]") or b"" for mail in mails)
-    flags = ({flag.decode().lower() for flag in mail.get(b"FLAGS", ())} for mail in mails)
-    return own_folders.holds_no_class(folder, headers, flags, user)
-
-
-def _check_guesses_are_marked(client: Client, folders: Folders, address: Address) -> None:
-    """Some servers keep no keywords, and then nothing tells noneof's filing from a person's."""
-    if REVIEW not in folders.others.values():
-        return
-    for name in folders.others.keys() - folders.special:
-        end = client.select_folder(name, readonly=True)[b"UIDNEXT"]
-        if search(client, 1, end, "KEYWORD", own_folders.FILED):
-            return
-    raise NoneofError(
-        f"noneof has sorted {address}, and its guesses cannot be told from people's labels there. "
-        f"Give the folder of filed copies instead. If it has filed nothing, delete {REVIEW}."
-    )
-
-
 def _namespaces(client: Client) -> tuple[str, tuple[str, ...]]:
     """What the user's own folders start with, such as "INBOX.", and what other people's do."""
     if not client.has_capability("NAMESPACE"):
         return "", ()
     personal, others, shared = (each or () for each in client.namespace())
     return str(personal[0][0]) if personal else "", tuple(n for n, _ in (*others, *shared) if n)
-
-
-def _secret(kind: str) -> str | None:
-    name = f"NONEOF_IMAP_{kind}"
-    if not (command := os.environ.get(f"{name}_COMMAND")):
-        return os.environ.get(name)
-    done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, text=True)
-    if done.returncode or not done.stdout.strip():
-        raise NoneofError(f"{name}_COMMAND failed, or printed nothing. Run it by hand to see why.")
-    return done.stdout.splitlines()[0]

@@ -45,7 +45,7 @@ class Decisions:
             self._drop_mistyped_classes(lost)
 
     def close(self, items: Iterable[int], kind: Kind) -> None:
-        """Records that these items are forgotten or replaced, in all their fields."""
+        """Records that these items are forgotten, replaced or withdrawn, in all their fields."""
         self.record([Decision(n, kind, field=f) for n in items for f in self._classes.now().fields])
 
     def refresh_classes(self, numbers: Collection[int], renamed: Collection[int] = ()) -> None:

@@ -175,6 +175,13 @@ class ItemTable:
         query = f"SELECT 1 FROM items WHERE NOT erased AND time < ? AND EXISTS ({waits}) LIMIT 1"
         return bool(self._database.value(query, oldest))
 
+    def waiting_since(self, latest: float) -> int:
+        """How many items came before this time, and still wait."""
+        query = (
+            "SELECT count(DISTINCT item) FROM standings JOIN items ON number = item WHERE pending"
+        )
+        return int(self._database.value(f"{query} AND time < ?", latest))
+
     def drop_positions(self) -> None:
         self._database.run("UPDATE items SET position = NULL, doubt = NULL")
 

@@ -33,6 +33,9 @@ class Links:
         )
         return dict(map(tuple, self._database.run(f"{query} AND present", self._name, place)))
 
+    def count(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM links WHERE store = ?", self._name))
+
     def places(self) -> list[str]:
         """It skips from one to the next, where DISTINCT would read every link."""
         after = (

@@ -56,7 +56,7 @@ CREATE TABLE decisions (
     item INTEGER NOT NULL REFERENCES items,
     field INTEGER NOT NULL REFERENCES fields,
     time REAL NOT NULL,
-    kind TEXT NOT NULL,                     -- verdict, answer, undo, reopen, replace or forget.
+    kind TEXT NOT NULL,                     -- verdict, answer, undo, reopen, withdraw, replace or forget.
     author TEXT NOT NULL,                   -- detector, rule, copy, person or system,
     name TEXT,                              -- and which one.
     label,                                  -- A class, or for tags a JSON list of them; [0] is none.

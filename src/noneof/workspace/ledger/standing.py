@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from noneof.verdict import Outcome
 from noneof.workspace.ledger.classes import FIRST_FIELD, Classes, Labelling, decoded, members
 
-Kind = Literal["verdict", "answer", "undo", "reopen", "replace", "forget"]
+Kind = Literal["verdict", "answer", "undo", "reopen", "withdraw", "replace", "forget"]
 Author = Literal["detector", "rule", "copy", "person", "system"]
 #: What an answer proves. A marked one, whose person saw a suggestion, and a volunteered one only teach.
 Evidence = Literal["blind", "marked", "volunteered", "outcome"]
@@ -103,7 +103,11 @@ class Standing:
     @property
     def can_be_judged_again(self) -> bool:
         is_unfiled = self.outcome in ("review", "unreadable") and not self.is_closed
-        return is_unfiled and not (self.answer or self.reopened)
+        return (
+            is_unfiled
+            and not (self.answer or self.reopened)
+            and (self.pending or self.outcome != "review")
+        )
 
 
 def standing_of(decisions: Sequence[Decision], week: str, classes: Classes) -> Standing:
@@ -111,6 +115,9 @@ def standing_of(decisions: Sequence[Decision], week: str, classes: Classes) -> S
     verdict = next(each for each in reversed(decisions) if each.kind == "verdict")
     kinds = {each.kind for each in decisions}
     is_replaced, is_closed = "replace" in kinds, not kinds.isdisjoint(("replace", "forget"))
+    is_closed |= [e.kind for e in decisions if e.kind in ("answer", "withdraw")][-1:] == [
+        "withdraw"
+    ]
     answers, reopened = ([], False) if is_replaced else _answers_that_count(decisions)
     named, last = (
         [classes.resolved(each.label or 0) for each in answers],
@@ -134,7 +141,11 @@ def standing_of(decisions: Sequence[Decision], week: str, classes: Classes) -> S
     surprises = outcome == "audit" or (verdict.risk is not None and verdict.risk <= _SURPRISING)
     disputed = is_alone and surprises and looks < _MOST_LOOKS and not (is_moot or is_closed)
     pending = disputed or (is_asked and not (answer or is_closed))
-    can_teach = not (is_closed or by_copy or outcome == "unreadable")
+    # Where a thing was only closed with the label that noneof gave it, nobody has chosen that.
+    is_own_guess = (
+        all(each.author == "system" for each in answers) and answer == closest and outcome in FILED
+    )
+    can_teach = not (is_closed or by_copy or is_own_guess or outcome == "unreadable")
     return Standing(
         **{name: getattr(verdict, name) for name in _OF_THE_VERDICT},
         week=week,
