@@ -57,6 +57,7 @@ workspace: $(READY)
 	$(BIN)/python -m benchmarks.replay banking-waves hwu64-waves --results results/replay --people trusting half-trusting slipping moves burst
 	$(BIN)/python -m benchmarks.history
 	$(BIN)/python -m benchmarks.fields
+	$(BIN)/python -m benchmarks.trackers
 	$(BIN)/python -m benchmarks.controller
 	$(BIN)/python -m benchmarks.ledger
 	$(BIN)/python -m benchmarks.start

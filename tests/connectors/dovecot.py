@@ -16,6 +16,7 @@ from pathlib import Path
 
 from imapclient import IMAPClient
 
+from noneof.inputs.mail.imap import _quote_names_with_brackets
 from tests.inputs.test_inbox import mail
 from tests.tiny import TEXTS
 
@@ -91,6 +92,7 @@ class Server:
     def client(self, user):
         context = ssl.create_default_context(cafile=self.root / "cert.pem")
         client = IMAPClient("127.0.0.1", self.ports[0], ssl_context=context)
+        _quote_names_with_brackets(client)
         client.login(user, PASSWORD)
         return client
 

@@ -71,7 +71,9 @@ class Archive:
         self._clients["kim"].post(
             "documents/post_document/", files=file, data=given
         ).raise_for_status()
+        deadline = time.monotonic() + 30
         while self._newest() == before:
+            assert time.monotonic() < deadline, "the archive did not consume the file; see its log"
             time.sleep(0.1)
         return str(self._newest())
 

@@ -116,6 +116,17 @@ def test_an_answer_that_makes_an_unseen_pair_puts_the_other_field_back_and_undo_
     assert "new" not in [each["class"] for each in workspace.status()["fields"]["tags"]["classes"]]
 
 
+def test_answers_to_what_was_put_back_do_not_count_as_a_sample(workspace):
+    items = [e for e in workspace.add(tickets(200, 2)[0]) if e.label == "web" and not e.pending]
+    workspace.answer({item.id: {"component": "camera"} for item in items})
+    workspace.answer({item.id: {"product": "phone"} for item in items})
+    assert (len(items) > 20, any(workspace.item(item.id).pending for item in items)) == (
+        True,
+        False,
+    )
+    assert not any(each["stopped"] for each in workspace.status()["classes"])
+
+
 def test_tags_are_learned_renamed_found_and_forgotten(workspace):
     first, second = workspace.add(tickets(2, 3)[0])
     workspace.answer({first.id: {"tags": ["rare", "slow"]}, second.id: {"tags": []}})

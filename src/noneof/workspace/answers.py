@@ -179,7 +179,8 @@ def _evidence(own: Standing, saw_no_question: bool) -> Evidence:
     """What an answer to this item proves."""
     if own.outcome == "filed" and own.audit_chance == 1:
         return "outcome"
-    if not own.pending:
+    # A filed item that was put back was picked for seeming wrong.
+    if not own.pending or (own.reopened and own.outcome == "filed"):
         return "volunteered"
     if saw_no_question:  # Whoever moves a filed item has seen its class, and has chosen to act.
         return "outcome" if own.outcome == "review" else "volunteered"
