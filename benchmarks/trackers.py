@@ -107,13 +107,22 @@ def with_trouble(repository: Repository, folder: Path, rows: list) -> None:
             was_killed = process.poll() is None
             process.kill()
         print("killed" if was_killed else "ended", end=" ", flush=True)
-    for _ in range(3):
-        subprocess.run(noneof("run", folder, "--once"), stdout=subprocess.DEVNULL, check=False)
+    # A write that fails ends a visit, and the next one goes on from there.
+    ends: list[int] = []
+    while ends[-2:] != [0, 0]:
+        command = noneof("run", folder, "--once")
+        ends.append(subprocess.run(command, capture_output=True, check=False).returncode)
+    print(f"and then {len(ends)} visits until two had no failure", end="")
     changes, arrived = (
         workspace.changes(before, 10**6),
         [each["data"] for each in Proxy.received.values()],
     )
     labels = {key: workspace.item(key).label for key in keys}
+    for key in (key for key, own in edits.items() if labels[key] != own):
+        print(
+            f"\n{key} was given {edits[key]}, and has {labels[key]}: {repository.labels(key)}",
+            end="",
+        )
     agreeing = sum(product(repository, key) == [own] * bool(own) for key, own in labels.items())
     print(
         f"\n{sum(asdict(change) in arrived for change in changes)} of {len(changes)} changes arrived; "

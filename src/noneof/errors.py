@@ -25,6 +25,10 @@ class NoSuchItemError(NoneofError):
     """A workspace was asked for an item that it does not hold."""
 
 
+class ConflictError(NoneofError):
+    """Someone else has answered an item since the page showed it."""
+
+
 class AwayError(NoneofError):
     """A folder or a server cannot be used for now. Nothing is lost, and the same call may work later."""
 

@@ -182,7 +182,8 @@ class Item:
     #: The fields that have no label yet, and what to show a person for each field that waits.
     undecided: list[str] = field(default_factory=list)
     questions: dict[str, Question] = field(default_factory=dict)
-    #: The name of the rule that held or labelled it.
+    #: Who gave its latest answer, and the name of the rule that held or labelled it.
+    by: str | None = None
     rule: str | None = None
 
 

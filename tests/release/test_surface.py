@@ -94,7 +94,9 @@ def json_and_routes(folder):
         },
     }
     yield from (f"json {name}.{key}" for name, result in results.items() for key in result)
-    schema = create_app(detector, Access(None, True, 1, 1, 1), desk, workspace).openapi()
+    schema = create_app(
+        detector, Access(None, True, 1, 1, 1), desk, workspace, workspace._site
+    ).openapi()
     for path, methods in schema["paths"].items():
         for method, operation in methods.items():
             yield f"route {method} {path}"

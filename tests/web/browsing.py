@@ -3,13 +3,21 @@
 import re
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
+from urllib.parse import quote
 
+import requests
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from noneof import Workspace
+from noneof.web.admission import Access
+from noneof.web.process import Server, app_of, listen
+
 # The page takes no answer in the first moment after an input is shown.
-READING_MS = 200
+READING_MS = 450
+KEY = "Schlüssel-ключ"
 
 
 @contextmanager
@@ -26,9 +34,49 @@ def reviewing(*arguments, port=0):
             process.kill()
 
 
+class Service:
+    """A workspace's page in a thread. Each start opens the workspace anew, on the same port."""
+
+    def __init__(self, folder):
+        self.folder, self.port = folder, 0
+
+    def __enter__(self):
+        workspace, self._listener = Workspace(self.folder), listen("127.0.0.1", self.port)
+        self.port = self._listener.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}/"
+        self.app = app_of(workspace, workspace._site, Access(KEY))
+        self._server = Server(self.app, lambda: workspace.detector)
+        self._thread = threading.Thread(target=self._server.run, args=[[self._listener]])
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        while not self._server.started and self._thread.is_alive():
+            self._thread.join(0.01)
+        self._server.should_exit = True
+        self._thread.join()
+        self._listener.close()
+
+    def call(self, path, body=None, key=KEY, method=None, **headers):
+        method, headers = (
+            method or ("GET" if body is None else "POST"),
+            {"X-API-Key": key.encode()} | headers,
+        )
+        return requests.request(method, self.url + path, json=body, headers=headers, timeout=60)
+
+    def open(self, browser, screen="Review", key=KEY):
+        (page := browser.new_page()).goto(f"{self.url}#key={quote(key)}")
+        go(page, screen)
+        return page
+
+
+def go(page, screen):
+    page.get_by_role("link", name=screen, exact=True).click()
+
+
 def press(page, key, message):
     page.wait_for_timeout(READING_MS)
-    page.locator("#message").evaluate("line => line.replaceChildren()")
+    page.evaluate("async () => (await import('./static/state.js')).say('')")
     page.keyboard.press(key)
     expect(page.locator("#message")).to_contain_text(message)
 

@@ -73,7 +73,7 @@ def test_answers_from_the_keyboard_are_saved_and_learned(desk, detector):
     page.keyboard.press("g")
     page.get_by_label("Belongs").last.uncheck()
     check_screen(page)
-    page.keyboard.type("nsevens")
+    page.keyboard.type("sevens")
     press(page, "Enter", "2 saved as sevens")
     for _ in range(3):
         expect(page.locator(".text")).to_be_visible()
@@ -93,7 +93,7 @@ def test_answers_from_the_keyboard_are_saved_and_learned(desk, detector):
 @pytest.mark.skipif("NONEOF_FIREFOX" in os.environ, reason="its driver sends two single clicks")
 def test_a_double_click_answers_one_input(desk):
     page, table = desk
-    page.get_by_role("option", name="repair").dblclick(delay=READING_MS / 2)
+    page.get_by_role("option", name="repair").dblclick(delay=100)
     press(page, "s", "1 skipped")
     assert sorted(answers(table).values()) == ["", "repair"]
 
@@ -151,14 +151,14 @@ def test_two_tabs_get_different_inputs_and_a_skip_blanks_no_label(desk, browser,
     press(page, "1", "1 saved")
     before = answers(table)
     ids = [Example("", text).fingerprint() for text in before]
-    assert call(running[0], "page/skip", {"ids": ids}).ok
+    assert call(running[0], "page/skip", {"seen": dict.fromkeys(ids, "")}).ok
     assert answers(table) == before
     leave(other)
 
 
 def test_a_request_that_comes_after_its_tab_has_closed_claims_nothing(running):
     def take(tab, turn, count):
-        body = {"tab": tab, "turn": turn, "count": count, "held": [], "skipped": []}
+        body = {"tab": tab, "turn": turn, "count": count, "held": {}, "skipped": []}
         return call(running[0], "page/next", body).json()
 
     running[1].unlink(missing_ok=True)
@@ -174,10 +174,10 @@ def test_a_tab_that_outlasts_a_restart_answers_what_it_shows(saved, browser, tmp
     with reviewing(saved, inbox, "--out", table) as url:
         page.goto(url)
         expect(page.locator(".text")).to_contain_text(MARKUP)
-    press(page, "0", "not saved")
+    press(page, "0", "does not answer")
     inbox.write_text("\n".join(STRANGE))
     with reviewing(saved, inbox, "--out", table, port=urlsplit(url).port):
-        press(page, "0", "1 saved")
+        expect(page.locator("#message")).to_have_text("1 saved as none of these.")
     assert list(answers(table)) == [STRANGE[3].strip()]
 
 
@@ -221,10 +221,10 @@ def test_two_commands_and_a_spreadsheet_share_one_table(detector, tmp_path):
     inputs = [Example(str(n), text, picked=True) for n, text in enumerate(texts, start=1)]
     ids = [each.fingerprint() for each in inputs]
     first, second = (desk_for(Backend(detector), inputs, table) for _ in range(2))
-    first.answer({ids[0]: "delivery"}, None)
+    first.answer({ids[0]: ""}, "delivery", None)
     saved = "ID;Label;TEXT;Picked For Review;Notes\r\n1;card;Où est ma carte;yes;ask Billing\r\n"
     table.write_bytes(saved.encode("utf-16"))
-    second.answer({ids[1]: "delivery"}, None)
+    second.answer({ids[1]: ""}, "delivery", None)
     first.skip(ids[2:])
     assert table.read_text("utf-8-sig").splitlines() == [
         "id,label,text,picked_for_review,Notes",

@@ -12,10 +12,9 @@ from benchmarks.service import serving
 from noneof import Workspace
 from tests.samples import MARKUP, write_pdf
 from tests.tiny import LABELS, TEXTS
-from tests.web.browsing import check_screen, press
+from tests.web.browsing import KEY, Service, check_screen, go, press
 from tests.workspace.streams import on_texts
 
-KEY = "Schlüssel-ключ"
 PAGE = (
     f"<html><script>document.title = 'ran'</script><img src='http://127.0.0.1:9/'>{'%% ## ' * 30}"
 )
@@ -50,14 +49,6 @@ def page(running, browser):
     assert ([url for url in asked if not url.startswith(running[1])], faults) == ([], [])
 
 
-def link(folder, port):
-    return f"http://127.0.0.1:{port}/#key={(folder / 'key').read_text().strip()}"
-
-
-def go(page, screen):
-    page.get_by_role("link", name=screen, exact=True).click()
-
-
 def test_an_answer_moves_a_file_and_can_be_found_explained_and_changed(running, page, tmp_path):
     workspace, _ = running
     (file := tmp_path / "odd.html").write_text(PAGE)
@@ -74,7 +65,7 @@ def test_an_answer_moves_a_file_and_can_be_found_explained_and_changed(running, 
     )
     assert page.title() == "Review · noneof"
     check_screen(page)
-    page.keyboard.type(f"n{MARKUP}")
+    page.keyboard.type(f"c{MARKUP}")
     press(page, "Enter", "1 saved")
     expect(page.locator("h2")).to_have_text("Nothing waits for you")
     assert workspace.item(item.id).label == MARKUP
@@ -157,20 +148,36 @@ def test_classes_are_renamed_merged_and_retired(running, page):
         page.get_by_role("button", name="Rename" if to else "Retire").click()
         expect(page.locator("#message")).to_contain_text(f"{name} is", timeout=60_000)
     assert sorted(running[0].detector.classes) == ["delivery", "money", "repair"]
+    expect(page.get_by_text("account (retired)")).to_be_visible()
+    holds = page.locator("td:nth-child(2)").all_inner_texts()
+    assert sum(map(int, holds)) == running[0].status()["labelled"]
     check_screen(page)
 
 
 def test_a_workspace_without_labels_opens_on_its_groups(browser, tmp_path):
     workspace = Workspace.create(tmp_path / "w", data=TEXTS)
-    with serving(tmp_path / "w", command="run") as (_, port):
-        (page := browser.new_page()).goto(link(tmp_path / "w", port))
-        page.get_by_role("button", name="Name this group").first.click()
+    with Service(tmp_path / "w") as service:
+        page = service.open(browser, "Try it")
+        page.get_by_label("Texts").fill("Knead the dough and bake it for an hour")
+        page.get_by_role("button", name="Judge").click()
+        expect(page.locator("article")).to_contain_text("too few answers yet")
+        page.goto(service.url)
+        groups = page.get_by_role("button", name="Name this group")
+        expect(groups.first).to_be_visible()
+        count = groups.count()
+        page.get_by_role("button", name="Dismiss").last.click()
+        expect(groups).to_have_count(count - 1)
+        page.reload()
+        expect(groups).to_have_count(count - 1)
+        size = groups.first.inner_text().split()[-1]
+        groups.first.click()
+        expect(page.get_by_text(f"for the 8 of {size} that are ticked")).to_be_visible()
         page.get_by_label("Belongs").first.uncheck()
         page.get_by_role("button", name="Open").first.click()
         assert page.locator("dialog .text").inner_text() in TEXTS
         page.keyboard.press("Escape")
         check_screen(page)
-        page.keyboard.type("norders")
+        page.keyboard.type("orders")
         press(page, "Enter", "7 saved as orders")
         check_screen(page)
     assert len(workspace.items(label="orders")) == 7
@@ -179,8 +186,8 @@ def test_a_workspace_without_labels_opens_on_its_groups(browser, tmp_path):
 def test_every_page_can_be_reached_and_a_cut_mended(reader, browser, tmp_path):
     workspace = Workspace.create(tmp_path / "w", detector=reader, split=True)
     assert len(workspace.add([write_pdf(tmp_path / "batch.pdf", [[t] for t in TEXTS[:7]])])) == 7
-    with serving(tmp_path / "w", command="run") as (_, port):
-        (page := browser.new_page()).goto(link(tmp_path / "w", port))
+    with Service(tmp_path / "w") as service:
+        page = service.open(browser)
         page.get_by_role("button", name="Cuts").click()
         for number in range(2, 8):
             page.get_by_label(f"Page {number} starts").uncheck()
@@ -188,8 +195,10 @@ def test_every_page_can_be_reached_and_a_cut_mended(reader, browser, tmp_path):
         page.get_by_role("button", name="Cut it so").click()
         expect(page.get_by_text("7 pages")).to_be_visible(timeout=30_000)
         last = page.get_by_alt_text("Page 7")
+        assert last.get_attribute("src") is None
+        page.get_by_role("button", name="Turn").click()
         last.scroll_into_view_if_needed()
-        expect(last).to_have_js_property("naturalHeight", 1800)
+        expect(last).to_have_js_property("naturalWidth", 1800)
         width = last.bounding_box()["width"]
         page.get_by_role("button", name="Larger").click()
         assert last.bounding_box()["width"] > 1.3 * width

@@ -209,3 +209,30 @@ def test_a_kill_while_it_learns_leaves_the_old_version_at_work(workspace, tmp_pa
         "2": 1,
         "l": 1,
     }
+
+
+def test_a_file_that_is_dropped_again_after_its_copy_was_renamed_leaves_the_inbox(
+    workspace, tmp_path
+):
+    workspace.run(once=True)
+    item = by_name(workspace)["b.txt"]
+    item.path.rename(item.path.with_name("renamed.txt"))
+    (tmp_path / "w/in/b.txt").write_text(FILES["b.txt"])
+    workspace.run(once=True)
+    assert not (tmp_path / "w/in/b.txt").exists()
+    assert workspace.item(item.id).path.name == "renamed.txt"
+
+
+def test_a_file_that_is_away_keeps_its_name_and_follows_an_answer_when_it_is_back(
+    workspace, tmp_path
+):
+    workspace.run(once=True)
+    item = by_name(workspace)["odd.txt"]
+    item.path.rename(tmp_path / "odd.txt")
+    workspace.run(once=True)
+    assert [each.path for each in workspace.items(search="odd.txt")] == [None]
+    assert workspace._site.pipeline.home.names([item.id]) == {item.id: "odd.txt"}
+    workspace.answer({item.id: LAST})
+    (tmp_path / "odd.txt").rename(item.path)
+    workspace.run(once=True)
+    assert workspace.item(item.id).path == tmp_path / "w/filed" / LAST / "odd.txt"

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.suites import DATA
 from noneof import NoneofError, Workspace
-from noneof.workspace.policy.rules import Rule, Text
+from noneof.workspace.rules import Rule, Text
 from tests.samples import needs_data, write_pdf
 from tests.tiny import TEXTS
 from tests.workspace.streams import draw, holds, on_texts, on_vectors

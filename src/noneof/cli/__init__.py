@@ -18,6 +18,7 @@ from noneof.cli.demo import demo
 from noneof.cli.evaluate import evaluate
 from noneof.cli.fit import fit
 from noneof.cli.init import init
+from noneof.cli.key import key
 from noneof.cli.monitor import monitor
 from noneof.cli.predict import predict
 from noneof.cli.review import review
@@ -32,7 +33,7 @@ from noneof.errors import NoneofError, log
 from noneof.support.output import printable
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Start here: a workspace files, asks and learns by itself": [init, run, status],
+    "Start here: a workspace files, asks and learns by itself": [init, run, status, key],
     "A detector on its own": [fit, predict, sort, serve],
     "Check and teach a detector": [evaluate, monitor, review, update, calibrate, adapt],
     "Explore": [demo, config, study],

@@ -106,7 +106,7 @@ def print_headline(found: dict[str, Any]) -> None:
             )
     if found["filed"]:
         print(f"Nobody had to touch {found['untouched'] / found['items']:.0%} of the items.")
-    if start := found["start"]:
+    if (start := found["start"]) and not found["filed"]:
         print(
             f"Accuracy: {interval(start['accuracy'])}, going by {start['random_answers']:,} random "
             f"answers. {found['would_file']:.0%} would be filed now."

@@ -173,6 +173,10 @@ class Connector:
         """Where these items' files lie on this machine."""
         return {}
 
+    def names(self, ids: Sequence[str]) -> dict[str, str]:
+        """What these items' files are called, or were when they were last seen."""
+        return {}
+
     def original(self, id: str) -> Example | None:
         """An item's file, for showing it to a person."""
         path = self.paths([id]).get(id)

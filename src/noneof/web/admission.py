@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from noneof.support.web import is_loopback
+from noneof.web.callers import Caller, Recogniser, key_in
 from noneof.web.metrics import Metrics
 
-_OPEN = re.compile(r"/(static/[\w.]+|healthz|openapi\.json)?")
+_OPEN = re.compile(r"/(static/[\w.-]+|healthz|openapi\.json)?")
 # Nothing of a user's input runs in the page, or loads from elsewhere.
 _SAFE = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
@@ -40,6 +42,8 @@ class Access:
     max_bytes: int = 20_000_000
     max_batch: int = 256
     max_queue: int = 2048
+    #: Finds whoever has another key than `api_key`.
+    recognise: Recogniser = lambda headers: None
 
 
 class Uploads:
@@ -94,7 +98,8 @@ class Admission:
             await send(message)
 
         try:
-            self._admit(scope["path"], Headers(scope=scope))
+            caller = await self._admit(scope["path"], Headers(scope=scope))
+            scope["state"] = scope.get("state", {}) | {"caller": caller}
             await self._app(scope, bounded, timed)
         except HTTPException as fault:
             answer = JSONResponse({"detail": fault.detail}, fault.status_code, fault.headers)
@@ -102,23 +107,29 @@ class Admission:
         finally:
             self._held -= size
 
-    def _admit(self, path: str, headers: Headers) -> None:
-        if key := self._access.api_key:
-            given = headers.get("x-api-key") or headers.get("authorization", "").partition(" ")[2]
-            # Clients send a letter outside ASCII in UTF-8, or in Latin-1.
-            readings = (given.encode(encoding) for encoding in ("latin-1", "utf-8"))
-            is_right = any(hmac.compare_digest(each, key.encode()) for each in readings)
-            if not is_right and not _OPEN.fullmatch(path):
-                fault = "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`."
-                raise HTTPException(401, fault, {"WWW-Authenticate": "Bearer"})
-        elif self._access.local and not _names_loopback(headers):
+    async def _admit(self, path: str, headers: Headers) -> Caller | None:
+        access, given, caller = self._access, key_in(headers), None
+        # Clients send a letter outside ASCII in UTF-8, or in Latin-1.
+        readings = (given.encode(encoding) for encoding in ("latin-1", "utf-8"))
+        if (key := access.api_key) and any(
+            hmac.compare_digest(each, key.encode()) for each in readings
+        ):
+            caller = Caller()
+        elif given and not _OPEN.fullmatch(path):
+            caller = await run_in_threadpool(access.recognise, headers)
+        if not (caller or key) and access.local and not _names_loopback(headers):
             # Or any web page could reach a keyless service on its visitor's machine.
-            fault = "With no API key only localhost is served. Set NONEOF_API_KEY."
-            raise HTTPException(403, fault)
-        elif _is_from_elsewhere(path, headers):
+            raise HTTPException(
+                403, "With no API key only localhost is served. Set NONEOF_API_KEY."
+            )
+        if (caller.is_signed_on if caller else not key) and _is_from_elsewhere(path, headers):
             raise HTTPException(403, "Another site's page may not ask for this.")
+        if key and not (caller or _OPEN.fullmatch(path)):
+            fault = "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`."
+            raise HTTPException(401, fault, {"WWW-Authenticate": "Bearer"})
         if (length := headers.get("content-length", "")).isdecimal():
             self._check_size(int(length))
+        return caller if key else caller or Caller()
 
     def _check_size(self, size: int) -> None:
         most = self._access.max_bytes

@@ -1,8 +1,8 @@
 """The routes."""
 
 import tempfile
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,18 +14,22 @@ from fastapi.security import HTTPBearer
 
 from noneof import __version__
 from noneof.batch.request import Request as Options
-from noneof.errors import AwayError, LedgerError, NoneofError, NoSuchItemError
+from noneof.errors import AwayError, ConflictError, LedgerError, NoneofError, NoSuchItemError
 from noneof.inputs.example import Example, as_text, text_example
 from noneof.inputs.media import SUFFIXES
 from noneof.inputs.sources import with_context
 from noneof.verdict import Row
-from noneof.web import items, managing, page, reviewing
+from noneof.web import browsing, items, managing, page, reviewing
 from noneof.web.admission import Access, Admission, Uploads, overloaded
 from noneof.web.batcher import Batcher, OverloadedError
+from noneof.web.callers import MANAGERS, NO_CLERKS, PEOPLE, Asking
 from noneof.web.metrics import Metrics
 from noneof.web.schema import RESPONSES, FalseAlarm, Texts, Top
 from noneof.web.uploads import stored
+from noneof.workspace.cards import excerpt_of
 from noneof.workspace.desk import Desk
+from noneof.workspace.site import Site
+from noneof.workspace.status import vital_signs
 
 if TYPE_CHECKING:
     from noneof.detector.detector import Detector
@@ -42,10 +46,10 @@ def create_app(
     access: Access,
     desk: Desk | None = None,
     workspace: "Workspace | None" = None,
-    vital_signs: Callable[[], dict[str, float]] = dict,
+    site: Site | None = None,
 ) -> FastAPI:
-    """A `desk` adds the review screen. With a `workspace`, its version at work and its cap judge."""
-    service = _Service(detector, access, workspace, vital_signs)
+    """A `desk` adds the review screen. A `workspace` judges by its cap, and its `site` adds all the rest."""
+    service = _Service(detector, access, workspace, site)
     app = FastAPI(
         title="noneof",
         version=__version__,
@@ -62,15 +66,34 @@ def create_app(
     app.post("/v1/predict", responses=RESPONSES, dependencies=keyed)(service.predict)
     app.post("/v1/predict/files", responses=RESPONSES, dependencies=keyed)(service.predict_files)
     app.get("/v1/detector", dependencies=keyed)(service.describe)
-    app.get("/metrics", response_class=Response, dependencies=keyed)(service.show_metrics)
+    app.get("/metrics", response_class=Response, dependencies=keyed + NO_CLERKS)(
+        service.show_metrics
+    )
     app.get("/healthz")(_health)
     if desk:
-        app.include_router(reviewing.routes(desk))
-    if desk and workspace:
+        app.include_router(reviewing.routes(desk), dependencies=PEOPLE)
+    if desk and workspace and site:
         app.include_router(items.routes(workspace, desk, service.check_count), dependencies=keyed)
-        app.include_router(managing.routes(workspace, desk))
-    screens = ["review"] * bool(desk) + ["items", "overview", "classes"] * bool(desk and workspace)
-    app.include_router(page.routes([*screens, "try"]))
+        app.include_router(browsing.routes(workspace, site, desk), dependencies=PEOPLE)
+        app.include_router(managing.routes(workspace, site, desk), dependencies=MANAGERS)
+
+    @app.get("/page/me", include_in_schema=False, dependencies=PEOPLE)
+    async def me(caller: Asking) -> dict[str, Any]:
+        manages = bool(site) and caller.role != "clerk"
+        screens = {
+            "review": desk,
+            "items": site,
+            "overview": manages,
+            "classes": site,
+            "settings": manages,
+        }
+        return {
+            **vars(caller),
+            "manages": manages,
+            "screens": [*filter(screens.get, screens), "try"],
+        }
+
+    app.include_router(page.routes())
     return app
 
 
@@ -80,13 +103,14 @@ class _Service:
         detector: "Detector",
         access: Access,
         workspace: "Workspace | None",
-        vital_signs: Callable[[], dict[str, float]],
+        site: Site | None,
     ) -> None:
         self._detector, self._summary = detector, detector.summary()
-        self._access, self._workspace = access, workspace
+        self._access, self._workspace, self._site = access, workspace, site
+        signs = partial(vital_signs, site) if site else dict[str, float]
         batch = _TEXT_BATCH if self._summary["kind"] == "text" else _FILE_BATCH
         self._batcher = Batcher(self._judge, access.max_queue, batch)
-        self.metrics = Metrics(self._summary, lambda: self._batcher.queued, vital_signs)
+        self.metrics = Metrics(self._summary, lambda: self._batcher.queued, signs)
 
     def take(self, detector: "Detector") -> None:
         """A batch that is being judged ends with the detector that it began with."""
@@ -162,6 +186,9 @@ class _Service:
         numbered = [replace(example, id=str(n)) for n, example in enumerate(examples)]
         rows: list[list[Row]] = [[] for _ in examples]
         for row in options.rows(self._detector, numbered):
+            for near in row.get("neighbours", ()):
+                if self._site and not near["text"]:  # Only the ledger has the texts of items.
+                    near["text"] = excerpt_of(self._site.pipeline, near["id"])
             position, mark, inside = row["id"].partition("#")
             own_id = examples[int(position)].id + mark + inside
             rows[int(position)].append({name: row[name] for name in names} | {"id": own_id})
@@ -180,5 +207,7 @@ async def _name_the_fault(_: Request, error: RequestValidationError) -> Response
 
 
 async def _refuse(_: Request, error: NoneofError) -> Response:
-    status = {NoSuchItemError: 404, AwayError: 503, LedgerError: 507}.get(type(error), 422)
+    status = {NoSuchItemError: 404, ConflictError: 409, AwayError: 503, LedgerError: 507}.get(
+        type(error), 422
+    )
     return JSONResponse({"detail": as_text(str(error))}, status)

@@ -14,6 +14,7 @@ from fastapi.responses import JSONResponse
 
 from noneof.errors import NoneofError, NoSuchItemError
 from noneof.verdict import Item, as_row
+from noneof.web.callers import NO_CLERKS, Asking
 from noneof.web.reviewing import picture
 from noneof.web.schema import FAULTS, Answer, Changes, Items, NewItems, Undoing
 from noneof.web.uploads import stored
@@ -28,7 +29,7 @@ def routes(workspace: Workspace, desk: Desk, check_count: Callable[[int], None])
     several: Any = {200: {"model": Items}}
     one: Any = {200: {"model": Item}}
 
-    @router.post("/items", responses=several)
+    @router.post("/items", responses=several, dependencies=NO_CLERKS)
     def add(body: NewItems) -> Response:
         """An item for each text, in order. One that came before under its id gives that item."""
         check_count(len(body.texts))
@@ -36,7 +37,7 @@ def routes(workspace: Workspace, desk: Desk, check_count: Callable[[int], None])
             workspace.add(body.texts, ids=body.ids, groups=body.groups, context=body.context)
         )
 
-    @router.post("/items/files", responses=several)
+    @router.post("/items/files", responses=several, dependencies=NO_CLERKS)
     def add_files(
         files: list[UploadFile],
         ids: Annotated[list[str] | None, Form()] = None,
@@ -57,6 +58,7 @@ def routes(workspace: Workspace, desk: Desk, check_count: Callable[[int], None])
 
     @router.get("/items", responses=several)
     def items(
+        caller: Asking,
         count: Count = 100,
         before: str | None = None,
         pending: bool = False,
@@ -68,7 +70,7 @@ def routes(workspace: Workspace, desk: Desk, check_count: Callable[[int], None])
         """The latest items, or with `pending` those that a person should answer next."""
         filters: Any = {"search": search, "label": label, "outcome": outcome}
         if pending and not before:
-            return _listed(workspace.pending(count, by=by, **filters))
+            return _listed(workspace.pending(count, by=caller.by(by), **filters))
         return _listed(workspace.items(count, before=before, pending=pending or None, **filters))
 
     @router.get("/items/{id:path}/pages/{page:int}", response_class=Response)
@@ -83,23 +85,25 @@ def routes(workspace: Workspace, desk: Desk, check_count: Callable[[int], None])
         return JSONResponse(_as_json(workspace.item(id)))
 
     @router.post("/items/{id:path}/answer", responses=one)
-    def answer(id: str, body: Answer) -> Response:
+    def answer(id: str, body: Answer, caller: Asking) -> Response:
         """Where the item belongs. Its file moves there."""
-        workspace.answer({id: body.label if body.labels is None else body.labels}, by=body.by)
+        workspace.answer(
+            {id: body.label if body.labels is None else body.labels}, by=caller.by(body.by)
+        )
         return item(id)
 
     @router.post("/items/{id:path}/undo", responses=one)
-    def undo(id: str, body: Undoing | None = None) -> Response:
+    def undo(id: str, caller: Asking, body: Undoing | None = None) -> Response:
         """Takes back the item's latest answer."""
-        workspace.undo([id], by=body.by if body else None)
+        workspace.undo([id], by=caller.by(body.by if body else None))
         return item(id)
 
-    @router.get("/changes")
+    @router.get("/changes", dependencies=NO_CLERKS)
     def changes(after: Annotated[int, Query(ge=0)] = 0, count: Count = 1000) -> Changes:
         """The changes of items' labels after the one of this number, the oldest first."""
         return Changes(changes=workspace.changes(after, count))
 
-    @router.get("/status")
+    @router.get("/status", dependencies=NO_CLERKS)
     def status() -> dict[str, Any]:
         """What `noneof status --json` prints."""
         return workspace.status()

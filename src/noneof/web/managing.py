@@ -1,18 +1,20 @@
-"""The routes of the screens that only a workspace has."""
+"""The routes by which a manager edits classes, versions, caps, rules and keys."""
 
 from typing import Any
 
-from fastapi import APIRouter, Response
-from pydantic import BaseModel
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict
 
-from noneof.web.reviewing import Page, picture
+from noneof.errors import ConflictError
+from noneof.support.cache import digest
+from noneof.web.schema import Name
 from noneof.workspace import Workspace
 from noneof.workspace.desk import Desk
-
-Name = str | int | float
+from noneof.workspace.site import Site
 
 
 class Editing(BaseModel):
+    field: str
     name: Name
     #: None retires the class.
     to: Name | None
@@ -23,22 +25,33 @@ class Choosing(BaseModel):
     version: int | None
 
 
-class Cutting(BaseModel):
-    id: str
-    first_pages: list[int]
+class Configuring(BaseModel):
+    """The other settings name places on the machine, and are its owner's to change."""
+
+    model_config = ConfigDict(extra="forbid")
+    dry_run: bool
+    #: The `state` of the settings that the changes were made to.
+    seen: str | None = None
+    max_error: float | None = None
+    max_error_by_field: dict[str, float] | None = None
+    rules: list[dict[str, Any]] | None = None
 
 
-def routes(workspace: Workspace, desk: Desk) -> APIRouter:
+class Keying(BaseModel):
+    name: str
+    #: None revokes the key.
+    role: str | None
+
+
+def routes(workspace: Workspace, site: Site, desk: Desk) -> APIRouter:
     router = APIRouter(prefix="/page", include_in_schema=False)
-    router.get("/story")(desk.story)
-    router.get("/classes", response_model=None)(desk.about_classes)
 
     @router.post("/class")
     def edit(body: Editing) -> None:
         if body.to is None:
-            workspace.update(retire=[body.name])
+            workspace.update(retire=[body.name], field=body.field)
         else:
-            workspace.update(rename={body.name: body.to})
+            workspace.update(rename={body.name: body.to}, field=body.field)
 
     @router.post("/version")
     def choose(body: Choosing) -> None:
@@ -47,17 +60,31 @@ def routes(workspace: Workspace, desk: Desk) -> APIRouter:
         else:
             workspace.use_version(body.version)
 
-    @router.get("/batch")
-    def batch(id: str) -> dict[str, Any]:
-        whole, first_pages = desk.batch(id)
-        return {"pages": desk.loader.page_count(whole), "first_pages": first_pages}
+    @router.get("/settings")
+    def settings() -> dict[str, Any]:
+        own, fields = site.settings.current(), desk.fields()
+        shown = {
+            "max_error": own.max_error,
+            "caps": {each["name"]: own.of_field(each["name"]).max_error for each in fields},
+            "rules": [rule.model_dump(exclude_defaults=True) for rule in own.rules],
+        }
+        return shown | {"state": digest(shown), "fields": fields}
 
-    @router.get("/batch/picture")
-    def batch_picture(id: str, page: Page) -> Response:
-        return picture(desk.loader, desk.batch(id)[0], page, small=True)
+    @router.post("/settings")
+    def configure(body: Configuring) -> dict[str, Any]:
+        if body.seen not in (None, settings()["state"]):
+            raise ConflictError(
+                "Someone has changed the settings meanwhile. Discard yours, and begin again."
+            )
+        return workspace.configure(**body.model_dump(exclude_none=True, exclude={"seen"}))
 
-    @router.post("/batch")
-    def cut(body: Cutting) -> list[str]:
-        return [item.id for item in workspace.cut(body.id, body.first_pages)]
+    router.get("/keys")(workspace.key_holders)
+
+    @router.post("/key")
+    def key(body: Keying) -> str | None:
+        if body.role is not None:
+            return workspace.make_key(body.name, body.role)
+        workspace.revoke_key(body.name)
+        return None
 
     return router

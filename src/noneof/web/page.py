@@ -6,14 +6,13 @@ from fastapi import APIRouter, HTTPException, Response
 
 from noneof.support.web import style
 
-_TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
+_TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "txt": "text/plain"}
 
 
-def routes(screens: list[str]) -> APIRouter:
+def routes() -> APIRouter:
     router = APIRouter(include_in_schema=False)
     contents = {f.name: f.read_text("utf-8") for f in (files(__package__) / "static").iterdir()}
     contents["style.css"] = style()
-    contents["index.html"] = contents["index.html"].replace("SCREENS", " ".join(screens))
 
     @router.get("/static/{name}")
     def static(name: str) -> Response:

@@ -9,8 +9,10 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import uvicorn
@@ -23,18 +25,18 @@ from noneof.inputs.example import Example
 from noneof.support.web import address, is_loopback
 from noneof.web.admission import Access
 from noneof.web.app import create_app
+from noneof.web.callers import recognised
 from noneof.workspace import Workspace
 from noneof.workspace.desk import Desk
 from noneof.workspace.loop import Loop
 from noneof.workspace.reviewing import desk_for
 from noneof.workspace.site import Site
-from noneof.workspace.status import vital_signs
 
 # Long enough for a full request of scans. It ends the wait for a client that never reads its answer.
 _STOP_SECONDS = 600
 
 
-def access_to(host: str, no_auth: bool = False, **limits: int) -> Access:
+def access_to(host: str, no_auth: bool = False, **limits: Any) -> Access:
     key = os.environ.get("NONEOF_API_KEY") or None
     if not (key or no_auth or is_loopback(host)):
         raise NoneofError(f"Others could reach {host}. Set NONEOF_API_KEY to a key for them.")
@@ -59,12 +61,17 @@ def link_to(host: str, listener: socket.socket, key: str | None = None) -> str:
     return address(host, listener.getsockname()[1]) + (f"/#key={quote(key)}" if key else "")
 
 
+def app_of(workspace: Workspace, site: Site, access: Access) -> FastAPI:
+    desk = Desk(lambda: site.pipeline, site.questions, site.alike)
+    access = replace(access, recognise=partial(recognised, site))
+    return create_app(workspace.detector, access, desk, workspace, site)
+
+
 def run(workspace: Workspace, site: Site, host: str, port: int, no_auth: bool) -> None:
     """It asks for a key on loopback too, where every account and any proxy can reach it."""
     given = os.environ.get("NONEOF_API_KEY") or None
     own = None if given or no_auth else site.key()
-    desk, signs = Desk(lambda: site.pipeline, site.questions), partial(vital_signs, site)
-    app = create_app(workspace.detector, Access(given or own, not no_auth), desk, workspace, signs)
+    app = app_of(workspace, site, Access(given or own, not no_auth))
     with listen(host, port) as listener, Loop(site):
         log.info(f"Serving on {link_to(host, listener)}")
         if own:

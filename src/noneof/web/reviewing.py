@@ -1,9 +1,6 @@
 """The routes of the review screen. Like all under /page, they are private to the page."""
 
 import io
-import threading
-import time
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -13,86 +10,72 @@ from pydantic import BaseModel, Field
 from noneof.errors import NoSuchItemError, UnreadableError
 from noneof.inputs.example import Example
 from noneof.inputs.loader import Loader
-from noneof.workspace.desk import Card, Desk
+from noneof.web.callers import Asking
+from noneof.web.schema import Name
+from noneof.workspace.cards import Card
+from noneof.workspace.desk import Desk
 
-# An open page renews its claims far more often than this.
-_CLAIM_SECONDS = 180
 _THUMBNAIL = 420
 Page = Annotated[int, Query(ge=1)]
 
 
-class Taking(BaseModel):
-    #: One browser tab.
+class Signed(BaseModel):
+    #: The name that the owner has typed. Everyone else has their own.
+    by: str | None = Field(default=None, max_length=200)
+
+
+class Taking(Signed):
+    #: One browser tab, and the number of this request among its own.
     tab: str = Field(max_length=100)
-    #: Counts the tab's requests, which may overtake each other.
     turn: int = 0
     count: int = Field(ge=0, le=20)
-    by: str | None = Field(default=None, max_length=200)
-    held: list[str]
+    #: The state of each item that it has, by its id.
+    held: dict[str, str]
     skipped: list[str]
 
 
-class Answering(BaseModel):
-    ids: list[str]
-    label: str | int | float | None = None
-    by: str | None = Field(default=None, max_length=200)
+class Grouping(BaseModel):
+    tab: str = Field(max_length=100)
+    id: str
+    held: list[str]
 
 
-class Claims:
-    """Which inputs each tab has before it, so that no two people are given the same."""
-
-    def __init__(self) -> None:
-        self.turn = threading.Lock()
-        self._claims: dict[str, tuple[float, int, set[str]]] = {}
-
-    def of_others(self, tab: str) -> set[str]:
-        self._claims = {t: own for t, own in self._claims.items() if own[0] > time.monotonic()}
-        return {id for other, (*_, ids) in self._claims.items() if other != tab for id in ids}
-
-    def renew(self, tab: str, turn: int, ids: Iterable[str]) -> None:
-        """A request that was under way when its tab closed must not take back what that gave up."""
-        if tab not in self._claims or self._claims[tab][1] <= turn:
-            self._claims[tab] = time.monotonic() + _CLAIM_SECONDS, turn, set(ids)
+class Answering(Signed):
+    seen: dict[str, str]
+    labels: dict[str, Name | list[Name] | None] = {}
+    #: The classes that the person means to start.
+    new: list[Name] = []
 
 
 def routes(desk: Desk) -> APIRouter:
-    router, claims = APIRouter(prefix="/page", include_in_schema=False), Claims()
+    router = APIRouter(prefix="/page", include_in_schema=False)
 
     @router.post("/next")
-    def take(body: Taking) -> dict[str, Any]:
-        """A group is claimed whole, and comes as one card."""
-        with claims.turn:
-            others, held, cards = claims.of_others(body.tab), set(body.held), []
-            for id in (
-                desk.next(body.count, {*others, *held, *body.skipped}, body.by or None)
-                if body.count
-                else ()
-            ):
-                if id not in held:
-                    card, taken = desk.card(id), others | held
-                    cards.append(
-                        card | {"group": [i for i in card.get("group", ()) if i not in taken]}
-                    )
-                    held |= {id, *cards[-1]["group"]}
-            claims.renew(body.tab, body.turn, held)
-        figures = {"waiting": desk.waiting(), "with_others": len(others)}
-        return {"cards": cards, "classes": desk.classes()} | figures
+    def take(body: Taking, caller: Asking) -> dict[str, Any]:
+        dealt = desk.deal(
+            body.tab, body.turn, body.count, body.held, body.skipped, caller.by(body.by)
+        )
+        return dealt | {"fields": desk.fields()}
+
+    @router.post("/group")
+    def group(body: Grouping) -> dict[str, str]:
+        return desk.group(body.tab, body.id, body.held)
 
     @router.get("/card")
     def card(id: str, whole: bool = False) -> Card:
         return desk.card(id, whole)
 
     @router.post("/answer")
-    def answer(body: Answering) -> None:
-        desk.answer(dict.fromkeys(body.ids, body.label), body.by or None)
+    def answer(body: Answering, caller: Asking) -> dict[str, str]:
+        return desk.answer(body.seen, body.labels, caller.by(body.by), body.new)
 
     @router.post("/skip")
     def skip(body: Answering) -> None:
-        desk.skip(body.ids)
+        desk.skip(list(body.seen))
 
     @router.post("/undo")
-    def undo(body: Answering) -> None:
-        desk.undo(body.ids, body.by or None)
+    def undo(body: Answering, caller: Asking) -> None:
+        desk.undo(body.seen, caller.by(body.by))
 
     @router.get("/picture")
     def page_picture(id: str, page: Page, small: bool = False) -> Response:

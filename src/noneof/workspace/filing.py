@@ -86,6 +86,7 @@ class Filing:
             filed.store.put(
                 replace(e, data=e.data | {"order": entered + n}) for n, e in enumerate(links)
             )
+            self._records.index(numbers)  # Now with their names.
         return numbers
 
     def _entry(self, file: Staged, part: Part, position: int, version: Version) -> Entry:

@@ -63,6 +63,7 @@ def forget(pipeline: Pipeline, unwanted: Unwanted) -> None:
     ledger, filed = pipeline.ledger, pipeline.filed
     numbers = [item["number"] for item in unwanted.items]
     ledger.items.forget(numbers)
+    ledger.search.erase(numbers)
     ledger.decisions.close(numbers, "forget")
     filed.store.part(_TO_REDACT).put(Link(each.key) for each in _tables(filed) if numbers)
     ledger.set_note(UNFINISHED, True)
@@ -141,7 +142,11 @@ def tell(pipeline: Pipeline, unwanted: Unwanted, backend: Backend) -> None:
 
 def erase_old_texts(ledger: Ledger, keep_days: float | None) -> None:
     """Erases the texts that are older than `keep_days`, but not those that a person has yet to read."""
-    if keep_days is not None and ledger.items.erase_before(oldest_kept(keep_days)):
+    if keep_days is None:
+        return
+    with ledger.writing():
+        ledger.search.erase(erased := ledger.items.erase_before(oldest_kept(keep_days)))
+    if erased:
         ledger.database.scrub()
 
 

@@ -20,13 +20,16 @@ def write_items(pipeline: Pipeline, out: Path, ours: Sequence[Path]) -> None:
     classes = pipeline.ledger.classes.now()
     has_fields = len(classes.fields) > 1 or bool(classes.of_tags)
     write_verdicts(
-        _rows(pipeline), (*_OF_THE_ITEM, *_OF_THE_VERDICT, *["labels"] * has_fields), out, chosen
+        _rows(pipeline),
+        (*_OF_THE_ITEM, *_OF_THE_VERDICT, "by", *["labels"] * has_fields),
+        out,
+        chosen,
     )
 
 
 def _rows(pipeline: Pipeline) -> Iterator[Row]:
     for numbers in batched(range(1, pipeline.ledger.items.last() + 1), _AT_ONCE):
         for item in pipeline.records.numbered(numbers):
-            row = {name: getattr(item, name) for name in (*_OF_THE_ITEM, "labels")}
+            row = {name: getattr(item, name) for name in (*_OF_THE_ITEM, "by", "labels")}
             row |= {name: getattr(item.verdict, name) for name in _OF_THE_VERDICT}
             yield from [row | {"path": item.path and str(item.path)}] * (item.outcome != "replaced")

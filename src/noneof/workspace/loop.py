@@ -14,6 +14,8 @@ from noneof.workspace.sorting import log_filing
 
 RETRY_SECONDS = 300.0
 _NOTICE_SECONDS = 30
+# Erasing a text rewrites the index of all.
+_TIDY_SECONDS = 600
 # These import themselves in circles, which fails if two threads are the first to use them at once.
 _NEEDED_BY_ALL_THREADS = "scipy.cluster.hierarchy", "scipy.optimize", "sklearn.linear_model"
 
@@ -54,7 +56,7 @@ class Loop:
         for module in _NEEDED_BY_ALL_THREADS:
             import_module(module)
         self._site, self._stopping, self._has_learned = site, threading.Event(), False
-        self._announced, stopping = -math.inf, self._stopping
+        self._announced, self._tidied, stopping = -math.inf, -math.inf, self._stopping
         steps = (
             (self._visit, stopping),
             (self._learn, stopping, RETRY_SECONDS),
@@ -93,7 +95,9 @@ class Loop:
         """Learns if that is due. The first round also finishes whatever a killed run had left."""
         site = self._site
         if self._has_learned and not site.learner.is_due():
-            site.tidy()
+            if time.monotonic() > self._tidied + _TIDY_SECONDS:
+                self._tidied = time.monotonic()
+                site.tidy()
             return False
         before = site.ledger.versions.at_work()["number"]
         if (version := site.learn()) != before:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -67,7 +67,12 @@ class Records:
                     ledger.items.change(number, **columns_of(entry.example))
                     due[number] = own
             self._decide(due, version, is_backlog=False)
+            self.index(due)
         return numbers
+
+    def index(self, numbers: Collection[int]) -> None:
+        if not self._policy.is_fixed:
+            self._ledger.search.refresh(numbers)
 
     def judge_again(self, judged: Mapping[int, Judged], version: int) -> None:
         """Records new verdicts on waiting items.
@@ -129,6 +134,7 @@ class Records:
                 context=context_of(record),
                 undecided=[classes.fields[each.field] for each in own if not each.label],
                 questions=questions,
+                by=max(own, key=lambda each: each.answered or 0).person,
                 rule=next((each.rule for each in own if each.rule), None),
             )
             items.append(item)

@@ -7,7 +7,8 @@ from pathlib import Path
 from noneof.connectors.answer_table import AnswerTable
 from noneof.detector.backend import Backend, Judged
 from noneof.inputs.example import Example
-from noneof.workspace.desk import Card, Desk
+from noneof.workspace.cards import Card
+from noneof.workspace.desk import Desk
 from noneof.workspace.ledger.items import Entry
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.pipeline import Pipeline
@@ -36,13 +37,20 @@ def desk_for(backend: Backend, examples: Iterable[Example], out: Path) -> Desk:
         ledger.classes.entered(label, since=0)
     pipeline.catch_up()
 
-    def hints(id: str) -> Card:
-        alike = [each.id for each in groups[id] if table.labels.get(each.id) is None]
-        return questions[id].hints | {
-            "name": questions[id].example.id,
-            "unknown": questions[id].verdict.status == "unknown",
-            "is_marked": "labelled" not in questions[id].hints,
+    def with_hints(card: Card) -> Card:
+        question, (field,) = questions[card["id"]], card["fields"]
+        hints, is_unknown = dict(question.hints), question.verdict.status == "unknown"
+        field |= {"choices": hints.pop("top", field["choices"])}
+        field |= {"suggested": None} if is_unknown or "labelled" in hints else {}
+        field |= {"suggests_none": is_unknown and "labelled" not in hints}
+        alike = [each.id for each in groups[question.id] if table.labels.get(each.id) is None]
+        own = {
+            "name": question.example.id,
+            "unknown": is_unknown,
             "group": alike * (len(alike) > 1),
         }
+        return card | hints | own
 
-    return Desk(lambda: pipeline, lambda count, _: ledger.queries.pending(count), hints)
+    return Desk(
+        lambda: pipeline, lambda count, _: ledger.queries.pending(count), with_hints=with_hints
+    )

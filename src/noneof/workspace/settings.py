@@ -1,12 +1,14 @@
 """workspace.toml, which a person may edit, also while the workspace runs."""
 
 import re
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import tomli_w
+import tomlkit
+from filelock import FileLock
 from pydantic import (
     Field,
     NonNegativeFloat,
@@ -21,9 +23,10 @@ from noneof.connectors.folder.template import Template
 from noneof.connectors.trackers.catalogue import TrackerSettings
 from noneof.errors import NoneofError, log
 from noneof.inputs.tables.names import plain_name
+from noneof.support.output import replacing
 from noneof.support.settings import Settings, Share, explain, read_toml
 from noneof.workspace.ledger.classes import Classes
-from noneof.workspace.policy.rules import Rule
+from noneof.workspace.rules import Rule
 
 FILE = "workspace.toml"
 _RULE_START = re.compile(r"\s*(\[\[\s*rules\s*\]\]|rules\s*=)")
@@ -47,6 +50,13 @@ class WebhookSettings(Settings):
         return url
 
 
+class SignOn(Settings):
+    """For a proxy that signs people in: the header that names them, and those who are managers."""
+
+    header: str = "X-Forwarded-Email"
+    managers: tuple[str, ...] = ()
+
+
 class WorkspaceSettings(Settings):
     max_error: Share = 0.05
     audit: Annotated[float, Field(gt=0, le=1)] = 0.1
@@ -62,6 +72,7 @@ class WorkspaceSettings(Settings):
     template: str | None = None
     max_error_by_class: dict[str, Share] = Field(default_factory=dict)
     max_error_by_field: dict[str, Share] = Field(default_factory=dict)
+    sign_on: SignOn | None = None
     tracker: TrackerSettings | None = None
     webhook: WebhookSettings | None = None
     rules: list[Rule] = Field(default_factory=list)
@@ -94,7 +105,7 @@ class WorkspaceSettings(Settings):
     def to_toml(self) -> str:
         # An empty table would take in the lines that someone adds at the end.
         values = {k: v for k, v in self.model_dump(exclude_none=True).items() if v not in ([], {})}
-        return _HEADING + tomli_w.dumps(values)
+        return _HEADING + tomlkit.dumps(values)
 
 
 class SettingsFile:
@@ -117,6 +128,36 @@ class SettingsFile:
                 self.fault = f"{error} The earlier settings stay in force."
                 log.warning(self.fault)
         return self._settings
+
+    def with_changes(self, changes: Mapping[str, Any]) -> WorkspaceSettings:
+        """The settings as they would then be. A faulty change is refused."""
+        values = self.current().model_dump() | dict(changes)
+        rules = values["rules"] if isinstance(values["rules"], list) else [values["rules"]]
+        for position, rule in enumerate(rules):
+            try:
+                checked_rule(rule, self._classes())
+            except NoneofError as error:
+                raise NoneofError(f"Rule {position + 1}: {error}") from None
+        (settings := WorkspaceSettings.checked(values)).check_fields(self._classes())
+        return settings
+
+    def change(self, changes: Mapping[str, Any]) -> None:
+        """Rewrites these settings in the file. Its other lines stay as they are, comments included."""
+        with FileLock(self.path.with_name(f".{FILE}.lock")):
+            values = self.with_changes(changes).model_dump(
+                include=set(changes), exclude_defaults=True
+            )
+            if self.fault:
+                raise NoneofError(f"Mend the file first. {self.fault}")
+            document = tomlkit.parse(self.path.read_text("utf-8-sig"))
+            for name in changes:
+                if name in values or name == "max_error":
+                    document[name] = values.get(name, changes[name])
+                else:
+                    document.pop(name, None)
+            with replacing(self.path) as file:
+                file.write_text(tomlkit.dumps(document), "utf-8")
+                shutil.copymode(self.path, file)
 
     def _content(self) -> bytes | None:
         try:

@@ -52,6 +52,7 @@ class Site:
         self.policy = LivePolicy(self.ledger, self.settings, self.versions.at_work)
         self.location = Location(folder, self.ledger, self.settings.current().places())
         self._questions = Questions(self.ledger)
+        self.alike = self._questions.alike
         self._pipeline: tuple[object, Pipeline] | None = None
         if self.ledger.note(forgetting.UNFINISHED):
             self.tidy()

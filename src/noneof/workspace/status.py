@@ -1,5 +1,7 @@
 """What a manager wants to know, from the ledger's sums. It never reads all the items."""
 
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from noneof.errors import NoneofError, without_notices
@@ -7,20 +9,24 @@ from noneof.inputs.labels import NONE_OF_THESE
 from noneof.support.binomial import exact_interval
 from noneof.workspace.learning import start
 from noneof.workspace.ledger.classes import Classes
+from noneof.workspace.ledger.database import Record
 from noneof.workspace.ledger.decisions import iso_time
 from noneof.workspace.ledger.tallies import NO_CLASS, Tally
 from noneof.workspace.policy import controller
 from noneof.workspace.policy.forecast import OTHER_CAPS, forecast
-from noneof.workspace.policy.rules import Rule
+from noneof.workspace.rules import Rule
 from noneof.workspace.site import Site
 from noneof.workspace.warnings import cap_state, warnings
 
 _WEEKS = 12
+# The figures of each person come from so many of the latest answers.
+_ANSWERS = 5000
 # What looks new is sought among so many of the latest items, and grouped from so many texts or files.
 _LATEST = 2000
 _STRANGE_TEXTS = 300
 _STRANGE_FILES = 60
-_OF_ITEMS = "items copies untouched pending answered unreadable second_looks"
+_DISMISSED = "dismissed"
+_OF_ITEMS = "items labelled copies untouched pending answered unreadable second_looks"
 # With more open audits for each answered one, those that were answered may have been picked.
 _OPEN = 3
 Status = dict[str, Any]
@@ -31,16 +37,22 @@ def status(site: Site) -> Status:
     ledger = site.ledger
     fields = {name: _of_field(site, number) for number, name in ledger.classes.now().fields.items()}
     return {
-        **next(iter(fields.values())),
+        **(first := next(iter(fields.values()))),
         **_of_items(ledger.tallies.of_items()),
+        "weeks": [
+            week | _of_items(ledger.tallies.of_items(week["week"])) for week in first["weeks"]
+        ],
         "version": ledger.versions.at_work()["number"],
         "versions": [
             {"version": each["number"], "time": iso_time(each["time"]), "refused": each["refusal"]}
             for each in ledger.versions.kept()
         ],
         "start": start.progress(ledger, site.versions, site.policy.cap().lacking()),
-        "new": [{"items": group.pop("rows")} | group for group in _new_groups(site)],
+        "new": [{"items": group.pop("rows")} | group for group in new_groups(site)],
         "rules": [_of_rule(site, rule) for rule in site.settings.current().rules],
+        "people": [
+            _of_person(row) for row in ledger.queries.people(_ANSWERS, _start_of_the_week())
+        ],
         "connectors": [
             {
                 "name": each.title,
@@ -85,6 +97,22 @@ def _of_field(site: Site, field: int) -> Status:
             for number, tally in _largest_first(shown)
         ],
     }
+
+
+def _of_person(row: Record) -> Status:
+    """How often they named the detector's class, when it was marked and when it was not."""
+    agreed = {
+        kind: row[f"{kind}_agreed"] / row[kind] if row[kind] else None
+        for kind in ("blind", "marked")
+    }
+    return {name: row[name] for name in ("name", "answers", "this_week", "overruled")} | {
+        "agreed": agreed
+    }
+
+
+def _start_of_the_week() -> float:
+    today = date.today()
+    return datetime.combine(today - timedelta(today.weekday()), time()).timestamp()
 
 
 def _of_rule(site: Site, rule: Rule) -> Status:
@@ -144,17 +172,23 @@ def _of_items(tally: Tally) -> Status:
 
 
 def _figures(tally: Tally) -> Status:
-    audits = {name: getattr(tally, name) for name in ("audits", "open_audits", "corrected")}
+    audits = {
+        name: getattr(tally, name) for name in ("audits", "errors", "open_audits", "corrected")
+    }
     return _of_items(tally) | audits | {"misfiled": misfiled(tally)}
 
 
 def _of_class(number: int, tally: Tally, classes: Classes) -> Status:
-    found = {"class": classes[number].name} | _figures(tally)
+    found = {
+        "class": classes[number].name,
+        "retired": classes[number].retired is not None,
+    } | _figures(tally)
     if classes[number].field not in classes.of_tags:
         return found | {"filed": tally.filed + tally.copies}
     items = tally.named + tally.filed - tally.audits - tally.corrected - tally.confirmed
     return found | {
         "items": items,
+        "labelled": items,
         "filed": tally.filed,
         "answered": tally.named,
         "missed": missed(tally),
@@ -171,16 +205,37 @@ def _largest_first(by_class: dict[int, Tally]) -> list[tuple[int, Tally]]:
     return sorted(own, key=lambda pair: -(pair[1].items or pair[1].named + pair[1].filed))
 
 
-def _new_groups(site: Site) -> list[Status]:
+def names_to_filter_by(site: Site) -> dict[str, list[str]]:
+    """The people who have answered lately, and the rules that have ever decided."""
+    ledger = site.ledger
+    people = {row["name"] for row in ledger.queries.people(_ANSWERS, 0)} - {None}
+    rules = {
+        title for field in ledger.classes.now().fields for title in ledger.tallies.by_rule(field)
+    }
+    return {"people": sorted(people), "rules": sorted(rules)}
+
+
+def dismiss(site: Site, ids: Sequence[str]) -> None:
+    """These items are offered as a new group no more."""
+    numbers = {item["number"] for item in site.pipeline.records.find(ids)}
+    with site.ledger.writing():
+        site.ledger.set_note(
+            _DISMISSED, sorted({*numbers, *(site.ledger.note(_DISMISSED) or ())})[-_LATEST:]
+        )
+
+
+def new_groups(site: Site) -> list[Status]:
     """Possible new classes, among the latest items that were flagged and wait, or are of no class."""
     ledger, records = site.ledger, site.pipeline.records
+    dismissed = set(ledger.note(_DISMISSED) or ())
     backend = site.versions.at_work().backend if ledger.note("pile") is not None else None
     if backend and not backend.detector.summary()["cutoff"]:
-        return start.open_groups(ledger, backend, records)
+        return start.open_groups(ledger, backend, records, dismissed)
     most = _STRANGE_TEXTS if ledger.note("kind") in ("text", "vectors") else _STRANGE_FILES
     strange = ledger.queries.strange(
         ledger.items.last() - _LATEST, ledger.classes.entered(NONE_OF_THESE), most
     )
+    strange = [item for item in strange if item["number"] not in dismissed]
     if len(examples := list(records.examples(strange).values())) < 2:
         return []
     try:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, Unpack, get_args
@@ -11,7 +12,7 @@ from noneof.detector.backend import Backend
 from noneof.detector.detector import Contexts, Detector, PathLike
 from noneof.errors import NoneofError, listed, require_full_build
 from noneof.inputs.class_list import ClassList, read_classes
-from noneof.inputs.example import Example, Label
+from noneof.inputs.example import Example, Label, as_text
 from noneof.inputs.fields import fields_in, is_labelled
 from noneof.inputs.folders import LEDGER
 from noneof.inputs.labels import means_unknown
@@ -23,6 +24,8 @@ from noneof.verdict import Change, Item, Outcome
 from noneof.workspace import creation, cuts, edits, listing, loop
 from noneof.workspace.first_contact import FirstContact
 from noneof.workspace.learning import history, start
+from noneof.workspace.ledger.items import Filter
+from noneof.workspace.preview import preview
 from noneof.workspace.site import Site
 from noneof.workspace.status import status
 
@@ -284,6 +287,9 @@ class Workspace:
         label: Label | None = None,
         outcome: str | None = None,
         pending: bool | None = None,
+        field: str | None = None,
+        by: str | None = None,
+        rule: str | None = None,
     ) -> list[Item]:
         """Give the latest items, the newest first.
 
@@ -293,9 +299,14 @@ class Workspace:
         before : str, optional
             The id of the last item of an earlier call, to go on from there.
         search, label, outcome : str, optional
-            Only those that have these letters in their text, file name or id; this label; or this outcome.
+            Only those that have all these words, or words that start so, in whatever was read of them;
+            this label; or this outcome.
         pending : bool, optional
             Only those that wait for a person, or only the others.
+        field : str, optional
+            The field that the other filters are about. By default any will do.
+        by, rule : str, optional
+            Only those that this person has answered, or that the rule of this name has decided.
 
         Returns
         -------
@@ -313,12 +324,11 @@ class Workspace:
         ledger, records = self._site.ledger, self._site.pipeline.records
         end = records.find([before])[0]["number"] if before else ledger.items.last() + 1
         classes = ledger.classes.now()
-        named = (classes.find(label, field) for field in classes.fields)
-        number = None if label is None else [each.number for each in named if each]
-        found = ledger.items.latest(
-            _count(count), end, search=search, label=number, outcome=outcome, pending=pending
-        )
-        return records.items(list(found))
+        own = None if field is None else classes.field(field)
+        named = (classes.find(label, number) for number in classes.fields)
+        numbers = None if label is None else [each.number for each in named if each]
+        wanted = Filter(search, numbers, outcome, pending, own, as_text(by), as_text(rule))
+        return records.items(list(ledger.items.latest(_count(count), end, wanted)))
 
     def changes(self, after: int = 0, count: int = 1000) -> list[Change]:
         """Give the changes of items' labels, the oldest first. None is ever left out or altered.
@@ -470,6 +480,80 @@ class Workspace:
         with self._site.versions.lock, self._site.ledger.writing():
             self._site.versions.put_to_work(version)
             self._site.ledger.set_note("paused", True)
+
+    def configure(self, *, dry_run: bool = False, **settings: Any) -> dict[str, Any]:
+        """Change settings in workspace.toml, such as the cap and the rules.
+
+        Parameters
+        ----------
+        dry_run : bool, default False
+            Whether only to tell what that would have done.
+        **settings
+            Any keys of that file.
+
+        Returns
+        -------
+        dict
+            For the latest `items`: the share `filed` in each field, "now" and "then", and what each of
+            the `rules` fits.
+
+        Examples
+        --------
+        >>> workspace.configure(max_error=0.02, dry_run=True)["filed"]
+        {'label': {'now': 0.81, 'then': 0.64}}
+        """
+        found = preview(self._site, self._site.settings.with_changes(settings))
+        if not dry_run:
+            self._site.settings.change(settings)
+        return found
+
+    def make_key(self, name: str, role: str = "clerk") -> str:
+        """Give a person or a program a key of their own for the page and the API.
+
+        Parameters
+        ----------
+        name : str
+            Their answers are recorded under it. An earlier key of that name stops working.
+        role : {"clerk", "manager", "program", "proxy"}, default "clerk"
+
+        Returns
+        -------
+        str
+            The key. Only its hash is kept, so it cannot be shown again.
+
+        Examples
+        --------
+        >>> key = workspace.make_key("helpdesk", "program")
+        """
+        return self._site.ledger.keys.make(name, role)
+
+    def revoke_key(self, name: str) -> None:
+        """Make a key stop working, at once.
+
+        Parameters
+        ----------
+        name : str
+
+        Examples
+        --------
+        >>> workspace.revoke_key("helpdesk")
+        """
+        self._site.ledger.keys.revoke(name)
+
+    def key_holders(self) -> list[dict[str, str]]:
+        """Say who has a key.
+
+        Returns
+        -------
+        list of dict
+            The `name`, the `role` and the `time` when it was made.
+
+        Examples
+        --------
+        >>> [holder["name"] for holder in workspace.key_holders()]
+        ['helpdesk', 'kim']
+        """
+        return list(map(asdict, self._site.ledger.keys.holders()))
 
     def status(self, *, report: PathLike | None = None) -> dict[str, Any]:
         """Say how much came, was filed, waits and was misfiled, and what needs attention.

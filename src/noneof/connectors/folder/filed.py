@@ -71,6 +71,12 @@ class FiledFolder(Connector):
         links = self.store.find("item", *ids) if ids else []
         return {str(link.item): self.path(link) for link in links if link.present}
 
+    def names(self, ids: Sequence[str]) -> dict[str, str]:
+        return {
+            str(link.item): str(link.name)
+            for link in (self.store.find("item", *ids) if ids else ())
+        }
+
     def item_at(self, arrival: Arrival) -> str | None:
         """The item whose file is being sorted again, as one from _review is."""
         alike = self.store.find("digest", arrival.digest) if arrival.stays_if else []

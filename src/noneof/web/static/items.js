@@ -1,61 +1,86 @@
-// All that came in, with the reasons for where it went.
-import { get } from "./api.js";
-import { ask } from "./asking.js";
-import { button, fill, h, percent, quiet, reporting, row, table, when } from "./dom.js";
-import { viewer } from "./viewer.js";
+// All that came in. The address holds the search, so that it outlasts a reload and can be sent to a colleague.
+import { Asking } from "./answering.js";
+import { get, queryOf } from "./api.js";
+import { Button, Quiet, Row, Select, Table } from "./parts.js";
+import { html, useEffect, useState } from "./preact.js";
+import { say, useLoaded } from "./state.js";
+import { Story } from "./story.js";
+import { Viewer } from "./viewer.js";
+import { named, when } from "./words.js";
 
-const AT_ONCE = 50;
 const OUTCOMES = { filed: "Filed", audit: "Spot check", review: "Asked", unreadable: "Unreadable" };
 
-function reason({ outcome, verdict }, { version, max_error: cap }) {
-  if (outcome === "unreadable") return `It could not be read: ${verdict.error}.`;
-  if (verdict.closest === null) return "There was no class to suggest yet.";
-  const guess = `Version ${version} took it for ${verdict.closest}, with a risk of ${percent(verdict.risk)}.`;
-  if (verdict.status === "unknown") return `${guess} It was so unlike the known items that a person was asked.`;
-  if (outcome === "review") return `${guess} The answers so far did not show that to be safe enough, so a person was asked.`;
-  return `${guess} That fitted the cap of ${percent(cap)}, so it was filed${outcome === "audit" ? ", and drawn for a spot check" : ""}.`;
+function Filters({ query, names: { fields, people, rules }, onChange }) {
+  const select = (name, title, any, options) => options.length > 0 && html`
+    <${Select} title=${title} value=${query[name] ?? ""} options=${[["", any], ...options]}
+      onChoice=${(value) => onChange({ ...query, [name]: value, ...(name === "field" && { label: "" }) })} />`;
+  const pairs = (values) => [...new Set(values.map(String))].map((value) => [value, value]);
+  const field = fields.find(({ name }) => name === query.field) ?? fields[0];
+  return html`
+    <${Row}>
+      <input type="search" aria-label="Search" placeholder="Search" value=${query.search ?? ""}
+        onInput=${({ target }) => onChange({ ...query, search: target.value })} />
+      ${select("pending", "Waiting", "Waiting or not", [["true", "Waits"], ["false", "Does not wait"]])}
+      ${fields.length > 1 && select("field", "Field", "Any field", pairs(fields.map(({ name }) => name)))}
+      ${select("label", "Class", `Any ${fields.length > 1 ? field.name : "class"}`, pairs([...field.classes, ...(query.label ? [query.label] : [])]))}
+      ${select("outcome", "Outcome", "Any outcome", Object.entries(OUTCOMES))}
+      ${select("by", "Person", "Anyone", pairs(people))}
+      ${select("rule", "Rule", "Any rule", pairs(rules))}
+    <//>`;
 }
 
-function place({ label, pending, answered }) {
-  if (label !== null) return String(label);
-  if (pending) return "waits";
-  return answered ? "none of these" : "";
+function place({ labels, waits }, hasFields) {
+  const waiting = waits.map((field) => (hasFields ? `${field} waits` : "waits"));
+  return [...Object.values(labels).map(named), ...waiting].join(" · ");
 }
 
-export async function items(screen, signal, query) {
-  const classes = (await get("page/classes")).map((each) => each.class);
-  const options = (all, names) => [h("option", { value: "" }, all), names.map(([value, text]) => h("option", { value }, text))];
-  const search = h("input", { type: "search", "aria-label": "Search", placeholder: "Search" });
-  const label = h("select", { "aria-label": "Class" }, options("Any class", classes.map((name) => [name, String(name)])));
-  const outcome = h("select", { "aria-label": "Outcome" }, options("Any outcome", Object.entries(OUTCOMES)));
-  const results = h("div");
-  let [shown, asked] = [[], 0];
+export function Items({ query: first }) {
+  const [[query, setQuery], [opened, setOpened]] = [useState(first), useState()];
+  const [names, reloadNames] = useLoaded(() => get("page/filters"));
+  const [found, findAgain, setFound] = useLoaded(() => get("page/items", query), [query]);
+  useEffect(() => history.replaceState(null, "", `#items?${queryOf(query)}`), [query]);
+  if (!names) return null;
+  const hasFields = names.fields.length > 1;
 
-  async function open(item) {
-    const { id } = item;
+  async function open(id) {
     const [card, story] = await Promise.all([get("page/card", { id }), get("page/story", { id })]);
-    const answers = story.answers.map((each) => h("li", {}, `${when(each.time)}: ${each.by ?? "someone"} answered ${each.label}.`));
-    const content = [h("article", {}, h("p", {}, reason(item, story)), answers.length > 0 && h("ul", {}, answers)), viewer(card, () => (box.close(), find()))];
-    const box = ask({ title: card.name, content, card: { top: card.top, labelled: item.label }, classes, ids: () => [id], then: find });
+    say("");
+    setOpened({ card, story });
   }
 
-  async function find(before) {
-    const question = ++asked;
-    const { items: found } = await get("v1/items", { count: AT_ONCE, before, search: search.value.trim(), label: label.value, outcome: outcome.value });
-    if (question !== asked) return;
-    shown = before ? [...shown, ...found] : found;
-    const cells = (item) => {
-      const name = item.path?.split(/[\\/]/).pop() ?? item.text?.slice(0, 120) ?? item.id;
-      return [button(name, () => open(item), { class: "link" }), place(item), OUTCOMES[item.outcome], when(item.time)];
-    };
-    fill(results,
-      shown.length ? table({ Item: "", Class: "", Outcome: "word", Came: "wide word" }, shown.map(cells)) : quiet("No item matches."),
-      found.length === AT_ONCE && row(button("Show more", () => find(shown.at(-1).id))),
-    );
+  /** Only its row changes, so the list keeps its place. */
+  async function follow(id) {
+    const { rows: [row] } = await get("page/items", { id });
+    setFound((before) => ({ ...before, rows: before.rows.map((each) => (each.id === id ? row : each)) }));
+    await reloadNames();
   }
 
-  label.value = query.get("class") ?? "";
-  search.oninput = label.onchange = outcome.onchange = reporting(() => find());
-  fill(screen, h("h2", {}, "Items"), row(search, label, outcome), results);
-  await find();
+  async function showMore() {
+    const more = await get("page/items", { ...query, before: found.rows.at(-1).id });
+    setFound((before) => (before === found ? { ...more, rows: [...found.rows, ...more.rows] } : before));
+  }
+
+  const cells = (row) => [
+    html`<${Button} class="link" action=${() => open(row.id)}>${row.name}<//>${row.is_gone && html`<span class="quiet"> (the file is gone)</span>`}`,
+    place(row, hasFields),
+    row.rule ? `${OUTCOMES[row.outcome]} by a rule` : OUTCOMES[row.outcome],
+    row.by,
+    when(row.time),
+  ];
+  const columns = { Item: "", [hasFields ? "Labels" : "Class"]: "", Outcome: "wide word", "Answered by": "", Came: "wide word" };
+  const { card, story } = opened ?? {};
+  return html`
+    <div class="screen">
+      <h2>Items</h2>
+      <${Filters} query=${query} names=${names} onChange=${setQuery} />
+      ${found?.rows.length > 0 && html`<${Table} columns=${columns} rows=${found.rows.map(cells)} />`}
+      ${found?.rows.length === 0 && html`<${Quiet}>No item matches.<//>`}
+      ${found?.has_more && html`<${Row}><${Button} action=${showMore}>Show more<//><//>`}
+      ${opened && html`
+        <${Asking} title=${card.name} questions=${card.fields} fields=${names.fields} seen=${{ [card.id]: card.state }}
+          onClose=${() => setOpened()} onChange=${() => follow(card.id)}>
+          <${Story} story=${story} hasFields=${hasFields} />
+          <${Viewer} card=${card} onCut=${() => (setOpened(), findAgain())} />
+        <//>`}
+    </div>`;
 }

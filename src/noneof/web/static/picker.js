@@ -1,101 +1,75 @@
-// The list of classes. Enter always takes the line that is marked, wherever the focus is.
-import { breakable, clicked, fill, h, percent } from "./dom.js";
+// The list of one field's classes. Enter always takes the line that is marked, wherever the focus is.
+import { useKeys } from "./keys.js";
+import { DONE, markFor, optionsFor, remember } from "./options.js";
+import { breakable, clicked, Quiet } from "./parts.js";
+import { html, useLayoutEffect, useMemo, useRef, useState } from "./preact.js";
+import { named } from "./words.js";
 
-const RECENT = 4;
-const NONE = { label: null, key: "0" };
-const plain = (name) => String(name).toLowerCase().replaceAll("_", " ").trim();
-let recent = [];
+// A letter is a shortcut only if no other follows so soon. Otherwise it begins a name.
+const LONE_MS = 350;
 let pickers = 0;
 
-/** `choose` gets a class, or null for none of them. */
-export function picker(choose) {
-  const id = `picker-${++pickers}`;
-  const list = h("ul", { id, role: "listbox", "aria-label": "Classes", tabindex: 0 });
-  const box = h("input", {
-    type: "text", role: "combobox", autocomplete: "off", "aria-controls": id, "aria-expanded": "true",
-    "aria-label": "Find a class, or name a new one", placeholder: "Find a class, or name a new one (C)", oninput: draw,
-  });
-  let [card, classes, options, marked] = [null, [], [], -1];
+/** `choose` gets a class, null for none of them, or a list of tags. `shortcuts` are actions by their letter. */
+export function Picker({ question, field, given, choose, shortcuts = {}, move }) {
+  const [id, box, lone] = [useMemo(() => `picker-${++pickers}`, []), useRef(), useRef()];
+  const [typed, setTyped] = useState("");
+  const [moved, setMoved] = useState();
+  const [ticks, setTicks] = useState(given);
+  const ticked = field.is_tags ? ticks ?? (question.suggested ?? question.label ?? []).filter((tag) => field.classes.includes(tag)) : [];
+  // The lines keep their places while tags are ticked. Only a new one is added.
+  const listed = useMemo(() => ticked, [typed]);
+  const options = optionsFor(question, field, typed, listed);
+  const mark = moved === undefined ? markFor(question, field, typed, options, ticks !== undefined) : moved;
+  const marked = options.findIndex(({ label }) => label === mark);
+  useLayoutEffect(() => document.getElementById(`${id}-${marked}`)?.scrollIntoView({ block: "nearest" }), [marked]);
+  useLayoutEffect(() => () => clearTimeout(lone.current), []);
 
-  function offered() {
-    const top = (card?.top ?? []).map(({ label, probability }, n) => ({ label, key: `${n + 1}`, note: probability == null ? "" : percent(probability) }));
-    const usual = [
-      ...(card?.unknown ? [NONE, ...top] : [...top, NONE]),
-      ...recent.filter((label) => classes.includes(label)).map((label) => ({ label, note: "recent" })),
-      ...classes.map((label) => ({ label })),
-    ].filter((option, n, all) => all.findIndex((other) => other.label === option.label) === n);
-    const typed = plain(box.value);
-    if (!typed) return usual;
-    const found = usual.filter(({ label }) => label !== null && typed.split(" ").every((word) => plain(label).includes(word)));
-    const same = found.filter(({ label }) => plain(label) === typed);
-    const others = found.filter((option) => !same.includes(option));
-    const fresh = same.length ? [] : [{ label: box.value.trim(), note: "a new class" }];
-    return [...same, ...others, ...fresh].map(({ label, note }) => ({ label, note }));
-  }
+  const type = (text) => (setTyped(text), setMoved());
+  const clear = () => (type(""), box.current.blur());
 
   function take({ label }) {
-    if (label !== null) recent = [label, ...recent.filter((other) => other !== label)].slice(0, RECENT);
-    box.value = "";
-    box.blur();
-    choose(label);
+    if (label === DONE.label) return choose(ticked);
+    if (label !== null && !field.is_tags) remember(field, label);
+    if (!field.is_tags) return choose(label);
+    setTicks(ticked.includes(label) && !typed ? ticked.filter((tag) => tag !== label) : [...new Set([...ticked, label])]);
+    clear();
   }
 
-  function mark(position) {
-    marked = position;
-    [...list.children].forEach((line, n) => line.setAttribute("aria-selected", n === marked));
-    if (marked < 0) return box.removeAttribute("aria-activedescendant");
-    box.setAttribute("aria-activedescendant", `${id}-${marked}`);
-    list.children[marked].scrollIntoView({ block: "nearest" });
-  }
-
-  function draw() {
-    options = offered();
-    fill(list, options.map((option, n) =>
-      h("li", { id: `${id}-${n}`, role: "option", onclick: clicked(() => take(option)) },
-        option.key ? h("kbd", {}, option.key) : null,
-        h("span", {}, option.label === null ? "None of these" : breakable(option.label)),
-        h("span", { class: "quiet" }, option.note),
-      ),
-    )).scrollTop = 0;
-    mark(box.value.trim() || card?.is_marked ? 0 : -1);
-  }
-
-  /** Whether the key was the list's. While a name is being typed, every letter is. */
-  function press(event) {
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    const isTyping = event.target === box || box.value !== "";
-    const option = event.key === "Enter" ? options[marked] : !isTyping && options.find(({ key }) => key === event.key);
-    if (step) mark(Math.min(Math.max(marked + step, 0), options.length - 1));
+  useKeys(box, (event) => {
+    const { key } = event;
+    const isTyping = event.target === box.current || typed !== "";
+    const [step, sideways] = [{ ArrowDown: 1, ArrowUp: -1 }[key], !typed && { ArrowRight: 1, ArrowLeft: -1 }[key]];
+    const option = key === "Enter" ? options[marked] : !isTyping && options.find((each) => each.key === key);
+    clearTimeout(lone.current);
+    if (step) setMoved(options[Math.min(Math.max(marked + step, 0), options.length - 1)].label);
+    else if (sideways) move(sideways);
     else if (option) event.repeat || take(option);
-    else if (event.key === "Escape" && isTyping) {
-      box.value = "";
-      box.blur();
-      draw();
-    } else if (!isTyping && ["c", "n", "/"].includes(event.key.toLowerCase())) box.focus();
-    else {
-      if (isTyping && (event.key.length === 1 || event.key === "Backspace")) box.focus();
-      return isTyping;
-    }
+    else if (key === "Escape" && isTyping) clear();
+    else if (!isTyping && ["c", "/"].includes(key)) box.current.focus();
+    else if (isTyping ? key.length === 1 || key === "Backspace" : /^\p{L}$/u.test(key) && !event.repeat) {
+      const shortcut = !isTyping && shortcuts[key.toLowerCase()];
+      if (shortcut) lone.current = setTimeout(() => (clear(), shortcut()), LONE_MS);
+      return box.current.focus();
+    } else if (key !== "Enter") return;
     event.preventDefault();
-    return true;
+  });
+
+  function text({ label }) {
+    if (label === DONE.label) return ticked.length ? `Done: ${named(ticked)}` : "Done: no tags";
+    return label === null ? "None of these" : breakable(label);
   }
 
-  function offer(next, names) {
-    const isSame = next === card && JSON.stringify(names) === JSON.stringify(classes);
-    [card, classes] = [next, names];
-    if (!isSame) draw();
-  }
-
-  return { parts: [box, list], offer, press };
+  const line = (option, n) => html`
+    <li id=${`${id}-${n}`} role="option" class=${!typed.trim() && !n ? "pinned" : ""} aria-selected=${n === marked}
+      aria-checked=${field.is_tags && option !== DONE ? ticked.includes(option.label) : null} onClick=${clicked(() => take(option))}>
+      ${option.key && html`<kbd>${option.key}</kbd>`}
+      <span>${text(option)}</span><span class="quiet">${option.note}</span>
+    </li>`;
+  const prompt = `Find a ${field.is_tags ? "tag" : "class"}, or name a new one`;
+  return html`
+    <input ref=${box} type="text" role="combobox" autocomplete="off" aria-controls=${id} aria-expanded="true"
+      aria-activedescendant=${marked < 0 ? null : `${id}-${marked}`} aria-label=${prompt} placeholder=${prompt}
+      value=${typed} onInput=${({ target }) => type(target.value)} />
+    ${typed.trim() && marked < 0 && html`<${Quiet}>Which one? Choose with the arrow keys.<//>`}
+    <ul id=${id} role="listbox" aria-label=${field.is_tags ? "Tags" : "Classes"} tabindex="0">${options.map(line)}</ul>`;
 }
-
-/** Keys that are meant for the browser, another field or a button that was reached by Tab are left alone. */
-export function isShortcut(event) {
-  const { target, key } = event;
-  const isField = target.matches("input:not([role=combobox], [type=checkbox]), select, textarea");
-  const pressesIt = key === "Enter" && target.matches("a, button") && target.matches(":focus-visible:not([data-clicked])");
-  return !(event.ctrlKey || event.metaKey || event.altKey || event.isComposing || isField || pressesIt);
-}
-
-document.addEventListener("pointerdown", ({ target }) => target.closest("a, button")?.setAttribute("data-clicked", ""));
-document.addEventListener("focusout", ({ target }) => target.removeAttribute("data-clicked"));

@@ -1,164 +1,76 @@
-// The queue. A few inputs are held ready, so the next one shows at once while the answer is being saved.
-import { get, person, post } from "./api.js";
-import { named } from "./asking.js";
-import { button, count, fill, h, quiet, reporting, row, say } from "./dom.js";
-import { isShortcut, picker } from "./picker.js";
-import { grid, viewer } from "./viewer.js";
-
-const READY = 4;
-const REFRESH_MS = 10000;
-// Nobody can have read an input so soon, so that click or key was meant for the one before.
-const TOO_SOON_MS = 150;
-const tab = String(Math.random());
-let requests = 0;
-const skipped = new Set();
-const unsaved = new Set();
-const history = [];
-// Requests take turns, so that an undo cannot overtake its answer.
-let turn = Promise.resolve();
-const inTurn = (action) => (turn = turn.then(reporting(action)));
-window.addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
+// The screen on which a person answers what waits.
+import { Answering } from "./answering.js";
+import { Group } from "./group.js";
+import { Button, Quiet, Row } from "./parts.js";
+import { html, useEffect, useLayoutEffect, useRef, useState } from "./preact.js";
+import { useKeys } from "./keys.js";
+import { answer, open, queue, skip, startAgain, toggleGroup, undo } from "./queue.js";
+import { useEvent } from "./state.js";
+import { Viewer } from "./viewer.js";
+import { count } from "./words.js";
 
 function headline(card) {
   if ("labelled" in card) return `Labelled ${card.labelled}${card.seems === null ? "" : `, seems to be ${card.seems}`}`;
   return card.unknown ? "It seems to be of none of the classes" : "Where does this belong?";
 }
 
-export async function review(screen, signal) {
-  const input = h("section", { class: "input", tabindex: 0, "aria-label": "The input" });
-  const actions = row();
-  const choices = picker(answer);
-  let [cards, classes, waiting, withOthers, group, shownAt, failed] = [[], [], 0, 0, null, 0, null];
-  screen.className = "desk";
-  fill(screen, input, h("aside", { class: "choices" }, choices.parts, actions));
+function Input({ card }) {
+  const near = (card.neighbours ?? []).map((each) => html`<li>${each.label ?? ""}: ${each.text ?? each.id ?? ""}</li>`);
+  return html`
+    <h2>${headline(card)}</h2>
+    <${Quiet}>${card.name}<//>
+    ${card.fields.some((each) => each.is_second_look) && html`<article>This one gets a second look. Answer it afresh.</article>`}
+    ${card.rule && html`<article class="unknown">A rule holds it for a person. ${card.rule}</article>`}
+    <${Viewer} card=${card} onCut=${() => startAgain()} />
+    ${near.length > 0 && html`<h3 class="quiet">Nearest training examples</h3><ul class="quiet">${near}</ul>`}`;
+}
 
-  const held = () => [...unsaved, ...cards.flatMap((card) => [card.id, ...(card.group ?? [])])];
-  const claim = (wanted, ids) => post("page/next", { tab, turn: ++requests, by: person(), count: wanted, held: ids, skipped: [...skipped] }, { keepalive: !wanted && !ids.length });
-  const ready = (card) => Object.assign(card, { view: viewer(card, startAgain) });
+function Nothing({ waiting, skipped, withOthers, unsaved }) {
+  const element = useRef();
+  useKeys(element, ({ key, repeat }) => key.toLowerCase() === "u" && !repeat && undo());
+  const isFetching = waiting === null || waiting > skipped.length + withOthers + unsaved.length;
+  const title = skipped.length ? `${count(skipped.length)} skipped, and nothing else waits for you` : "Nothing waits for you";
+  return html`
+    <div ref=${element}>
+      ${isFetching || unsaved.length ? html`<${Quiet}>…<//>` : html`
+        <h2>${title}</h2>
+        ${withOthers > 0 && html`<${Quiet}>Other people have ${count(withOthers)} before them.<//>`}
+        ${skipped.length > 0 && html`<${Button} class="main" action=${() => startAgain({ skipped: [] })}>Show the skipped ones<//>`}`}
+    </div>`;
+}
 
-  async function refill() {
-    if (signal.aborted) return;
-    const found = await claim(cards.length > READY / 2 ? 0 : READY - cards.length, held());
-    // The last input may have been answered while these were on their way.
-    const wasEmpty = !cards.length;
-    ({ classes, waiting, with_others: withOthers } = found);
-    cards.push(...found.cards.filter(({ id }) => !held().includes(id)).map(ready));
-    if (wasEmpty || !cards.length) show();
-    else showChoices();
-  }
+export function Review() {
+  const state = queue.use();
+  const { cards: [card], group, fields, history, unsaved, waiting } = state;
+  const [[leftOut, setLeftOut], [returns, setReturns], pane, close] = [useState([]), useState(0), useRef(), useRef()];
+  const chosen = group && Object.keys(group).filter((id) => !leftOut.includes(id));
+  useEffect(() => ((close.current = open()), () => close.current()), [returns]);
+  useEvent(window, "pagehide", () => close.current());
+  useEvent(window, "pageshow", ({ persisted }) => persisted && setReturns(returns + 1));
+  useLayoutEffect(() => (pane.current.scrollTo(0, 0), setLeftOut([])), [card?.id, !group]);
 
-  function startAgain() {
-    cards = [];
-    show();
-    return inTurn(refill);
-  }
-
-  function showNothing() {
-    const again = () => (skipped.clear(), startAgain());
-    const isFetching = waiting > skipped.size + withOthers + unsaved.size;
-    if (isFetching) return fill(input, quiet("…"));
-    fill(input,
-      h("h2", {}, skipped.size ? `${count(skipped.size)} skipped, and nothing else waits for you` : "Nothing waits for you"),
-      withOthers > 0 && quiet(`Other people have ${count(withOthers)} before them.`),
-      skipped.size > 0 && button("Show the skipped ones", again, { class: "main" }),
-    );
-  }
-
-  function show() {
-    const [card] = cards;
-    [group, shownAt] = [null, performance.now()];
-    if (!card) showNothing();
-    else {
-      const near = (card.neighbours ?? []).map((each) => h("li", {}, `${each.label ?? ""}: ${each.text ?? each.id ?? ""}`));
-      fill(input, h("h2", {}, headline(card)), quiet(card.name), card.view,
-        near.length > 0 && [h("h3", { class: "quiet" }, "Nearest training examples"), h("ul", { class: "quiet" }, near)],
-      );
-    }
-    input.scrollTo(0, 0);
-    showChoices();
-  }
-
-  function toggleGroup() {
-    if (group || !(cards[0]?.group?.length > 1)) return group && show();
-    const title = h("h2");
-    const retitle = () => fill(title, `Where do these ${group.chosen().length} belong?`);
-    group = grid(cards[0].group, retitle);
-    fill(input, retitle(), group.element).scrollTo(0, 0);
-    showChoices();
-  }
-
-  function showChoices() {
-    const [card] = cards;
-    const action = (key, text, act, more) => button([h("kbd", {}, key), text], act, more);
-    choices.offer(card, classes);
-    fill(actions,
-      card?.group?.length > 1 && action("G", `All ${card.group.length} alike`, toggleGroup, { "aria-pressed": `${!!group}` }),
-      action("S", "Skip", skip, { disabled: !card }),
-      action("U", "Undo", undo, { disabled: !history.length }),
-      quiet(`${count(waiting)} waiting`),
-    );
-  }
-
-  /** Takes the present input off the desk, or the chosen members of its group. */
-  function settle(path, body, said) {
-    if (!cards.length || performance.now() - shownAt < TOO_SOON_MS) return [];
-    const ids = group ? group.chosen() : [cards[0].id];
-    if (!ids.length) return [];
-    const [card] = cards;
-    const stays = (id) => !ids.includes(id);
-    cards = cards.filter(({ id }) => stays(id)).map((each) => ({ ...each, group: each.group?.filter(stays) }));
-    ids.forEach((id) => unsaved.add(id));
-    show();
-    inTurn(async () => {
-      try {
-        await post(path, { ids, ...body });
-        history.push(ids);
-        // The word of a failure stays until that input is settled.
-        if (ids.includes(failed)) failed = null;
-        if (failed === null) say(`${ids.length} ${said}.`);
-      } catch (error) {
-        // It comes back right after the input that is being read now.
-        ids.forEach((id) => skipped.delete(id));
-        failed = ids[0];
-        if (!stays(card.id)) cards.splice(1, 0, card);
-        if (cards[0] === card) show();
-        throw new Error(`The answer for ${card.name} was not saved, and it will be asked again. ${error.message}`);
-      } finally {
-        ids.forEach((id) => unsaved.delete(id));
-      }
-      await refill();
-    });
-    return ids;
-  }
-
-  function answer(label) {
-    settle("page/answer", { label, by: person() }, `saved as ${named(label)}`);
-  }
-
-  function skip() {
-    settle("page/skip", {}, "skipped").forEach((id) => skipped.add(id));
-  }
-
-  function undo() {
-    inTurn(async () => {
-      const ids = history.at(-1);
-      if (!ids) return say("There is nothing to undo.");
-      if (!ids.every((id) => skipped.delete(id))) await post("page/undo", { ids, by: person() });
-      history.pop();
-      cards = [ready(await get("page/card", { id: ids[0] })), ...cards.filter(({ id }) => !ids.includes(id))];
-      show();
-      say(`${ids.length} taken back. Answer again.`);
-      await refill();
-    });
-  }
-
-  document.addEventListener("keydown", (event) => {
-    if (document.querySelector("dialog[open]") || !isShortcut(event) || choices.press(event) || event.repeat) return;
-    ({ s: skip, u: undo, g: toggleGroup })[event.key.toLowerCase()]?.();
-  }, { signal });
-  const release = () => claim(0, []).catch(() => {});
-  const timer = setInterval(() => failed === null && inTurn(refill), REFRESH_MS);
-  window.addEventListener("pagehide", release, { signal });
-  signal.addEventListener("abort", () => (clearInterval(timer), release()));
-  await inTurn(refill);
+  const shortcuts = { s: () => skip(chosen), u: undo, g: toggleGroup };
+  const action = (letter, text, more) => html`<${Button} action=${shortcuts[letter.toLowerCase()]} ...${more}><kbd>${letter}</kbd>${text}<//>`;
+  const alike = card && (card.group ? card.group.length > 1 && `All ${card.group.length} alike` : "Alike ones");
+  return html`
+    <div class="desk">
+      <section ref=${pane} class="input" tabindex="0" aria-label="The input">
+        ${!card && html`<${Nothing} ...${state} />`}
+        ${card && !group && html`<${Input} key=${card.id} card=${card} />`}
+        ${group && html`
+          <h2>Where do these ${chosen.length} belong?</h2>
+          <${Group} ids=${Object.keys(group)} leftOut=${leftOut} onChange=${setLeftOut} />`}
+      </section>
+      <aside class="choices">
+        ${card && html`
+          <${Answering} key=${card.attempt ?? `${card.id} ${card.state}`} questions=${card.fields} fields=${fields}
+            answer=${(body) => answer(body, chosen)} shortcuts=${shortcuts} />`}
+        <${Row}>
+          ${alike && action("G", alike, { "aria-pressed": !!group })}
+          ${action("S", "Skip", { disabled: !card })}
+          ${action("U", "Undo", { disabled: !history.length && !unsaved.length })}
+          <${Quiet}>${count(waiting ?? 0)} waiting${unsaved.length > 1 && `, ${unsaved.length} not saved yet`}<//>
+        <//>
+      </aside>
+    </div>`;
 }

@@ -1,30 +1,41 @@
 // Judges texts and files without filing or keeping them.
 import { get, post, upload } from "./api.js";
-import { fill, h, percent, quiet, reporting, say } from "./dom.js";
+import { Quiet, submitted } from "./parts.js";
+import { html, useEffect, useRef, useState } from "./preact.js";
+import { reporting, say, useEvent, useLoaded } from "./state.js";
+import { named, percent } from "./words.js";
 
 const NAMES_SHOWN = 12;
 
-function strangeness(pValue) {
+/** With fewer known inputs than the rate takes, nothing is ever flagged, and nothing can be called ordinary. */
+const canTell = ({ calibration_rows: rows, false_alarm: rate }) => (rows + 1) * rate >= 1;
+
+function strangeness(pValue, detector) {
+  if (!canTell(detector)) return "There are too few answers yet to tell whether it belongs to any known class.";
   if (pValue > 0.5) return "It is as ordinary as most known inputs.";
   return `It is more unusual than ${Math.min(Math.floor(100 * (1 - pValue)), 99)} of 100 known inputs.`;
 }
 
-function card(verdict) {
+function Verdict({ verdict, detector }) {
   const { status, closest, strange_words: words = [], neighbours = [] } = verdict;
-  const title = { known: String(closest ?? "Known"), unknown: "None of the known classes", unreadable: "Unreadable", failed: "Not judged" };
+  const known = canTell(detector) ? named(closest ?? "Known") : "Not sure yet";
+  const title = { known, unknown: "None of the known classes", unreadable: "Unreadable", failed: "Not judged" };
   const notes = verdict.error ? [verdict.error] : [
-    strangeness(verdict.p_value) + (closest === null ? "" : ` Closest class: ${closest} (${percent(verdict.confidence)}).`),
-    status === "known" && verdict.review && "The class is not sure enough to be filed without a look.",
+    strangeness(verdict.p_value, detector) + (closest === null ? "" : ` Closest class: ${named(closest)} (${percent(verdict.confidence)}).`),
+    ...Object.entries(verdict.fields ?? {}).map(([name, own]) => `${name}: ${named(own.label)}${own.review ? ", which a person would be asked about" : ""}.`),
+    !verdict.fields && status === "known" && verdict.review && "The class is not sure enough to be filed without a look.",
     verdict.truncated && "Only a part of it was read.",
     status === "unknown" && verdict.page && `Most unusual: page ${verdict.page}${verdict.modality ? `, by its ${verdict.modality}` : ""}.`,
     status === "unknown" && words.length && `Most unusual words: ${words.map((each) => each.words).join(", ")}`,
     neighbours.length && "Nearest training examples:",
   ];
-  const near = ({ label, text, id }) => h("li", {}, [label, text ?? id].filter((part) => part !== null).join(": "));
-  return h("article", { class: status },
-    h("h2", {}, title[status]), h("p", {}, verdict.id), notes.filter(Boolean).map((note) => quiet(note)),
-    neighbours.length > 0 && h("ul", { class: "quiet" }, neighbours.map(near)),
-  );
+  const near = ({ label, text, id }) => html`<li>${[label, text ?? id].filter((part) => part !== null).join(": ")}</li>`;
+  return html`
+    <article class=${status}>
+      <h2>${title[status]}</h2><p>${verdict.id}</p>
+      ${notes.filter(Boolean).map((note) => html`<${Quiet}>${note}<//>`)}
+      ${neighbours.length > 0 && html`<ul class="quiet">${neighbours.map(near)}</ul>`}
+    </article>`;
 }
 
 /** Each file of a dropped entry, with its path. */
@@ -37,85 +48,90 @@ async function filesIn(entry) {
   return (await Promise.all(entries.map(filesIn))).flat();
 }
 
-export async function tryIt(screen, signal) {
-  const detector = await get("v1/detector");
-  const { classes, suffixes, max_bytes: most, calibration_rows: rows } = detector;
-  const texts = h("textarea", { id: "texts", rows: 3 });
-  const files = h("input", { id: "files", type: "file", multiple: true });
-  const slider = h("input", { id: "rate", type: "range", min: 1 / (rows + 1), max: 0.5, step: "any" });
-  const [shownRate, results] = [h("span", { id: "rate-shown" }), h("div")];
-  let [rate, asked, askAgain] = [null, 0, () => {}];
-  const options = () => ({ explain: rows > 0, false_alarm: rate });
+/** The verdicts for some requests, as they come. One that fails gets a card with its name, and the others go on. */
+function useVerdicts(requests, options) {
+  const [verdicts, setVerdicts] = useState([]);
+  useEffect(() => {
+    let isWanted = true;
+    setVerdicts([]);
+    (async () => {
+      for (const [id, request] of requests) {
+        say("Judging…");
+        const found = await request(options).catch((error) => [{ id, status: "failed", error: error.message }]);
+        if (!isWanted) return;
+        setVerdicts((before) => [...before, ...found]);
+        say("");
+      }
+    })();
+    return () => (isWanted = false);
+  }, [requests, options.false_alarm]);
+  return verdicts;
+}
 
-  // A request that fails gets a card with its name, and the others go on.
-  async function judge(requests, scrolls = true) {
-    const question = ++asked;
-    askAgain = () => judge(requests, false);
-    fill(results);
-    say("Judging…");
-    for (const [id, request] of requests) {
-      const verdicts = await request().catch((error) => [{ id, status: "failed", error: error.message }]);
-      if (question !== asked) return;
-      const isFirst = !results.children.length;
-      results.append(...verdicts.map(card));
-      if (isFirst && scrolls) results.firstChild?.scrollIntoView({ block: "nearest" });
-    }
-    say("");
+function Trying({ detector }) {
+  const { kind, classes, suffixes, max_bytes: most, calibration_rows: rows } = detector;
+  const [[requests, setRequests], [isOver, setOver], results] = [useState([]), useState(false), useRef()];
+  // Only the server knows what a guarantee or a cap makes of a rate, so it is asked again when the slider is let go.
+  const [[rate, setRate], [slid, setSlid]] = [useState(null), useState(detector.false_alarm)];
+  const verdicts = useVerdicts(requests, { explain: rows > 0, false_alarm: rate });
+  const scrolledTo = useRef();
+  useEffect(() => {
+    if (!verdicts.length || scrolledTo.current === requests) return;
+    scrolledTo.current = requests;
+    results.current.firstElementChild.scrollIntoView({ block: "nearest" });
+  }, [verdicts]);
+
+  function judgeTexts({ target }) {
+    const texts = target.elements.texts.value.split("\n").filter((line) => line.trim());
+    const request = async (options) =>
+      (await post("v1/predict", { texts, ...options }, { isLong: true })).verdicts.map((verdict, n) => ({ ...verdict, id: texts[n] }));
+    setRequests([[texts.join(" "), request]]);
   }
 
-  function judgeTexts(event) {
-    event.preventDefault();
-    const lines = texts.value.split("\n").filter((line) => line.trim());
-    const request = async () => (await post("v1/predict", { texts: lines, ...options() })).verdicts.map((verdict, n) => ({ ...verdict, id: lines[n] }));
-    judge([[lines.join(" "), request]]);
-  }
-
-  const sending = ([path, file]) => [path, async () => {
+  const sending = ([path, file]) => [path, async (options) => {
     if (file.size > most) throw new Error(`It is too large: the service takes ${most.toLocaleString()} bytes.`);
     const body = new FormData();
     body.append("files", file, path);
-    return (await upload("v1/predict/files", options(), body)).verdicts;
+    return (await upload("v1/predict/files", options, body)).verdicts;
   }];
 
-  function showRate() {
-    slider.setAttribute("aria-valuetext", (shownRate.textContent = percent(slider.valueAsNumber)));
+  function chooseFiles({ target }) {
+    setRequests([...target.files].map((file) => sending([file.name, file])));
+    // Otherwise choosing a file of the same name again would be no change.
+    target.value = "";
   }
 
-  const drop = h("label", { id: "drop", class: "field", hidden: !suffixes.length },
-    "Drop files or a folder here, or choose files: ", files,
-    h("span", { id: "takes", class: "quiet field" }, `It takes ${suffixes.join(", ")}, of up to ${+(most / 1e6).toFixed(1)} MB each.`),
-  );
-  const dragging = (isOver, then) => (event) => (event.preventDefault(), drop.classList.toggle("over", isOver), then?.(event));
-  const dropped = reporting(async ({ dataTransfer }) => {
+  const dragging = (over, then) => (event) => (event.preventDefault(), setOver(over), then?.(event));
+  useEvent(document, "dragover", dragging(true));
+  useEvent(document, "dragleave", dragging(false));
+  useEvent(document, "drop", dragging(false, reporting(async ({ dataTransfer }) => {
     const entries = [...dataTransfer.items].map((item) => item.webkitGetAsEntry() ?? item.getAsFile()).filter(Boolean);
-    judge((await Promise.all(entries.map(filesIn))).flat().map(sending));
-  });
-  document.addEventListener("dragover", dragging(true), { signal });
-  document.addEventListener("dragleave", dragging(false), { signal });
-  document.addEventListener("drop", dragging(false, dropped), { signal });
-  files.onchange = () => {
-    judge([...files.files].map((file) => sending([file.name, file])));
-    // Otherwise choosing a file of the same name again would be no change.
-    files.value = "";
-  };
-  slider.value = detector.false_alarm;
-  slider.oninput = showRate;
-  // Only the server knows what a guarantee or a cap makes of a rate.
-  slider.onchange = () => ((rate = slider.valueAsNumber), askAgain());
-  showRate();
+    setRequests((await Promise.all(entries.map(filesIn))).flat().map(sending));
+  })));
 
   const more = classes.length > NAMES_SHOWN ? ` and ${classes.length - NAMES_SHOWN} more` : "";
-  screen.classList.add("narrow");
-  fill(screen,
-    quiet(`Reads ${detector.kind}.`, classes.length > 0 && ` Known classes: ${classes.slice(0, NAMES_SHOWN).join(", ")}${more}.`),
-    ["text", "vectors"].includes(detector.kind) && h("form", { onsubmit: judgeTexts },
-      h("label", { class: "field" }, "Texts, one a line ", texts), h("button", { class: "main" }, "Judge"),
-    ),
-    drop,
-    rows > 1 && [
-      h("label", { class: "field", for: "rate" }, "False-alarm rate: ", shownRate), slider,
-      quiet("This share of ordinary inputs is wrongly called unknown. A higher rate catches more of the truly unknown ones."),
-    ],
-    results,
-  );
+  return html`
+    <div class="screen narrow">
+      <${Quiet}>Reads ${kind}.${classes.length > 0 && ` Known classes: ${classes.slice(0, NAMES_SHOWN).join(", ")}${more}.`}<//>
+      ${["text", "vectors"].includes(kind) && html`
+        <form onSubmit=${submitted(judgeTexts)}>
+          <label class="field">Texts, one a line <textarea id="texts" rows="3" /></label>
+          <button class="main">Judge</button>
+        </form>`}
+      <label id="drop" class=${`field ${isOver ? "over" : ""}`} hidden=${!suffixes.length}>
+        Drop files or a folder here, or choose files: <input id="files" type="file" multiple onChange=${chooseFiles} />
+        <span id="takes" class="quiet field">It takes ${suffixes.join(", ")}, of up to ${+(most / 1e6).toFixed(1)} MB each.</span>
+      </label>
+      ${rows > 1 && html`
+        <label class="field" for="rate">False-alarm rate: <span id="rate-shown">${percent(slid)}</span></label>
+        <input id="rate" type="range" min=${1 / (rows + 1)} max="0.5" step="any" value=${slid} aria-valuetext=${percent(slid)}
+          onInput=${({ target }) => setSlid(target.valueAsNumber)} onChange=${({ target }) => setRate(target.valueAsNumber)} />
+        <${Quiet}>This share of ordinary inputs is wrongly called unknown. A higher rate catches more of the truly unknown ones.<//>`}
+      <div ref=${results}>${verdicts.map((verdict) => html`<${Verdict} verdict=${verdict} detector=${detector} />`)}</div>
+    </div>`;
+}
+
+export function TryIt() {
+  const [detector] = useLoaded(() => get("v1/detector"));
+  return detector && html`<${Trying} detector=${detector} />`;
 }

@@ -111,8 +111,10 @@ def progress(ledger: Ledger, versions: Versions, lacking: int) -> dict[str, Any]
     }
 
 
-def open_groups(ledger: Ledger, backend: Backend, records: Records) -> list[dict[str, Any]]:
-    """The groups of alike items in which none has an answer yet."""
+def open_groups(
+    ledger: Ledger, backend: Backend, records: Records, dismissed: set[int]
+) -> list[dict[str, Any]]:
+    """The groups of alike items in which none has an answer yet, or has been dismissed."""
     if not (items := ledger.queries.placed(_MOST_GROUPED)):
         return []
     groups, others, vectors = [], [], positions([item["position"] for item in items])
@@ -122,7 +124,7 @@ def open_groups(ledger: Ledger, backend: Backend, records: Records) -> list[dict
             (items[row] for row in members.tolist()), key=lambda item: item["draw"] is not None
         )
         examples = list(records.examples(own).values())
-        if examples and all(item["answer"] is None for item in own):
+        if examples and all(e["answer"] is None and e["number"] not in dismissed for e in own):
             groups.append(examples)
         else:
             others += examples

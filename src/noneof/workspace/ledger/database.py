@@ -39,7 +39,6 @@ class Database:
             )
         self.close = weakref.finalize(self, self._connection.close)
         self._connection.row_factory = Record
-        self._connection.create_function("casefold", 1, str.casefold, deterministic=True)
         self.run("PRAGMA synchronous = FULL")
         self.run("PRAGMA secure_delete = ON")
 

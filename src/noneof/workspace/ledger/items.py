@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from noneof.inputs.example import Example
 from noneof.support.cache import digest
 from noneof.workspace.ledger.classes import names_any
 from noneof.workspace.ledger.database import AMONG, Database, Record
+from noneof.workspace.ledger.search import MATCHES, query_for
 
 FORGOTTEN = 2
 _TEXTS = "text vector reading context words covering position doubt"
@@ -31,6 +32,19 @@ class Entry:
     origin: str | None = None
     #: Whether it is a table's row, which the next export brings again even if it was forgotten.
     is_row: bool = False
+
+
+class Filter(NamedTuple):
+    """Which items are wanted. With a `field`, all but the `search` is about that one."""
+
+    search: str | None = None
+    #: Any of these classes.
+    label: list[int] | None = None
+    outcome: str | None = None
+    pending: bool | None = None
+    field: int | None = None
+    person: str | None = None
+    rule: str | None = None
 
 
 class ItemTable:
@@ -117,37 +131,34 @@ class ItemTable:
     def change(self, number: int, **columns: object) -> None:
         self._database.change("items", number, **columns)
 
-    def latest(
-        self,
-        most: int,
-        before: int,
-        *,
-        search: str | None = None,
-        label: list[int] | None = None,
-        outcome: str | None = None,
-        pending: bool | None = None,
-    ) -> Iterator[Record]:
+    def latest(self, most: int, before: int, wanted: Filter = Filter()) -> Iterator[Record]:
         """Finds items.
 
         The newest first. It goes back a stretch at a time, so that it holds up no verdict for long.
         """
+        in_any_field = "(SELECT max(pending) FROM standings WHERE item = number) = ?"
         given = {
-            "outcome = ?": outcome,
-            "(SELECT max(pending) FROM standings WHERE item = number) = ?": pending,
-            names_any("coalesce(label, closest)" if pending else "label"): label,
-            "instr(casefold(printf('%s %s %s', id, text, (SELECT name FROM links "
-            "WHERE store = 'filed' AND item = id))), casefold(?))": search or None,
+            "field = ?": wanted.field,
+            "outcome = ?": wanted.outcome,
+            "pending = ?" if wanted.field else in_any_field: wanted.pending,
+            names_any("coalesce(label, closest)" if wanted.pending else "label"): wanted.label,
+            "person = ?": wanted.person,
+            "rule = ?": wanted.rule,
         }
         filters = {test: value for test, value in given.items() if value is not None}
-        tests = " AND ".join(["number >= ? AND number < ? AND outcome != 'replaced'", *filters])
+        search = query_for(wanted.search) if wanted.search and wanted.search.strip() else None
+        tests = [
+            MATCHES if search else "number >= ? AND number < ?",
+            "outcome != 'replaced'",
+            *filters,
+        ]
         query = (
             "SELECT items.* FROM items CROSS JOIN standings ON standings.item = number "
-            f"WHERE {tests} GROUP BY number ORDER BY number DESC LIMIT ?"
+            f"WHERE {' AND '.join(tests)} GROUP BY number ORDER BY number DESC LIMIT ?"
         )
         for end in range(before, 1, -_STRETCH):
-            yield from (
-                found := self._database.run(query, end - _STRETCH, end, *filters.values(), most)
-            )
+            where = *filter(None, [search]), end - _STRETCH, end
+            yield from (found := self._database.run(query, *where, *filters.values(), most))
             if not (most := most - len(found)):
                 return
 
@@ -164,11 +175,11 @@ class ItemTable:
             f"SELECT number, id, content FROM items WHERE erased = {FORGOTTEN}"
         )
 
-    def erase_before(self, oldest: float) -> bool:
-        """Erases the texts that came before this time, unless they wait. Says whether there were any."""
+    def erase_before(self, oldest: float) -> list[int]:
+        """Erases the texts that came before this time, unless they wait. Gives their items."""
         waits = "SELECT 1 FROM standings WHERE item = number AND pending"
         query = f"UPDATE items SET {_ERASED}, erased = 1 WHERE NOT erased AND time < ?"
-        return bool(self._database.run(f"{query} AND NOT EXISTS ({waits}) RETURNING 1", oldest))
+        return self._database.column(f"{query} AND NOT EXISTS ({waits}) RETURNING number", oldest)
 
     def keeps_any_before(self, oldest: float) -> bool:
         waits = "SELECT 1 FROM standings WHERE item = number AND pending"

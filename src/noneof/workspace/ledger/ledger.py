@@ -7,12 +7,15 @@ from typing import Self
 
 from noneof.errors import NoneofError
 from noneof.workspace.ledger import schema_1
+from noneof.workspace.ledger.claims import Claims
 from noneof.workspace.ledger.classes import ClassTable
 from noneof.workspace.ledger.database import Database
 from noneof.workspace.ledger.decisions import Decisions
 from noneof.workspace.ledger.items import ItemTable
+from noneof.workspace.ledger.keys import Keys
 from noneof.workspace.ledger.links import Links
 from noneof.workspace.ledger.queries import Queries
+from noneof.workspace.ledger.search import SearchIndex
 from noneof.workspace.ledger.tallies import Tallies
 from noneof.workspace.ledger.versions import VersionTable
 
@@ -28,7 +31,8 @@ class Ledger:
         self.items, self.classes = ItemTable(database), ClassTable(database)
         self.tallies, self.queries = Tallies(database), Queries(database)
         self.decisions = Decisions(database, self.classes, self.tallies)
-        self.versions = VersionTable(database)
+        self.versions, self.search = VersionTable(database), SearchIndex(database)
+        self.keys, self.claims = Keys(database), Claims(database)
         if (schema := database.value("PRAGMA user_version")) > SCHEMA:
             raise NoneofError(
                 f"{database.path} has schema {schema}, and this noneof reads up to {SCHEMA}. "
@@ -68,4 +72,5 @@ class Ledger:
                     statement = ""
             if schema == 1:
                 schema_1.take_over(database, self.classes, self.decisions)
+                self.search.refresh(range(1, self.items.last() + 1))
             database.run(f"PRAGMA user_version = {SCHEMA}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from noneof.workspace.ledger.classes import Labelling, names_any
+from noneof.workspace.ledger.classes import FIRST_FIELD, Labelling, names_any
 from noneof.workspace.ledger.database import AMONG, Database, Record
 
 _WITH_ITEM = "FROM standings JOIN items ON number = item AND +field = 1"
@@ -104,11 +104,32 @@ class Queries:
         query = f"SELECT number, position FROM items WHERE number {AMONG} AND position NOTNULL"
         return dict(map(tuple, self._run(query, items)))
 
-    def answered(self, most: int) -> list[Record]:
-        """The items that people have dealt with last, the newest first."""
+    def answered(self, most: int, field: int = FIRST_FIELD) -> list[Record]:
+        """The items that people have dealt with last, the newest first, with their version's `learned`."""
         return self._run(
-            f"SELECT id, text, position, answer, closest {_WITH_ITEM} WHERE item IN "
+            "SELECT id, text, position, answer, closest, "
+            "(SELECT learned FROM versions WHERE number = version) AS learned "
+            "FROM standings JOIN items ON number = item WHERE +field = ? AND item IN "
             f"({_LATEST_ANSWERED}) AND answer NOTNULL ORDER BY item DESC",
+            field,
+            most,
+        )
+
+    def people(self, most: int, since: float) -> list[Record]:
+        """Each person's figures among so many of the latest answers, and their answers since this time."""
+        return self._run(
+            """SELECT name, count(*) AS answers, sum(time >= ?) AS this_week,
+                total(d.evidence = 'blind') AS blind,
+                total(d.evidence = 'blind' AND d.label = closest) AS blind_agreed,
+                total(d.evidence = 'marked') AS marked,
+                total(d.evidence = 'marked' AND d.label = closest) AS marked_agreed,
+                sum(answer NOTNULL AND answer != d.label AND person IS NOT name) AS overruled
+            FROM (
+                SELECT * FROM decisions WHERE kind != 'verdict' AND author != 'copy'
+                ORDER BY number DESC LIMIT ?
+            ) d JOIN standings USING (item, field)
+            WHERE kind = 'answer' AND author = 'person' GROUP BY name ORDER BY 2 DESC""",
+            since,
             most,
         )
 
@@ -123,7 +144,7 @@ class Queries:
 
     def unreadable(self, most: int) -> list[int]:
         query = "SELECT item FROM standings WHERE outcome = 'unreadable' AND +field = 1 AND answer ISNULL"
-        return self._column(f"{query} ORDER BY item DESC LIMIT ?", most)
+        return self._column(f"{query} AND NOT forgotten ORDER BY item DESC LIMIT ?", most)
 
     def strange(self, after: int, none: int, most: int) -> list[Record]:
         """The latest items that were flagged and wait, or that a person put in no class."""

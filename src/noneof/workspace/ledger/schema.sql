@@ -121,6 +121,15 @@ CREATE INDEX links_by_digest ON links (store, digest) WHERE digest NOTNULL;
 CREATE INDEX links_by_size ON links (store, size) WHERE size NOTNULL;
 CREATE INDEX links_to_move ON links (store, wanted) WHERE wanted NOTNULL;
 
+-- The words of each item, under its number. `search.py` keeps it.
+CREATE VIRTUAL TABLE search USING fts5 (words, prefix = '1 2', columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
+
+-- Who may use the page and the API. Only a hash of each key is kept.
+CREATE TABLE keys (name TEXT PRIMARY KEY, role TEXT NOT NULL, hash TEXT NOT NULL UNIQUE, time REAL NOT NULL);
+
+-- The items that each browser tab has before it, so that no two people are given the same.
+CREATE TABLE claims (id TEXT PRIMARY KEY, tab TEXT NOT NULL, until REAL NOT NULL) WITHOUT ROWID;
+
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 -- The last two tables follow from the decisions, and only spare reading them all.

@@ -15,7 +15,7 @@ ALL_WEEKS = ""
 NO_CLASS = 0
 # Where there are several fields, this stands for all of an item's together.
 WHOLE = 0
-_OF_ALL = "untouched", "placed", "copies"
+_OF_ALL = "untouched", "placed", "labelled", "copies"
 Sums = dict[str, float]
 
 
@@ -35,8 +35,9 @@ class Tally:
     second_looks: int = 0
     #: Those that were filed or settled without anyone being asked.
     untouched: int = 0
-    #: All that were filed.
+    #: All that were filed, and all that have a label by now.
     placed: int = 0
+    labelled: int = 0
     #: The copies that were filed. The cap counts each text once, so all the rest leaves them out.
     copies: int = 0
     filed: int = 0
@@ -155,6 +156,7 @@ def _came(own: Standing) -> Sums:
         "second_looks": max(own.looks - 1, 0),
         "untouched": own.by_copy or (own.outcome == "filed" and not own.reopened),
         "placed": own.outcome in FILED,
+        "labelled": bool(own.label),
         "copies": own.outcome in FILED and bool(own.copy_of),
     }
 

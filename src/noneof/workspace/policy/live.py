@@ -16,7 +16,7 @@ from noneof.workspace.policy.cap import Cap, Case
 from noneof.workspace.policy.controller import NOTHING
 from noneof.workspace.policy.copies import Copies
 from noneof.workspace.policy.policy import Version
-from noneof.workspace.policy.rules import Rule, Text
+from noneof.workspace.rules import Rule, Text
 from noneof.workspace.settings import SettingsFile
 
 # While no answer comes, the limits are worked out again after so many items.

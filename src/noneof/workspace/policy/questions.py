@@ -30,6 +30,9 @@ _MOST_CHOSEN = 200
 _RECENT_ANSWERS = 100
 _ANSWERS_BETWEEN = 10
 _WIDEST = 1280
+# Items are offered for one answer from this cosine on.
+_ALIKE = 0.6
+_MOST_ALIKE = 24
 # The waiting items are mapped anew once this share of them is not on the map.
 _UNMAPPED = 0.05
 # These were chosen by `benchmarks.start --validation`.
@@ -115,6 +118,22 @@ class Questions:
             return first[:count]
         teaching = self._in_turns(count - len(first), _EAGER_TURN if needs_random else _USUAL_TURN)
         return list(dict.fromkeys(chain(first, teaching, queries.pending(count), last)))[:count]
+
+    def alike(self, number: int) -> list[int]:
+        """The waiting items that are much like this one, the nearest first."""
+        queries = self._ledger.queries
+        waiting = queries.positions([each[0] for each in queries.doubts(_WAITING)])
+        if number not in waiting:
+            return []
+        # Seen from their own mean alone, the items of one burst would look nothing alike.
+        answered = [each["position"] for each in queries.answered(_ANSWERED) if each["position"]]
+        numbers, vectors = list(waiting), positions([*waiting.values(), *answered])
+        points = seen_from(vectors.mean(axis=0), vectors[: len(numbers)])
+        cosines = points @ points[numbers.index(number)]
+        nearest = (
+            row for row in np.argsort(-cosines)[:_MOST_ALIKE].tolist() if cosines[row] >= _ALIKE
+        )
+        return [numbers[row] for row in nearest if numbers[row] != number]
 
     def _second_looks(self, person: str | None) -> tuple[list[int], list[int]]:
         """Those for now, and those for when nothing else is left.
