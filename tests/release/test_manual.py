@@ -14,7 +14,7 @@ import pytest
 import transformers
 import typer
 
-from noneof import Detector
+from noneof import Detector, Workspace
 from noneof.cli import app
 from noneof.detector.config.models import LARGE_TEXT_MODEL, TEXT_MODEL, VISION_MODEL
 from noneof.detector.encoding import model_files
@@ -29,7 +29,7 @@ BLOCK = re.compile(r"^```(sh|console|python|toml|json)\n(.*?)^```", re.MULTILINE
 # These have tests of their own, so here only their flags are checked.
 SLOW = re.compile(
     r"noneof (serve|demo|review|run(?!.*--once))"
-    r"|filed/ --unknown|checked/|--engine ray|--data DATA|imaps://"
+    r"|filed/ --unknown|checked/|--engine ray|--data DATA|(imap|http)s://"
 )
 ROWS = list(zip(TEXTS, LABELS, strict=True))
 
@@ -41,7 +41,7 @@ def write_table(name, rows):
 
 
 @pytest.fixture
-def variables(model, saved, own_readers, tmp_path, monkeypatch):
+def variables(page, model, saved, own_readers, tmp_path, monkeypatch):
     """The files and the variables that the examples speak of."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path[:])
@@ -62,6 +62,8 @@ def variables(model, saved, own_readers, tmp_path, monkeypatch):
     for number, (text, label) in enumerate(ROWS[::5]):
         write_pdf(Path("sorted", label, f"{number}.pdf"), [[text]])
     write_pdf(Path("inbox", "letter.pdf"))
+    if page.name == "page.md":
+        Workspace.create("mailroom", detector="detector")
     Path("classes.txt").write_text("delivery\nrepair: a bicycle is broken\n")
     vectors, _, new_vectors, _ = blobs(classes=2, rows=len(LABELS) // 2)
     return {
