@@ -96,7 +96,7 @@ def test_a_manager_sees_what_a_cap_and_a_rule_would_do_and_hands_out_keys(
     page.get_by_label("Field").select_option("tags")
     expect(page.locator(".figures").first).to_contain_text("307items came")
     for words in (
-        "In the week of",
+        "In the week",
         "Since the start",
         "Forecast",
         "true tags were missed",

@@ -191,3 +191,8 @@ def test_a_wrong_list_of_classes_is_refused(classes, fault, tmp_path):
     with pytest.raises(NoneofError, match=fault):
         Workspace.create(tmp_path / "w", classes=classes)
     assert not (tmp_path / "w").exists()
+
+
+def test_a_string_as_the_data_names_a_file(tmp_path):
+    (table := tmp_path / "pile.csv").write_text("text\n" + "\n".join(f'"{t}"' for t in TEXTS[:9]))
+    assert Workspace.create(tmp_path / "w", data=str(table)).status()["items"] == 9

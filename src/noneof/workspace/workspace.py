@@ -16,7 +16,6 @@ from noneof.inputs.example import Example, Label, as_text
 from noneof.inputs.fields import fields_in, is_labelled
 from noneof.inputs.folders import LEDGER
 from noneof.inputs.labels import means_unknown
-from noneof.inputs.mail.imap import is_mailbox
 from noneof.inputs.sources import Inputs, names, unlabelled, with_context, with_field
 from noneof.inputs.tables.columns import ReadOptions
 from noneof.support.output import check_output
@@ -141,7 +140,8 @@ class Workspace:
             data, inbox = Path(inbox), None  # A pile may be a table.
             reading = reading | {"no_labels": not reading.get("label_column")}
         settings = creation.settings_for(Path(path), inbox, into, max_error, plain)
-        data, contact = Path(str(data)) if is_mailbox(data) else data, None
+        # One text is no history, so a string is a place here.
+        data, contact = Path(data) if isinstance(data, str) else data, None
         if is_tracker(settings.inbox):
             is_alone = detector is None and data is None
             given = names(reading.get("label_column") or ())

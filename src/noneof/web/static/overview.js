@@ -100,7 +100,7 @@ export function Overview() {
           <${Quiet}>Of whole items, ${percent(status.untouched / (status.items || 1))} needed nobody at all.<//>
         <//>`}
       ${shown && html`
-        <h2>In the week of <${Select} title="Week" value=${shown.week} options=${own.weeks.map((each) => [each.week, each.week]).toReversed()} onChoice=${setWeek} /></h2>
+        <h2>In the week <${Select} title="Week" value=${shown.week} options=${own.weeks.map((each) => [each.week, each.week]).toReversed()} onChoice=${setWeek} /></h2>
         <${Figures} of=${shown} />`}
       <h2>Since the start</h2>
       <${Figures} of=${own} />

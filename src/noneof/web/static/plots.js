@@ -40,7 +40,7 @@ export function FiledByWeek({ weeks: all }) {
 export function MisfiledByWeek({ weeks: all, cap }) {
   const weeks = all.slice(-WEEKS);
   const description = weeks.map((week) => `${week.week}: ${range(week.misfiled)}`).join(". ");
-  const most = Math.min(Math.max(2 * cap, ...weeks.map((week) => 1.2 * (week.misfiled.estimate ?? 0))), 1);
+  const most = Math.min(Math.ceil(50 * Math.max(2 * cap, ...weeks.map((week) => 1.2 * (week.misfiled.estimate ?? 0)))) / 50, 1);
   const dots = ({ audits, misfiled: { estimate, low, high } }, x, _, y) => audits > 0 && html`
     <line class="filed" x1=${x} x2=${x} y1=${y(low)} y2=${y(high)} />
     ${high > most && html`<text class="filed" x=${x} y=${TOP - 4} text-anchor="middle">▲${Math.round(100 * high)}%</text>`}
