@@ -13,8 +13,14 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[all,dev]"
 	touch $@
 
-demo: $(READY)
-	$(BIN)/noneof demo
+# A plain install, which has no PyTorch.
+.venv-demo/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-compile --constraint constraints.txt --editable .
+	touch $@
+
+demo: .venv-demo/.installed
+	.venv-demo/bin/noneof demo
 
 # Huge pages, where glibc offers them, spare the tests' many processes most of their page faults.
 # Many tests wait for a server or a browser, so two cores keep three workers busy.

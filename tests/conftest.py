@@ -41,7 +41,7 @@ diskcache.DEFAULT_SETTINGS["sqlite_synchronous"] = 0
 LONG = [
     ("test_real_models.py", "test_media.py", "test_documents.py"),
     ("test_jobs.py", "test_privacy.py", "test_service.py"),
-    ("test_slim.py", "test_contract.py", "test_screens.py"),
+    ("test_plain_install.py", "test_contract.py", "test_screens.py"),
 ]
 
 

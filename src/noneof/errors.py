@@ -42,27 +42,17 @@ class LedgerError(NoneofError):
     """A workspace's ledger cannot be used for now. The same call may work later."""
 
 
-def require(extra: str, *modules: str, build: str = "noneof") -> None:
+def require(extra: str, *modules: str, what: str = "This") -> None:
     """Refuse early, with the install command, when an optional part is missing."""
     for module in modules:
         if find_spec(module) is None:
             raise NoneofError(
-                f'This needs {module}, which is not installed. Run: pip install "{build}[{extra}]"'
+                f'{what} needs {module}, which is not installed. Run: pip install "noneof[{extra}]"'
             )
 
 
-def installed_build() -> str:
-    """For an extra that both builds have."""
-    return "noneof" if find_spec("transformers") else "noneof-slim"
-
-
-def require_full_build(what: str) -> None:
-    for module in ("torch", "transformers", "sklearn", "matplotlib"):
-        if find_spec(module) is None:
-            raise NoneofError(
-                f"{what} needs the full build of noneof, and {module} is not installed. Run "
-                "`pip uninstall noneof-slim`, and then `pip install .` in noneof's repository."
-            )
+def require_torch(what: str) -> None:
+    require("torch", "torch", "transformers", "accelerate", what=what)
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

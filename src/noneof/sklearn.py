@@ -3,18 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
 
 from noneof.detector.detector import Detector
-from noneof.errors import NoneofError, require_full_build
+from noneof.errors import NoneofError
 from noneof.inputs.example import as_text
 from noneof.support.arrays import Array
-
-try:
-    from sklearn.base import BaseEstimator, ClassifierMixin
-    from sklearn.utils.validation import check_is_fitted
-except ImportError:
-    require_full_build("`noneof.sklearn`")
-    raise
 
 __all__ = ["NoneofClassifier"]
 

@@ -267,9 +267,9 @@ class GitHub(StandIn):
                 own ^= {self.id_of(label)}
                 self._log(key, by, event, label={"name": label})
 
-    def close(self, key, by="kim"):
-        self.things[key]["state"] = "closed"
-        self._log(key, by, "closed")
+    def close(self, key, by="kim", state="closed"):
+        self.things[key]["state"] = state
+        self._log(key, by, "closed" if state == "closed" else "reopened")
 
     def delete(self, key):
         del self.things[key]

@@ -169,12 +169,49 @@ def test_closing_is_an_outcome_that_teaches_no_guess(workspace, system):
 
 
 @GITHUB
-def test_labels_that_came_with_an_issue_stay_and_are_no_answer(workspace, system, monkeypatch):
+def test_labels_that_came_with_an_issue_stay_and_only_its_class_is_an_answer(
+    workspace, system, monkeypatch
+):
     monkeypatch.setattr("noneof.connectors.trackers.issues._AT_FIRST_SECONDS", 60)
     key = system.add(TEXTS[1], ["area/payment", "from a template"])
     workspace.run(once=True)
     assert system.labels(key) == {"area/payment", "from a template", "all", f"tag {LABELS[1]}"}
-    assert answers(workspace, key) == []
+    assert (answers(workspace, key), workspace.item(key).label) == (["kim"], "payment")
+
+
+@GITHUB
+def test_an_answer_on_the_page_and_another_tag_there_are_merged(workspace, system):
+    key = system.add(TEXTS[1])
+    workspace.run(once=True)
+    workspace.answer({key: {"labels": ["crash"]}}, by="lee")
+    system.edit(key, put=["stale"])
+    assert sorted(after_a_round(workspace, key)[1]) == ["crash", "stale"]
+    assert system.labels(key) == {f"area/{LABELS[1]}", "crash", "stale"}
+
+
+@GITHUB
+def test_the_mark_may_be_renamed_and_a_person_may_put_it_or_reopen(workspace, system):
+    sure, odd, closed = system.add(TEXTS[1]), system.add(ODD), system.add(f"{ODD} 8")
+    workspace.run(once=True)
+    system.rename_label(REVIEW, "triage")
+    system.edit(odd, take=["triage"])
+    system.edit(sure, put=["triage"])
+    system.close(closed)
+    workspace.run(once=True)
+    assert [workspace.item(key).pending for key in (sure, odd, closed)] == [True, False, False]
+    system.close(closed, state="open")
+    workspace.run(once=True)
+    assert [system.labels(key) for key in (sure, odd, closed)] == [{"triage"}, set(), {"triage"}]
+
+
+@GITHUB
+def test_a_program_that_closes_an_issue_leaves_its_audit_open(workspace, system):
+    workspace.configure(audit=1.0)
+    key = system.add(TEXTS[1])
+    workspace.run(once=True)
+    system.close(key, by="triage-bot")
+    workspace.run(once=True)
+    assert ((item := workspace.item(key)).outcome, item.pending) == ("audit", True)
 
 
 @ARCHIVE

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks import suites
 from benchmarks.cached import judged
-from noneof import Detector
+from noneof import Detector, Workspace
 from noneof.detector.config.choices import Choices
 from noneof.detector.fitting.setup import settle
 from noneof.inputs.example import Example
@@ -38,27 +38,33 @@ def test_the_documents_demo_leaves_working_files(noneof, tmp_path):
     assert labels == [None, "invoice", "lab_report", "letter", None, None]
 
 
-def test_the_demo_leaves_working_files_and_the_readme_shows_what_it_prints(noneof, tmp_path):
-    demo = noneof("demo", "--out", tmp_path)
-    assert (demo.code, " known " in demo.out, " unknown " in demo.out) == (0, True, True)
-    labels = labels_by_the_demos_detector(noneof, tmp_path / "messages/inbox.csv")
-    assert labels == ["delivery", "repair", "payment", "account", None, None, None]
-    readme = (Path(__file__).parents[2] / "README.md").read_text()
-    rows = [line.split() for line in demo.out.splitlines()]
-    shown = [line.split() for line in readme.splitlines()]
-    theirs, ours = (
-        [r for r in lines if r[1:2] in (["known"], ["unknown"])] for lines in (shown, rows)
-    )
-    assert [row[:3] for row in theirs] == [row[:3] for row in ours]
-    assert [float(r[4]) for r in theirs] == pytest.approx([float(r[4]) for r in ours], abs=0.03)
-
-
-def test_the_demos_workspace_files_and_asks(noneof, tmp_path, monkeypatch):
+def test_the_demo_flags_what_is_unknown_and_can_be_run_again_with_its_page(
+    noneof, tmp_path, monkeypatch
+):
     opened = []
     monkeypatch.setattr("noneof.web.process.run", lambda workspace, *_: opened.append(workspace))
     assert [noneof("demo", "--workspace", "--out", tmp_path).code for _ in range(2)] == [0, 0]
-    status = opened[-1].status()
-    assert (status["items"], status["filed"] > 15, status["pending"] >= 3) == (87, True, True)
+    labels = [item.verdict.label for item in reversed(opened[-1].items())]
+    assert (len(labels), labels[:7]) == (
+        20,
+        ["delivery", "repair", "payment", "account", None, None, None],
+    )
+
+
+def test_a_banner_in_any_words_is_ignored_once_it_recurs_and_a_new_classs_wording_is_not(
+    default, tmp_path
+):
+    banner = "Usikker avsender. Stopp og tenk deg om, lenker kan skade maskinen din."
+    workspace = Workspace.create(tmp_path / "w", detector=default)
+    workspace.add([f"{banner}\n\n{text}" for text in TEXTS[::5]])
+    workspace.add(
+        [f"The nightly backup has failed on this host.\n\nserver {'x' * n}" for n in range(1, 20)]
+    )
+    asked = [f"{banner}\n\n{TEXTS[1]}", "The nightly backup has failed on this host.\n\nserver y"]
+    assert default.predict(asked)[0].status == "unknown"
+    assert workspace.learn() == 2
+    read = [each.read_text for each in Detector.load(tmp_path / "w").explain(asked)]
+    assert (read[0], "backup" in read[1]) == (default.explain(TEXTS[1])[0].read_text, True)
 
 
 def test_a_polite_or_hasty_customer_gets_the_same_verdict(default):
@@ -102,7 +108,7 @@ def test_other_languages_under_the_english_model_get_a_notice(caplog):
     Detector(scorer="knn").fit(TEXTS, LABELS)
     assert "English" not in caplog.text
     Detector(scorer="knn").fit(TEXTS + foreign, LABELS + ["delivery"] * 4)
-    assert "--model sentence-transformers/paraphrase-multilingual" in caplog.text
+    assert "--model ibm-granite/" in caplog.text
 
 
 @needs_data

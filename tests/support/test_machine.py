@@ -2,7 +2,6 @@
 
 import sys
 
-import joblib
 import pytest
 import torch
 from threadpoolctl import threadpool_limits
@@ -16,11 +15,24 @@ from tests.samples import same_verdicts
 from tests.tiny import TEXTS
 
 
-def test_threads_follow_a_containers_quota(monkeypatch):
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "250000 100000"}, 3),
+        ({"cpu.max": "max 100000"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 8),
+    ],
+)
+def test_threads_follow_a_containers_quota(files, cores, monkeypatch, tmp_path):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(machine, "_CGROUP", tmp_path)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr(joblib, "cpu_count", lambda: 1)
+    monkeypatch.setattr(machine.os, "sched_getaffinity", lambda _: range(8))
     monkeypatch.setattr(machine, "_usable_cores", machine._usable_cores.__wrapped__)
-    assert machine.cores() == 1
+    assert machine.cores() == cores
 
 
 def test_each_ray_task_gets_a_gpu_of_its_own_and_keeps_its_model():

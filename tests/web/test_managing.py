@@ -37,13 +37,16 @@ def test_three_fields_are_answered_from_the_keyboard_alone(workspace, service, b
     expect(page.locator(".context")).to_have_text("plangold")
     check_screen(page)
     page.wait_for_timeout(READING_MS)
-    for keys in (["pho", "Enter", "ArrowLeft", "web", "Enter"], ["login", "Enter"]):
-        for each in keys:
-            (page.keyboard.press if each[0].isupper() else page.keyboard.type)(each)
+    page.keyboard.type("pho\n")
+    expect(page.locator("[role=option]:has(kbd)")).to_contain_text(["None", "ca", "ca"])
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.type("web\nlogin\n")
     expect(page.get_by_role("group", name="Fields")).to_contain_text("product: web")
     for tag in page.get_by_role("option", checked=True).all_inner_texts():
         page.keyboard.press(tag.split()[0])
     page.keyboard.type("slow\nbrand new\n")
+    for key in ("ArrowLeft", "ArrowRight"):
+        page.keyboard.press(key)
     check_screen(page)
     press(page, "Enter", "1 saved as web · login · slow, brand new")
     labels = workspace.item(item.id).labels

@@ -82,7 +82,7 @@ def test_answers_from_the_keyboard_are_saved_and_learned(desk, detector):
     page.get_by_role("button", name="Show the skipped").click()
     for left in (2, 1, 0):
         expect(page.locator(".text")).to_be_visible()
-        page.keyboard.type(f"c{LABELS[0][1:4]}")
+        page.keyboard.type(f"/{LABELS[0][1:4]}")
         press(page, "Enter", f"saved as {LABELS[0]}")
         expect(page.get_by_text(f"{left} waiting")).to_be_visible()
         assert page.locator("b").count() == 0
@@ -115,7 +115,7 @@ def test_a_typed_name_outlasts_a_click_elsewhere_and_a_slow_save(desk):
     held = []
     page.route("**/page/answer", lambda route: held.append(route), times=1)
     page.keyboard.press("1")
-    page.keyboard.type("csu")
+    page.keyboard.type("/su")
     page.locator(".text").click()
     page.keyboard.type("s1")
     page.wait_for_timeout(READING_MS)

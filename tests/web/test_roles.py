@@ -144,3 +144,16 @@ def test_five_reviewers_over_ten_restarts_share_no_item_and_lose_no_answer(works
                 given[id] = (label, name)
     assert len(given) == 110
     assert {id: ((item := workspace.item(id)).label, item.by) for id in given} == given
+
+
+def test_odd_labels_and_names_are_taken_or_refused_and_any_id_is_found(detector, tmp_path):
+    workspace = Workspace.create(tmp_path / "w", detector=detector)
+    workspace.add(["one", "two", "three"], ids=["doc/pages/3", "a/answer", "a/undo"])
+    with Service(tmp_path / "w") as service:
+        for item in workspace.items():
+            assert service.call(f"v1/items/{item.id}").json()["text"] == item.text
+        bodies = {"label": 2**70}, {"label": "repair", "by": "\ud800"}, {"label": "a\ud800"}
+        assert [
+            service.call("v1/items/doc/pages/3/answer", each).status_code for each in bodies
+        ] == [200] * 3
+        assert service.call("v1/status").ok

@@ -65,7 +65,7 @@ def test_an_answer_moves_a_file_and_can_be_found_explained_and_changed(running, 
     )
     assert page.title() == "Review · noneof"
     check_screen(page)
-    page.keyboard.type(f"c{MARKUP}")
+    page.keyboard.type(f"/{MARKUP}")
     press(page, "Enter", "1 saved")
     expect(page.locator("h2")).to_have_text("Nothing waits for you")
     assert workspace.item(item.id).label == MARKUP
@@ -82,7 +82,7 @@ def test_an_answer_moves_a_file_and_can_be_found_explained_and_changed(running, 
     expect(page.locator("dialog article")).to_contain_text("unlike the known items")
     expect(page.locator("dialog article")).to_contain_text(f"the clerk answered {MARKUP}")
     check_screen(page)
-    page.keyboard.type("crepa")
+    page.keyboard.type("repa")
     press(page, "Enter", "1 saved as repair")
     assert workspace.item(item.id).path.parent.name == "repair"
     page.get_by_label("Search").fill("")

@@ -107,7 +107,7 @@ def test_typing_a_name_takes_nothing_back_and_a_new_name_is_not_swallowed(
         ("Coffee machine", ["Enter"], "Coffee machine"),
         ("refund", ["Enter"], "refund"),
         ("Coffee", ["Enter", "ArrowDown", "ArrowDown", "Enter"], "Coffee"),
-        ("urgent", ["Enter"], "urgent"),
+        ("cloud", ["Enter"], "cloud"),
     ):
         ids.append(shown(page))
         page.wait_for_timeout(READING_MS)
@@ -116,7 +116,7 @@ def test_typing_a_name_takes_nothing_back_and_a_new_name_is_not_swallowed(
             page.keyboard.press(key)
         expect(page.locator("#message")).to_have_text(f"1 saved as {said}.")
     labels = [workspace.item(id).label for id in ids]
-    assert labels == ["Coffee machine", "refund", "Coffee", "urgent"]
+    assert labels == ["Coffee machine", "refund", "Coffee", "cloud"]
 
 
 def test_the_mark_stays_on_its_class_and_a_retired_one_leaves_the_list(workspace, service, browser):
@@ -167,6 +167,8 @@ def test_the_page_says_when_the_service_is_away_or_hangs_and_loses_nothing(
         page = service.open(browser)
         first = shown(page)
     press(page, "0", "does not answer")
+    press(page, "u", "Nothing can be taken back")
+    expect(page.get_by_text("1 not saved yet")).to_be_visible()
     with service:
         expect(page.locator("#message")).to_have_text("1 saved as none of these.")
         assert workspace.item(first).answered

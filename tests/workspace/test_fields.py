@@ -235,3 +235,15 @@ def test_a_faulty_template_is_refused(archive, template, tmp_path):
     edit_settings(tmp_path / "w", template=f'"{template}"')
     with pytest.raises(NoneofError, match="The template"):
         Workspace(tmp_path / "w")
+
+
+def test_review_on_each_fields_verdict_follows_that_fields_cap(workspace):
+    workspace.configure(max_error_by_field={"component": 0.001})
+    vectors, _ = tickets(60, 9)
+    verdicts, items = workspace.detector.predict(vectors), workspace.add(vectors)
+    for field in ("component", "tags"):
+        asked = [field in item.undecided for item in items]
+        assert all(
+            own or not each.of(field).review for each, own in zip(verdicts, asked, strict=True)
+        )
+        assert (field == "component") == all(each.of(field).review for each in verdicts)

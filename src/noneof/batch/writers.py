@@ -42,7 +42,7 @@ def choose_format(name: str | None, out: Path | None, inputs: Sequence[Path]) ->
     name = {"ndjson": "jsonl", "txt": "table"}.get(suffix, suffix)
     if chosen := asked or Format.__members__.get(name):
         if chosen is Format.parquet:
-            require("parquet", "pyarrow", build="noneof-slim")
+            require("parquet", "pyarrow")
         return chosen
     raise NoneofError(f"The name {out} does not tell the format. Use .csv or .jsonl, or --format.")
 

@@ -1,4 +1,5 @@
 import shlex
+import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -6,11 +7,12 @@ from typer import Option
 
 from noneof.cli import options as o
 from noneof.cli.fit import fit
+from noneof.cli.init import init
 from noneof.cli.predict import predict
 from noneof.cli.run import run
 from noneof.cli.sort import sort
 from noneof.cli.status import status
-from noneof.errors import NoneofError, require_full_build
+from noneof.errors import NoneofError
 
 
 def demo(
@@ -21,36 +23,39 @@ def demo(
         bool, Option("--documents", help="Sort an inbox of PDFs and scans, not messages.")
     ] = False,
     workspace: Annotated[
-        bool, Option("--workspace", help="Open a workspace that has been at work on the messages.")
+        bool, Option("--workspace", help="Then serve the workspace's page.")
     ] = False,
     port: o.Port = 8000,
 ) -> None:
-    """Fit on a small model-written sample, and show known and unknown verdicts."""
-    require_full_build("`demo`")
-    from noneof.demo import write_documents, write_messages, write_workspace
+    """Run a small workspace on model-written messages, from its history to its status."""
+    from noneof.demo import write_documents, write_messages
+    from noneof.inputs.folders import is_workspace
 
-    if workspace:
-        if documents:
-            raise NoneofError("The workspace's demo is of messages. Drop --documents.")
-        folder = write_workspace(out / "workspace")
-        _show("status", folder)
-        status(folder)
-        print(f"\nAnswer on the page, and put .txt files or mails into {folder / 'inbox'}.")
-        _show("run", folder)
-        run(folder, port=port)
-        return
+    if documents and workspace:
+        raise NoneofError("The workspace's demo is of messages. Drop --documents.")
     folder = out / ("documents" if documents else "messages")
-    data, inbox = write_documents(folder) if documents else write_messages(folder)
-    detector = folder / "detector"
-    _show("fit", data, "--out", detector)
-    fit(data, detector)
     if documents:
+        (data, inbox), detector = write_documents(folder), folder / "detector"
+        _show("fit", data, "--out", detector)
+        fit(data, detector)
         _show("sort", detector, inbox, "--into", folder / "sorted")
         sort(detector, inbox, folder / "sorted")
     else:
-        _show("predict", detector, inbox)
-        predict(detector, [inbox])
+        (data, new), desk = write_messages(folder), folder / "workspace"
+        if not is_workspace(desk):
+            _show("init", desk, "--data", data, "--inbox", desk / "inbox")
+            init(desk, data, inbox=desk / "inbox")
+        shutil.copy(new, desk / "inbox")
+        _show("predict", desk, new)
+        predict(desk, [new])
+        _show("run", desk, "--once")
+        run(desk, once=True)
+        _show("status", desk)
+        status(desk)
     print(f"\nThe files are in {folder}. Change them, and run these commands again.")
+    if workspace:
+        _show("run", desk)
+        run(desk, port=port)
 
 
 def _show(*arguments: object) -> None:

@@ -74,7 +74,7 @@ def _print_forecast(found: dict[str, Any], about: str) -> None:
         for each in forecast["caps"]
     ]
     print_table(["cap", "filed", "questions and audits per 100 items"], rows)
-    if not forecast["answers_needed"]:
+    if not forecast["answers_needed"] and round(forecast["high"], 2):
         print(
             f"Under your cap, expect {forecast['low']:.0%} to {forecast['high']:.0%} to be filed.\n"
         )

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from noneof.cli import options as o
-from noneof.errors import log, require_full_build
+from noneof.errors import log, require, require_torch
 
 
 def study(
@@ -25,7 +25,8 @@ def study(
     device: o.Device = "auto",
 ) -> None:
     """Compare methods over tasks and seeds, and write tables and figures."""
-    require_full_build("`study`")
+    require_torch("`study`")
+    require("torch", "matplotlib", what="`study`")
     from noneof.study.runner import Runner
 
     runner = Runner(config, out, profile, data)

@@ -100,6 +100,8 @@ class Report:
     is_final: bool = False
     #: Whether it was deleted. Nothing is then asked or learned of it, in any field.
     is_gone: bool = False
+    #: In a field of tags, those that were put or taken off. About the others, an earlier answer stands.
+    touched: tuple[Label, ...] | None = None
 
 
 class Renaming(NamedTuple):

@@ -4,9 +4,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from noneof.demo.documents import write_documents
-from noneof.demo.workspace import write_workspace
 
-__all__ = ["write_documents", "write_messages", "write_workspace"]
+__all__ = ["write_documents", "write_messages"]
 
 
 def write_messages(folder: Path) -> tuple[Path, Path]:

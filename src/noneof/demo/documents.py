@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+import pikepdf
 import pypdfium2
 from PIL.Image import Resampling
-from reportlab.pdfgen.canvas import Canvas
 
 _FIRMS = ["Workshop", "Supplies", "Trading", "Services", "Logistics", "Joinery"]
 _PLACES = ["Harbour", "Northfield", "Riverside", "Old Mill", "Hilltop", "Meadow", "Station"]
@@ -37,21 +37,33 @@ _PER_CLASS = 14
 
 
 class _Sheet:
-    """An A4 page that is filled from the top."""
+    """An A4 page that is filled from the top. Its `steps` are in PDF's own language."""
 
-    def __init__(self, canvas: Canvas, rng: random.Random) -> None:
-        self.canvas, self.rng = canvas, rng
+    def __init__(self, rng: random.Random) -> None:
+        self.steps, self.rng = list[str](), rng
         self.font = rng.choice(["Helvetica", "Times-Roman", "Courier"])
         self.left, self.top = rng.randint(45, 75), rng.randint(740, 790)
         self.firm = f"{rng.choice(_PLACES)} {rng.choice(_FIRMS)}"
 
     def line(self, *cells: object, size: int = 11, rule: bool = False, gap: int = 0) -> None:
-        self.canvas.setFont(self.font, size)
         for column, cell in enumerate(cells):
-            self.canvas.drawString(self.left + 125 * column, self.top, str(cell))
+            self.steps.append(
+                f"BT /F {size} Tf {self.left + 125 * column} {self.top} Td ({cell}) Tj ET"
+            )
         if rule:
-            self.canvas.line(self.left, self.top - 5, 545, self.top - 5)
+            self.steps.append(f"{self.left} {self.top - 5} m 545 {self.top - 5} l S")
         self.top -= int(1.7 * size) + gap
+
+    def as_pdf(self) -> bytes:
+        pdf, name = pikepdf.new(), pikepdf.Name
+        page = pdf.add_blank_page(page_size=(595, 842))
+        font = pikepdf.Dictionary(
+            Type=name.Font, Subtype=name.Type1, BaseFont=name(f"/{self.font}")
+        )
+        page.add_resource(font, name.Font, name.F)
+        page.Contents = pdf.make_stream("\n".join(self.steps).encode())
+        pdf.save(file := io.BytesIO(), deterministic_id=True)
+        return file.getvalue()
 
 
 def _invoice(sheet: _Sheet) -> None:
@@ -84,7 +96,7 @@ def _lab_report(sheet: _Sheet) -> None:
     sheet.line(f"Sample {rng.randint(100, 999)}, taken at {rng.choice(_PLACES)} well", gap=15)
     for test in rng.sample(_TESTS, rng.randint(5, 8)):
         result = rng.uniform(1, 50)
-        sheet.canvas.rect(sheet.left + 260, sheet.top, 4 * result, 9, fill=1)
+        sheet.steps.append(f"{sheet.left + 260} {sheet.top} {4 * result:.1f} 9 re B")
         sheet.line(test, f"{result:.1f} mg/l", gap=10)
     sheet.line("The laboratory found all results within the limits for drinking water.")
 
@@ -102,9 +114,8 @@ def _poem(sheet: _Sheet) -> None:
 
 
 def _poster(sheet: _Sheet) -> None:
-    sheet.canvas.setFillColorRGB(0.95, 0.6, 0.1)
-    sheet.canvas.circle(300, 330, 190, stroke=0, fill=1)
-    sheet.canvas.setFillColorRGB(0.1, 0.1, 0.4)
+    # A very wide dot with round ends is a sun.
+    sheet.steps.append("0.95 0.6 0.1 RG 380 w 1 J 300 330 m 300 330.1 l S 0.1 0.1 0.4 rg")
     sheet.line("SUMMER FAIR", size=60)
     sheet.line("Music, cake and kites", size=32)
 
@@ -129,14 +140,10 @@ def _write(path: Path, draw: Callable[[_Sheet], None]) -> None:
     if path.exists():
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    rng, pdf = random.Random(path.name), io.BytesIO()
-    canvas = Canvas(pdf, invariant=True)
-    draw(_Sheet(canvas, rng))
-    canvas.showPage()
-    canvas.save()
+    draw(sheet := _Sheet(rng := random.Random(path.name)))
     if path.suffix == ".pdf":
-        path.write_bytes(pdf.getvalue())
+        path.write_bytes(sheet.as_pdf())
         return
-    with closing(pypdfium2.PdfDocument(pdf.getvalue())) as document:
+    with closing(pypdfium2.PdfDocument(sheet.as_pdf())) as document:
         scan = document[0].render(scale=1.5).to_pil().convert("L")
     scan.rotate(rng.uniform(-1, 1), Resampling.BICUBIC, fillcolor=255).save(path)

@@ -1,9 +1,10 @@
 """What an application or a study needs of a detector, beyond the methods that the manual shows."""
 
 import copy
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from noneof.detector.calibration.error_cap import ErrorCap
 from noneof.detector.detector import Detector
-from noneof.detector.fitting import fields, play_through, start
+from noneof.detector.fitting import fields, play_through, start, wrappings
 from noneof.detector.fitting.play_through import Played
 from noneof.detector.fitting.update import Edits
 from noneof.detector.insight import discovery, monitor, review_order
@@ -99,12 +100,30 @@ class Backend:
     def _index(self) -> dict[str, dict[str, int]]:
         return {name: class_index(self.classes(name)) for name, _ in self.fields}
 
-    def with_limits(self, limits: Mapping[Label, float]) -> Detector:
-        """The detector, with `review` on whatever is riskier than the limit of its class."""
-        limited = copy.copy(self.detector)
-        by_class = tuple(limits[name] for name in self._state.classes)
-        limited._limits = ErrorCap(self._state.cutoff(), by_class or (-1,))
+    def with_limits(self, limit: Callable[[str, Label | list[Label]], float]) -> Detector:
+        """The detector, with `review` on whatever is riskier than the `limit` of its field and its label."""
+        limited, state = copy.copy(self.detector), self._state
+        cutoffs = {
+            own.field: own.cutoff() if own.evidence.sets_a_rate else 0 for own in state.further
+        }
+        caps = {}
+        for field, is_tags in self.fields:
+            names = self.classes(field)
+            labels: list[Any] = [*([name] for name in names), []] if is_tags else names
+            limits = tuple(limit(field, label) for label in labels)
+            caps[field] = ErrorCap(cutoffs.get(field, state.cutoff()), limits or (-1,))
+        limited._limits = tuple(caps.items())
         return limited
+
+    def goes_with(self) -> dict[str, dict[str, dict[str, list[Label]]]]:
+        """By a field, an earlier one that settles its choices, and that one's class: the classes that fit."""
+        found: dict[str, Any] = {}
+        for (first, second), pairs in self._state.pairs.items():
+            found.setdefault(second, {})[first] = {
+                str(name): list(compress(self.classes(second), row))
+                for name, row in zip(self.classes(first), pairs.allowed, strict=True)
+            }
+        return found
 
     def reloaded(self, folder: Path) -> Self:
         """Another saved detector, opened as this one was."""
@@ -121,6 +140,11 @@ class Backend:
                 )
         except NothingNewError:
             return None
+
+    def without_new_wrappings(self, traffic: Sequence[Example]) -> Self:
+        """One that also ignores a banner or a footer that recurs in these inputs, or else itself."""
+        state = wrappings.without_new_wrappings(self._state, traffic)
+        return self if state is self._state else self._with(state)
 
     def with_pile(self, pile: Sequence[Example]) -> Self | None:
         """None if it has no use for more unlabelled inputs."""

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self, Unpack, cast
 
@@ -22,7 +23,7 @@ from noneof.batch.writers import choose_format
 from noneof.detector.calibration.error_cap import ErrorCap
 from noneof.detector.config.choices import Choices, check_config, to_toml
 from noneof.detector.evidence.samples import MaxError
-from noneof.detector.fitting import fields, relearn
+from noneof.detector.fitting import fields, relearn, wrappings
 from noneof.detector.fitting.older import completed
 from noneof.detector.fitting.update import Edits
 from noneof.detector.insight import reporting
@@ -39,7 +40,7 @@ from noneof.detector.storage import state as saved_state
 from noneof.detector.storage.folder import check_target
 from noneof.detector.storage.hub import locate
 from noneof.detector.storage.state import Runtime
-from noneof.errors import NoneofError, require_full_build
+from noneof.errors import NoneofError, require
 from noneof.inputs.example import Example, Label
 from noneof.inputs.folders import is_sorted, is_workspace
 from noneof.inputs.labels import marking_unknown
@@ -63,6 +64,9 @@ from noneof.verdict import Explanation, IndexedList, Verdict
 Stage = str | Mapping[str, Any]
 PathLike = str | os.PathLike[str]
 Contexts = Iterable[Mapping[str, Any] | None]
+
+#: An error cap for each field, in a form that can be hashed.
+Caps = tuple[tuple[str | None, ErrorCap], ...]
 
 
 class Detector:
@@ -160,7 +164,7 @@ class Detector:
         #: The folder or the workspace that it was loaded from, where a newer one may appear.
         self._origin: Path | None = None
         #: The limits of the workspace that it works for, which decide `review`.
-        self._limits: ErrorCap | None = None
+        self._limits: Caps | None = None
 
     def fit(
         self,
@@ -205,7 +209,7 @@ class Detector:
         --------
         >>> Detector().fit(Path("tickets.csv"), text_column="Subject", out="detector")
         """
-        _check_can_learn("fit", out)
+        _check_out(out)
         if doubts is not None:
             check_new_table(Path(doubts))
         choices, nested = self._choices, self._choices.config().nested
@@ -471,7 +475,6 @@ class Detector:
         --------
         >>> detector.review(Path("inbox.csv"), out="labels.csv")
         """
-        require_full_build("`review`")
         from noneof.web.process import review
 
         check_output(Path(out), self._files(inputs, *more))
@@ -513,7 +516,6 @@ class Detector:
         >>> detector.evaluate(Path("test.csv"), unknown=Path("other.csv"))["auroc"]
         0.97
         """
-        require_full_build("`evaluate`")
         judge, columns = self._judge(false_alarm, guarantee, cached=True), self._columns(reading)
         path = self._report_at(report, known, unknown)
         others = None if unknown is None else unlabelled([unknown], columns)
@@ -553,7 +555,6 @@ class Detector:
         >>> detector.monitor(Path("this-week.csv"), out="candidates.csv")["drift"]
         True
         """
-        require_full_build("`monitor`")
         path = self._report_at(report, inputs, *more)
         examples = unlabelled([inputs, *more], self._columns(reading))
         return reporting.monitoring(self._judge(), examples, false_discovery, out, path)
@@ -603,7 +604,7 @@ class Detector:
         --------
         >>> better = detector.update(Path("candidates.csv"), rename={"bills": "invoices"})
         """
-        _check_can_learn("update", out)
+        _check_out(out)
         columns = self._columns(reading)
         given = _moves_in(inputs, columns, labels) or corrections(inputs, columns, labels, groups)
         given = replace(given, examples=list(with_context(given.examples, context)))
@@ -638,11 +639,13 @@ class Detector:
         >>> detector.adapt(Path("inbox.csv")).summary()["adapted"]
         {'rows': 1500, 'shifted': False, 'flagged_before': 0.1, 'flagged_after': 0.12}
         """
-        _check_can_learn("adapt", out)
-        examples = unlabelled([inputs, *more], self._columns(reading))
-        return copy.copy(self)._become(
-            fields.in_each_field(self._state, examples, relearn.adapt), out
+        _check_out(out)
+        examples = iter(unlabelled([inputs, *more], self._columns(reading)))
+        state = wrappings.without_new_wrappings(
+            self._state, first := list(islice(examples, wrappings.TRAFFIC))
         )
+        adapted = fields.in_each_field(state, chain(first, examples), relearn.adapt)
+        return copy.copy(self)._become(adapted, out)
 
     def calibrate(
         self,
@@ -681,7 +684,7 @@ class Detector:
         --------
         >>> strict = detector.calibrate(Path("last-month.csv"), false_alarm=0.01)
         """
-        _check_can_learn("calibrate", out)
+        _check_out(out)
         examples = _labelled(inputs, self._columns(reading), labels, groups)
         examples = marking_unknown(examples, unknown_label)
         rate: Any = {"false_alarm": false_alarm, "guarantee": guarantee}
@@ -854,7 +857,9 @@ class Detector:
             own.cutoff(false_alarm, guarantee) if own.evidence.sets_a_rate else 0
             for own in state.further
         ]
-        return kind(state, state.cutoff(false_alarm, guarantee), cached, self._limits, further)
+        return kind(
+            state, state.cutoff(false_alarm, guarantee), cached, dict(self._limits or ()), further
+        )
 
     @property
     def _state(self) -> State:
@@ -885,17 +890,17 @@ class Detector:
     def _report_at(self, report: PathLike | None, *inputs: object) -> reporting.ReportFile | None:
         if report is None:
             return None
+        require("reports", "matplotlib", "jinja2", what="A report")
         check_output(Path(report), self._files(*inputs))
         return reporting.ReportFile.on(Path(report), self._state, self._folder, inputs)
 
 
-def _check_can_learn(command: str, out: PathLike | None) -> None:
-    require_full_build(f"`{command}`")
+def _check_out(out: PathLike | None) -> None:
     if out is not None:
         check_target(Path(out))
 
 
-def _reopened(folder: Path, limits: ErrorCap | None, **opening: Any) -> Detector:
+def _reopened(folder: Path, limits: Caps | None, **opening: Any) -> Detector:
     """How one of Ray's workers gets the detector."""
     detector = Detector.load(folder, **opening)
     detector._limits = limits

@@ -19,7 +19,9 @@ from noneof.inputs.tables.names import plain_name
 ClassList = Mapping[Label, str | None] | Iterable[Label] | str | os.PathLike[str]
 _MOST = 2000
 _LONGEST_NAME = 200
-_NAME_HEADER = re.compile("(name|class(es)?|label|queue|categor(y|ies)|intent|folder)s?(name)?")
+_NAME_HEADER = re.compile(
+    "(name|class(es)?|label|queue|categor(y|ies)|intent|folder|team|group|department|topic|type)s?(name)?"
+)
 _BETWEEN_WORDS = re.compile(r"[_/\\-]+|(?<=[a-z])(?=[A-Z][a-z])")
 
 

@@ -5,9 +5,11 @@ import re
 from pathlib import Path
 
 IMAGES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".tif", ".tiff", ".bmp", ".heic", ".heif"}
-TEXTS = {".txt", ".text", ".md", ".html", ".htm", ".docx"}
+OFFICE = {".odt", ".rtf", ".pptx", ".odp", ".doc", ".ppt"}
+TEXTS = {".txt", ".text", ".md", ".html", ".htm", ".docx", ".xml", ".ics", *OFFICE}
+SHEETS = {".xlsx", ".ods"}
 # Files that a detector of documents reads, though they have no page to look at.
-IMAGELESS = {*TEXTS, ".xlsx"}
+IMAGELESS = TEXTS | SHEETS
 MAILS = {".eml", ".msg"}
 CONTAINERS = {".mbox", ".zip"}
 SOUNDS = {".wav", ".flac"}

@@ -13,6 +13,7 @@ from noneof.inputs.decoding import MAX_FILE_BYTES
 from noneof.inputs.example import Example, text_example
 from noneof.inputs.formats import CONTAINERS, IMAGELESS, IMAGES, MAILS, SOUNDS, TEXTS
 from noneof.inputs.mail.documents import documents_of
+from noneof.inputs.mail.enclosures import with_enclosures
 from noneof.inputs.mail.mime import Mail, read_mail
 from noneof.inputs.office import text_of
 
@@ -27,8 +28,8 @@ SUFFIXES: dict[Kind, set[str]] = {
     "vectors": set(),
 }
 READS = {
-    "text": "texts, mail, HTML and Word files",
-    "documents": "PDF, PNG, JPEG, WebP, HEIC, TIFF, BMP, Word, Excel, HTML, text and mail files",
+    "text": "texts, mail, HTML, e-invoices, and files of word processors and slides",
+    "documents": "PDF, PNG, JPEG, WebP, HEIC, TIFF, BMP, office, e-invoice, HTML, text and mail files",
     "pictures": "PNG, JPEG, WebP, HEIC, TIFF and BMP files",
     "speech": "WAV and FLAC files",
     "vectors": "vectors",
@@ -99,7 +100,7 @@ def _inside(
         return _documents(example, mail)
     mail = mail.with_attached_mails()
     has_more = any(not each.is_inline for each in mail.attachments)
-    return [replace(_as_text(example, mail.text), truncated=has_more)]
+    return [replace(_as_text(example, with_enclosures(mail)), truncated=has_more)]
 
 
 def _as_text(file: Example, text: str) -> Example:

@@ -14,7 +14,7 @@ from noneof.inputs.decoding import MAX_FILE_BYTES
 from noneof.inputs.example import Example, as_text, text_example
 from noneof.inputs.fields import LABEL, as_value, with_values
 from noneof.inputs.folders import is_sorted, labelled_files, walk
-from noneof.inputs.formats import START_BYTES, suffix_by_content
+from noneof.inputs.formats import SHEETS, START_BYTES, suffix_by_content
 from noneof.inputs.mail.imap import Address, is_mailbox
 from noneof.inputs.mail.imap_reader import read_mailbox
 from noneof.inputs.media import kind_of
@@ -79,7 +79,7 @@ def read_inputs(path: Path, columns: Columns) -> Iterator[Example]:
     _check_exists(path)
     if path.is_dir():
         return _folder(path, columns)
-    if columns.prefer_files and path.suffix.lower() == ".xlsx" and not _lists_files(path, columns):
+    if columns.prefer_files and path.suffix.lower() in SHEETS and not _lists_files(path, columns):
         return iter([file_example(path, columns)])
     is_text = (
         path.suffix.lower() in (".txt", ".text") or kind_of(file_example(path, columns)) is None

@@ -1,4 +1,4 @@
-"""The two distributions that a running detector needs. SciPy would add half to the slim build."""
+"""The two distributions that a running detector needs. Importing SciPy's would double the time to start."""
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def _log_choose(whole: int | Array, part: int | Array) -> Array:
 
 
 def exact_interval(successes: int, trials: int) -> tuple[float, float]:
-    """Clopper and Pearson's 95% interval for a share. It needs the full build."""
+    """Clopper and Pearson's 95% interval for a share."""
     from scipy.special import betaincinv
 
     failures = trials - successes

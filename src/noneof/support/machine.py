@@ -1,13 +1,15 @@
 """What this machine offers, found without importing a model library."""
 
+import math
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController, threadpool_limits
@@ -17,6 +19,8 @@ from noneof.support.arrays import Array
 # Windows refuses to rename or delete a file that is mapped, so saving over a loaded detector would fail.
 CAN_REPLACE_MAPPED_FILES = sys.platform != "win32"
 _FEW_VALUES = 1_500_000
+_CGROUP = Path("/sys/fs/cgroup")
+_QUOTA_FILES = [["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _COUNTING = threading.Lock()
@@ -39,9 +43,13 @@ def keep_within_cpu_quota() -> None:
 
 @cache
 def _usable_cores() -> int:
-    import joblib
-
-    return int(joblib.cpu_count())
+    """Those that this process may run on, within a container's quota."""
+    count = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    for names in _QUOTA_FILES:
+        with suppress(OSError, ValueError):  # Without a quota, the first number is "max" or -1.
+            quota, period = map(int, " ".join((_CGROUP / n).read_text() for n in names).split())
+            count = min(count, math.ceil(quota / period)) if quota > 0 else count
+    return count
 
 
 def on_all_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -5,8 +5,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
 
 from noneof.errors import log
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 # In a log file every update stays, so there they are rare.
 _QUIET_SECONDS = 2
@@ -23,23 +28,49 @@ def progress(
     due = time.monotonic() + (_QUIET_SECONDS if live else _LOG_SECONDS)
 
     def advance(amount: int) -> None:
-        nonlocal done, bar
+        nonlocal done, bar, due
         done += amount
+        if (
+            bar is None
+            and time.monotonic() > due
+            and done != total
+            and log.isEnabledFor(logging.WARNING)
+        ):
+            if live:
+                bar = stack.enter_context(_bar(description, total, unit))
+            else:
+                print(
+                    f"{description}: {done:,}{f' of {total:,}' if total else ''} {unit}",
+                    file=sys.stderr,
+                )
+                due = time.monotonic() + _LOG_SECONDS
         if bar is not None:
-            bar.update(amount)
-        elif time.monotonic() > due and done != total and log.isEnabledFor(logging.WARNING):
-            from tqdm import tqdm
-
-            shown = tqdm(
-                desc=description,
-                total=total,
-                initial=done,
-                unit=f" {unit}",
-                mininterval=0.2 if live else _LOG_SECONDS,
-                maxinterval=60,
-                leave=not live,
-            )
-            bar = stack.enter_context(shown)
+            bar(done)
 
     with ExitStack() as stack:
         yield advance
+
+
+@contextmanager
+def _bar(description: str, total: int | None, unit: str) -> Iterator[Callable[[int], None]]:
+    """Notices are printed above it. What goes to standard output is left alone."""
+    from rich import progress as parts
+
+    columns = "{task.description}", parts.BarColumn(), parts.MofNCompleteColumn(), unit
+    with parts.Progress(
+        *columns,
+        parts.TimeRemainingColumn(),
+        console=_console(),
+        transient=True,
+        redirect_stdout=False,
+    ) as shown:
+        task = shown.add_task(description, total=total)
+        yield lambda done: shown.update(task, completed=done)
+
+
+@cache
+def _console() -> "Console":
+    """Bars that are open at the same time must share it."""
+    from rich.console import Console
+
+    return Console(stderr=True)

@@ -7,7 +7,7 @@ from noneof.connectors.contract import Report
 from noneof.errors import NoneofError, listed
 from noneof.inputs.example import Label
 from noneof.inputs.fields import as_value, members_of
-from noneof.inputs.labels import NONE_OF_THESE
+from noneof.inputs.labels import NONE_OF_THESE, label_key
 from noneof.workspace.ledger.classes import Labelling
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.ledger.standing import Author, Decision, Evidence, Standing
@@ -100,23 +100,27 @@ class Answers:
         ledger, classes = self._ledger, self._ledger.classes.now()
         ids = {item["number"]: item["id"] for item in ledger.items.having("id", report.items)}
         field, standings = classes.field(report.field), ledger.decisions.standings(ids).values()
-        meant = [own[field - 1] for own in standings if not own[0].is_closed]
+        meant = [
+            own[field - 1]
+            for own in standings
+            if own[0].outcome != "replaced" and not own[0].forgotten
+        ]
         if report.is_gone:
             ledger.decisions.close((each.item for each in meant), "withdraw")
             return []
         if report.label is None and report.is_final:
-            asked = (each.item for each in meant if each.pending)
+            asked = (each.item for each in meant if each.pending and each.outcome != "audit")
             ledger.decisions.record([Decision(n, "withdraw", "system", field=field) for n in asked])
             return []
         if report.label is None:
-            placed = (each.item for each in meant if each.label)
+            placed = (each.item for each in meant if each.label or each.is_closed)
             ledger.decisions.record(
                 [Decision(n, "reopen", name=report.by, field=field) for n in placed]
             )
             return []
         if len(meant) > 1:
             meant = _meant_among(meant, classes.labelling(members_of(report.label), field))
-        values = {each.item: {field: members_of(report.label)} for each in meant}
+        values = {each.item: {field: _merged(report, classes.name(each.answer))} for each in meant}
         self.answer(
             values, report.by, is_move=True, author="system" if report.is_final else "person"
         )
@@ -197,3 +201,13 @@ def _meant_among(parts: list[Standing], named: Labelling | None) -> list[Standin
     undecided = [each for each in parts if not each.label and each.outcome != "unreadable"]
     is_settled = any(each.label == named for each in parts if named)
     return undecided if len(undecided) == 1 and not is_settled else []
+
+
+def _merged(report: Report, earlier: object) -> Sequence[Label]:
+    """The system may not have had an earlier answer yet, when a person changed other tags there."""
+    now = members_of(report.label)
+    if report.touched is None or not isinstance(earlier, list):
+        return now
+    touched = set(map(label_key, report.touched))
+    kept = [tag for tag in earlier if label_key(tag) not in touched]
+    return [*kept, *(tag for tag in now if label_key(tag) in touched)]

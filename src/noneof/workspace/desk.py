@@ -44,8 +44,10 @@ class Desk:
 
     def fields(self) -> list[dict[str, Any]]:
         classes = self._ledger.classes.now()
+        fitting = self._pipeline().policy.at_work().backend.goes_with()
         return [
             {"name": name, "is_tags": number in classes.of_tags, "classes": classes.names(number)}
+            | {"goes_with": fitting.get(name, {})}
             for number, name in classes.fields.items()
         ]
 
@@ -199,9 +201,15 @@ class Desk:
         if not answered:
             return "Someone else has dealt with it."
         last = max(answered, key=lambda own: own.answered or 0)
-        label = self._ledger.classes.now().name(last.answer)
-        said = ", ".join(map(str, label)) or "no tags" if isinstance(label, list) else label
-        who = "The answer to a copy" if last.by_copy else last.person or "Someone else"
-        return f"{who} has answered it" + (
-            "." if last.disputed else f": {'none of these' if said is None else said}."
+        said = " · ".join(
+            _in_words(self._ledger.classes.now().name(own.answer)) for own in answered
         )
+        who = "The answer to a copy" if last.by_copy else last.person or "Someone else"
+        is_secret = any(own.disputed for own in answered)
+        return f"{who} has answered it." if is_secret else f"{who} has answered it: {said}."
+
+
+def _in_words(label: object) -> str:
+    if isinstance(label, list):
+        return ", ".join(map(str, label)) or "no tags"
+    return "none of these" if label is None else str(label)

@@ -31,7 +31,7 @@ def preview(site: Site, settings: WorkspaceSettings) -> dict[str, Any]:
             counts[position].update(items=1, were_filed=was_filed, had_another_label=differs)
     shares = {
         name: {
-            "now": site.policy.cap(field).filed_share,
+            "now": Cap(ledger, site.settings.current(), field).filed_share,
             "then": Cap(ledger, settings, field).filed_share,
         }
         for field, name in classes.fields.items()

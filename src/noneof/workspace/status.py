@@ -29,6 +29,8 @@ _DISMISSED = "dismissed"
 _OF_ITEMS = "items labelled copies untouched pending answered unreadable second_looks"
 # With more open audits for each answered one, those that were answered may have been picked.
 _OPEN = 3
+# One error among fewer audits could stand for most of what was filed.
+_FEW_AUDITS = 5
 Status = dict[str, Any]
 
 
@@ -153,7 +155,7 @@ def misfiled(tally: Tally, only_moves: bool = False) -> dict[str, float | None]:
     low, high = (count / filed for count in controller.error_interval(tally))
     estimate = min(max(controller.error_count(tally) / filed, low), high)
     is_known = low == high or (
-        tally.audits and not only_moves and tally.open_audits <= _OPEN * tally.audits
+        tally.audits >= _FEW_AUDITS and not only_moves and tally.open_audits <= _OPEN * tally.audits
     )
     return {"estimate": estimate if is_known else None, "low": low, "high": high}
 

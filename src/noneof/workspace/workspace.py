@@ -10,7 +10,7 @@ from typing import Any, Self, Unpack, get_args
 from noneof.connectors.trackers.address import is_tracker
 from noneof.detector.backend import Backend
 from noneof.detector.detector import Contexts, Detector, PathLike
-from noneof.errors import NoneofError, listed, require_full_build
+from noneof.errors import NoneofError, listed, require
 from noneof.inputs.class_list import ClassList, read_classes
 from noneof.inputs.example import Example, Label, as_text
 from noneof.inputs.fields import fields_in, is_labelled
@@ -56,7 +56,6 @@ class Workspace:
         cache: bool = True,
         password: str | None = None,
     ) -> None:
-        require_full_build("A workspace")
         self._site = Site(Path(path), {"device": device, "cache": cache, "password": password})
 
     @classmethod
@@ -128,7 +127,6 @@ class Workspace:
         --------
         >>> workspace = Workspace.create("mailroom", data=Path("sorted"), inbox="inbox")
         """
-        require_full_build("A workspace")
         opening: dict[str, Any] = {"device": device, "cache": cache, "password": password}
         plain = {"audit": audit, "move": move, "split": split, "template": template, "seed": seed}
         if detector is not None and any(
@@ -575,6 +573,7 @@ class Workspace:
         """
         found = status(self._site)
         if report is not None:
+            require("reports", "matplotlib", "jinja2", what="A report")
             from noneof.workspace.report import write_status
 
             check_output(Path(report), self._own_files())

@@ -152,3 +152,30 @@ def test_a_form_is_no_history_and_answers_inside_a_quoted_mail_are_read():
     assert OLD in as_written(form, MAIL)
     header = "From: Sam\nSent: Monday\nTo: Kim\nSubject: Card"
     assert TEXTS[0] in as_written(f"My replies are inline.\n\n{header}\n\nWhy?\n{TEXTS[0]}", MAIL)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "EXTERNAL EMAIL: Think before you click. Links and files from unknown senders may be harmful.\n\n{}",
+        "ACHTUNG: Diese E-Mail stammt von einem externen Absender. Öffnen Sie keine Links.\n{}",
+        "You rarely get mail from kim@example.org. Find out why this matters.\n\n{}",
+        "[EXT] Originated beyond the Acme network. Do not share your login.\n\n{}",
+        "{}\n\nThe contents of this correspondence are private to its named reader and carry no warranty, and Acme takes no blame for loss.",
+        "{}\n\nKind regards,\nKim\n\nWhat is written here is meant for the person named and nobody else, so keep no trace of it otherwise.",
+    ],
+)
+def test_a_banner_and_a_notice_are_found_by_their_form(form):
+    assert as_written(form.format(SHOP[1]), MAIL) == as_written(SHOP[1], MAIL)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Strange mail\n\nI got an external email with a suspicious link.\n\nPlease look into it.",
+        "NSWindow warning: adding an unknown subview\n\nIt happens at every start of the app.",
+        "The build fails\n\nThis message appears whenever the project is opened after a restart of the machine, and then the whole window freezes.",
+    ],
+)
+def test_a_request_about_mail_or_warnings_is_no_banner(text):
+    assert as_written(text, ["notices"]) == text

@@ -41,13 +41,14 @@ class Catalogue:
         settings: TrackerSettings,
         fields: Fields,
         noted: Mapping[str, list[str]],
+        review: str | None = None,
     ) -> None:
-        """`noted` is what `to_note` gave at the last visit."""
+        """`noted` is what `to_note` gave at the last visit, and `review` the id that the mark had."""
         self.all, self._noted = {each.id: each for each in labels}, noted
         self.fields, self.present_name = fields.is_tags, fields.present_name
         wanted = settings.review_label.casefold()
         # A document type may have the name of a tag, and the tags come last.
-        self.review = next(
+        self.review = self.all.get(review or "") or next(
             (e for e in reversed(self.all.values()) if e.title.casefold() == wanted), None
         )
         patterns = [each.casefold().replace("[", "[[]") for each in settings.leave_alone]

@@ -20,8 +20,10 @@ class Accounts:
     def is_person(self, edit: Edit | None) -> bool:
         return edit is not None and not edit.is_program and edit.by not in self.programs
 
-    def answers(self, edit: Edit | None) -> bool:
-        return edit is not None and edit.kind == "labels" and self.is_person(edit)
+    def answers(self, edit: Edit | None, is_tags: bool) -> bool:
+        """The tags that an issue came with may be a template's, and are seldom all."""
+        kinds = ("labels",) if is_tags else ("labels", "initial")
+        return edit is not None and edit.kind in kinds and self.is_person(edit)
 
 
 class Comparison:
@@ -58,8 +60,13 @@ class Comparison:
 
     def reports(self, item: str) -> Iterator[Report]:
         for name, edit in self._answers.items():
-            yield Report([item], self._chosen(name, edit), edit.by, name)
+            touched = (
+                self._catalogue.names(self._causes, name) if self._catalogue.fields[name] else None
+            )
+            yield Report([item], self._chosen(name, edit), edit.by, name, touched=touched)
         review = self._catalogue.review
+        for name in self._asked_again():
+            yield Report([item], None, None, name)
         # Whoever takes off the mark for review has accepted the thing as it is.
         if review and review.id in self.known.refused and (cause := self._causes.get(review.id)):
             open_ones = (
@@ -70,6 +77,21 @@ class Comparison:
                 yield Report([item], value, cause.by, name)
         for name in self._catalogue.fields if self._has_closed else ():
             yield Report([item], self._outcome(name), None, name, is_final=True)
+
+    def _asked_again(self) -> set[str]:
+        """A person's mark for review asks about all fields, and reopening an issue about the undecided."""
+        before, fields, review = self._before, self._catalogue.fields.keys(), self._catalogue.review
+        is_marked = review and review.id in self._thing.labels
+        if (
+            review
+            and is_marked
+            and before.labels
+            and self._accounts.is_person(self._causes.get(review.id))
+        ):
+            return fields - self._answers.keys()
+        is_reopened = before.is_closed and not self._thing.is_closed
+        undecided = {name for name in fields if before.wanted.get(name) is None}
+        return undecided - before.theirs - self._answers.keys() if is_reopened else set()
 
     def _known(self) -> Known:
         before, now = self._before, self._thing.labels
@@ -122,7 +144,9 @@ class Comparison:
                 e for e in others if e.field == name or catalogue.of_field([e.label or ""], name)
             ]
             edits = [*(self._causes[id] for id in ids), *own]
-        answers = [each for each in edits if each and self._accounts.answers(each)]
+        answers = [
+            each for each in edits if each and self._accounts.answers(each, catalogue.fields[name])
+        ]
         return max(answers, key=lambda each: (each.number, each.is_put), default=None)
 
     def _chosen(self, name: str, edit: Edit) -> Value | None:

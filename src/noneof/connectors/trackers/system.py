@@ -51,7 +51,7 @@ class Edit:
     number: int
     #: None where the system itself acted.
     by: str | None
-    #: An author's labels on a new issue are "initial", since a template may have put them.
+    #: An author's labels on a new issue are "initial".
     kind: Literal["labels", "initial", "guess", "close"]
     is_program: bool
     #: The field that it changed, if that is known without the label; and the label that it put or took.

@@ -159,7 +159,13 @@ class Tracker(Connector):
 
     def _read_labels(self) -> None:
         noted = self.store.note("labels") or {}
-        self._catalogue = Catalogue(self._system.labels(), self._settings, self._fields(), noted)
+        # The mark is followed through a renaming, until the settings name another.
+        title = self._settings.review_label
+        review = (self.store.note("review") or {}).get(title)
+        self._catalogue = Catalogue(
+            self._system.labels(), self._settings, self._fields(), noted, review
+        )
+        self.store.set_note("review", {title: self._catalogue.review and self._catalogue.review.id})
         self.store.set_note("labels", self._catalogue.to_note())
 
     def _look_at(self, link: Link) -> Link:

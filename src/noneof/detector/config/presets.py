@@ -13,7 +13,16 @@ _RELATIVE = {"name": "relative-mahalanobis", "normalise": True}
 MANY_CLASSES = 6
 # About what one window of the text model holds.
 _OCR_LETTERS = 1000
-MAIL = ["markup", "unicode", "history", "footers", "signatures", "references", "boilerplate"]
+MAIL = [
+    "markup",
+    "unicode",
+    "history",
+    "notices",
+    "footers",
+    "signatures",
+    "references",
+    "boilerplate",
+]
 _WORDS_AND_IMAGE = ["text", "image", "ngrams"]
 
 Table = dict[str, Any]

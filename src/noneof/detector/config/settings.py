@@ -20,7 +20,7 @@ from noneof.scorers import Scorer, registry
 from noneof.support.settings import Settings, Share
 
 Habit = Literal["courtesy", "typos", "case", "punctuation"]
-Wrapping = Literal["markup", "unicode", "history", "footers", "signatures", "references"]
+Wrapping = Literal["markup", "unicode", "history", "notices", "footers", "signatures", "references"]
 Modality = Literal["text", "image", "layout", "ngrams"]
 
 

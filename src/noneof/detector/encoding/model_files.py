@@ -53,10 +53,13 @@ class ModelFiles:
         return any(name.endswith(_HEADS) for name in self.settings().get("architectures") or ())
 
     @property
+    def weights(self) -> Path:
+        return self.folder / "model.safetensors"
+
+    @property
     def as_default(self) -> str | None:
-        """Which default text model this is, if any, by its name or as a copy in a folder."""
-        weights = self.folder / "model.safetensors"
-        return DEFAULT_WEIGHTS.get(file_digest(weights)) if weights.is_file() else None
+        """Which default model this is, if any, by its name or as a copy in a folder."""
+        return DEFAULT_WEIGHTS.get(file_digest(self.weights)) if self.weights.is_file() else None
 
     @property
     def prompt(self) -> str:
@@ -90,10 +93,12 @@ class ModelFiles:
             return None
         return [str(names[number]) for number in sorted(names, key=int)]
 
-    def digest(self) -> str:
+    def paths(self) -> list[Path]:
         patterns = [*_FILES, "pytorch_model*.bin"]
-        files = sorted(path for pattern in patterns for path in self.folder.glob(pattern))
-        return digest([(path.name, file_digest(path)) for path in files])
+        return sorted(path for pattern in patterns for path in self.folder.glob(pattern))
+
+    def digest(self) -> str:
+        return digest([(path.name, file_digest(path)) for path in self.paths()])
 
 
 @dataclass(frozen=True)

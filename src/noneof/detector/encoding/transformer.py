@@ -3,7 +3,7 @@
 import math
 import shutil
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from noneof.detector.config.models import LARGE_VISION_MODEL, MULTILINGUAL_MODEL
 from noneof.detector.config.settings import Config
 from noneof.detector.encoding.model_files import ModelFiles, ModelModality, TransformerSpec
 from noneof.detector.encoding.onnx import graph
+from noneof.detector.encoding.onnx.blueprint import Blueprint
 from noneof.detector.encoding.onnx.builder import GraphBuilder
 from noneof.detector.encoding.passes import Pass
 from noneof.detector.encoding.preprocess.choice import Preprocessor, make_preprocessor
@@ -27,7 +27,7 @@ from noneof.detector.encoding.preprocess.windows import (
     masked_input,
     merge_windows,
 )
-from noneof.errors import NoneofError, log, require_full_build
+from noneof.errors import NoneofError, log, require_torch
 from noneof.scorers.base import ClassifierHead
 from noneof.support.arrays import Array
 from noneof.support.cache import Cache, digest
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 _GPU_BATCH = 16
 # int8 spends half its time between the products, where it pays to stay in the processor's cache.
 _INT8_BATCH_TOKENS = 320
+_LARGE_BYTES = 150_000_000
 # Gates are set on the model and dropout is seeded globally, so threads take turns.
 _ON_TORCH = threading.Lock()
 
@@ -56,7 +57,7 @@ class Transformer:
         new_labels: Sequence[str] | None = None,
         saved: bool = False,
     ) -> None:
-        """A transformer that was `saved` with a graph opens the graph alone, and never imports torch."""
+        """It never imports torch if it was `saved` with a graph, or is a default model that runs plainly."""
         self.files, self.spec, self._config = files, spec, config
         self.modality: ModelModality = files.modality
         self._device, self._new_labels = device, new_labels
@@ -66,14 +67,20 @@ class Transformer:
         self._builder: GraphBuilder | None = None
         self._graph: graph.Graph | None = None
         self._files_digest = files.digest() if saved else None
+        self._blueprint: Blueprint | None = None
         if saved and (files.folder / graph.FILE).exists() and self._uses_graph:
             self._graph = graph.Graph.open(files.folder / graph.FILE)
+        elif (plan := self._usable_blueprint()) and not new_labels:
+            window = plan.window and (spec.window or config.text.window or plan.window)
+            self._blueprint = plan
+            self.spec = replace(spec, window=window, pad_id=plan.pad_id, width=plan.width)
         else:
             window = spec.window or self._pretrained.window(files, config.text.window, spec.head)
             width = getattr(self._pretrained.model.config, "hidden_size", 0)
             self.spec = replace(spec, window=window, pad_id=self._pretrained.pad_id, width=width)
+        self._is_from_files = bool(self._graph or self._blueprint)
         self.preprocess: Preprocessor = make_preprocessor(
-            files, self.spec, config, lambda: self._pretrained, from_files=self._graph is not None
+            files, self.spec, config, lambda: self._pretrained, from_files=self._is_from_files
         )
 
     @cached_property
@@ -85,7 +92,8 @@ class Transformer:
 
     @property
     def runtime(self) -> str:
-        return "onnx" if (self._graph or self._builder) and self._uses_graph else "pytorch"
+        has_graph = self._graph or self._builder or self._blueprint
+        return "onnx" if has_graph and self._uses_graph else "pytorch"
 
     @property
     def on_gpu(self) -> bool:
@@ -93,6 +101,8 @@ class Transformer:
 
     @property
     def layers(self) -> int:
+        if self._blueprint:
+            return self._blueprint.layers
         return int(self.network.model.config.num_hidden_layers)
 
     @property
@@ -106,6 +116,8 @@ class Transformer:
 
     def fix_passes(self, passes: Sequence[Pass], sample: Any, cache: Cache) -> None:
         """From now on only these passes will run, so they can be built into a graph."""
+        if self._blueprint:
+            return
         random = any(run.dropout or run.input_rate for run in passes)
         if random or self.modality in ("joint", "speech"):
             what = "Dropout and input masks run" if random else f"The {self.modality} model runs"
@@ -140,34 +152,40 @@ class Transformer:
         return [merge_windows(model_inputs, arrays) for arrays in results]
 
     def save(self, folder: Path) -> None:
-        if self._files_digest is None:
-            self._pretrained.save(folder)
-            is_large = (
-                self.files.as_default == MULTILINGUAL_MODEL or self.spec.name == LARGE_VISION_MODEL
-            )
-            if self._int8 and is_large and self._built():
-                # Only the rounded graph ever runs, and the published weights are four times its size.
-                (folder / "model.safetensors").unlink()
-        elif self.files.folder.is_dir() and self.files.digest() == self._files_digest:
-            folder.mkdir(parents=True, exist_ok=True)
-            for file in self.files.folder.glob("[!.]*"):
-                shutil.copyfile(file, folder / file.name)
+        if self._files_digest is not None:
+            if not self.files.folder.is_dir() or self.files.digest() != self._files_digest:
+                raise NoneofError(
+                    f"{self.files.folder} has changed since it was loaded. Load it again."
+                )
+            _copy(self.files.folder.glob("[!.]*"), folder)
+        elif self._blueprint:
+            # Only the rounded graph ever runs, and a large model's weights are several times its size.
+            is_large = self._int8 and self.files.weights.stat().st_size > _LARGE_BYTES
+            _copy(set(self.files.paths()) - ({self.files.weights} if is_large else set()), folder)
         else:
-            raise NoneofError(
-                f"{self.files.folder} has changed since it was loaded. Load it again."
-            )
+            self._pretrained.save(folder)
         if (built := self._built()) and not (folder / graph.FILE).exists():
             (folder / graph.FILE).write_bytes(built.content)
 
     @cached_property
     def _pretrained(self) -> "Pretrained":
-        require_full_build(f"Running {self.spec.name!r} on PyTorch, as this detector does,")
+        require_torch(f"Running {self.spec.name!r} with these settings")
         from noneof.detector.encoding.torch import pretrained
 
         head = self.spec.head
         return pretrained.load(self.files, self._device, head=head, new_labels=self._new_labels)
 
+    def _usable_blueprint(self) -> Blueprint | None:
+        config = self._config
+        is_plain = config.is_plain and config.runtime == "onnx" and config.precision != "half"
+        plan = Blueprint.of(self.files.as_default) if is_plain and self._uses_graph else None
+        if plan and plan.window:
+            return plan if (config.text.window or 0) <= plan.longest else None
+        return plan if plan and config.documents.image_size == plan.longest else None
+
     def _built(self) -> graph.Graph | None:
+        if self._blueprint and not self._graph:
+            self._graph = self._blueprint.graph(self.files.weights, self._int8)
         if self._builder:
             self._graph, self._builder = self._builder.build(self.network), None
         return self._graph
@@ -213,6 +231,12 @@ class Transformer:
                 outputs.append(self.network.run(inputs, gates, first.dropout, seeds))
         arrays = _in_order(groups, outputs).items()
         return [{k: a[at : at + count] for k, a in arrays} for at in range(0, len(rows), count)]
+
+
+def _copy(files: Iterable[Path], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        shutil.copyfile(file, folder / file.name)
 
 
 def _in_order(groups: list[list[int]], outputs: list[dict[str, Array]]) -> dict[str, Array]:

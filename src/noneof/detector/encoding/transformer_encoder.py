@@ -1,5 +1,6 @@
 """An encoder of one transformer, or for pages of a text and a vision transformer and the layout."""
 
+import copy
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -10,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from noneof.detector.config.settings import Config, View
+from noneof.detector.config.settings import Config, Text, View
 from noneof.detector.encoding.encoder import Encoding, LayerVectors
 from noneof.detector.encoding.model_files import ModelFiles, TransformerSpec, find_model
 from noneof.detector.encoding.passes import Pass
@@ -162,6 +163,14 @@ class TransformerEncoder:
             batch.preprocessed.clear()
             batch.preprocessed[key] = self.preprocess(units)
         return self.run(batch.preprocessed[key], readings, passes)
+
+    def cleaning_by(self, settings: Text) -> Self:
+        """The same model of texts, with other sentences as its boilerplate."""
+        other = copy.copy(self.transformers["text"])
+        assert isinstance(other.preprocess, TextPreprocessor)
+        other.preprocess = other.preprocess.cleaning_by(settings)
+        config = self.config.model_copy(update={"text": settings})
+        return replace(self, transformers={"text": other}, config=config)
 
     def read_text(self, units: Sequence[Any]) -> str | None:
         """What the model reads of one input's text or pages, if it reads words at all."""

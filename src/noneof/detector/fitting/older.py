@@ -1,7 +1,6 @@
 """Gives a detector of an older format the parts that it did not save, as its release learned them."""
 
 from dataclasses import replace
-from importlib.util import find_spec
 
 import numpy as np
 
@@ -16,10 +15,10 @@ _MOST_CLASS_WEIGHT = 10
 
 
 def completed(state: State) -> State:
-    """Learns the parts that an older format lacks. The slim build cannot learn, and leaves it as it is."""
+    """Learns the parts that an older format lacks."""
     model, evidence = state.model, state.evidence
     is_whole = model.risk or model.by_words or model.first_pages or state.kind != "documents"
-    if is_whole or find_spec("sklearn") is None:
+    if is_whole:
         return state
     adapted = model.figures["adapted"]
     if words := by_words(evidence, state.config, adapted and Finding(adapted["shifted"])):

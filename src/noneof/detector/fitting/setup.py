@@ -61,7 +61,7 @@ def settle(
         class_count=len(own or _labels(known)) if labelled else MANY_CLASSES,
         trained=bool(own) or any(view.finetune for view in asked.views),
         own_classifier=bool(own),
-        default_model=model.as_default,
+        default_model=model.as_default if model.modality == "text" else None,
         pooling="cls" if model.pools_one_token else "mean",
     )
     config = choices.config(facts)
@@ -121,7 +121,8 @@ def _with_precision(config: Config, kind: Kind, device: str) -> Config:
     """int8 for the default models, on which it costs little, if they run plainly on a CPU."""
     if config.precision != "auto":
         return config
-    is_default = kind != "vectors" and all(find_model(v.model).as_default for v in config.views)
+    models = (find_model(view.model) for view in config.views)
+    is_default = kind != "vectors" and all(m.as_default and m.modality == "text" for m in models)
     precision = "float32"
     if is_default and config.is_plain and config.runtime == "onnx" and serves_on_cpu(device):
         is_measured = config.documents.vision_model in (VISION_MODEL, LARGE_VISION_MODEL, "none")

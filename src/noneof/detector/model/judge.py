@@ -1,6 +1,6 @@
 """The one path from examples to verdicts."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -10,11 +10,11 @@ import numpy as np
 
 from noneof.detector.calibration.error_cap import ErrorCap
 from noneof.detector.model.scores import Scores
-from noneof.detector.model.state import State
+from noneof.detector.model.state import State, Tags
 from noneof.detector.model.tagger import tags_verdict
 from noneof.detector.pooling.features import Features
-from noneof.errors import require_full_build
 from noneof.inputs.example import Example, Label, readable
+from noneof.inputs.fields import as_value, members_of
 from noneof.inputs.loader import Loaded
 from noneof.support.arrays import Array
 from noneof.support.machine import one_blas_thread
@@ -122,8 +122,8 @@ class Judge:
     state: State
     cutoff: float
     cached: bool = False
-    #: In place of the detector's own.
-    error_cap: ErrorCap | None = None
+    #: By field, in place of the detector's own. That of tags has one more limit, for an input that gets none.
+    caps: Mapping[str | None, ErrorCap] | None = None
     #: Those of the further fields.
     cutoffs: Sequence[float] = ()
 
@@ -138,8 +138,6 @@ class Judge:
     ) -> JudgedBatch:
         """Judges examples whose features are at hand."""
         state, model = self.state, self.state.model
-        if not model.by_words and state.extractor.imageless(features).any():
-            require_full_build("With an older detector, a file without page images")
         with one_blas_thread() if len(features) <= _FEW_ROWS else nullcontext():
             found = model.score(features)
         first = JudgedBatch(
@@ -148,7 +146,7 @@ class Judge:
             features=features,
             classes=state.classes,
             cutoff=self.cutoff,
-            error_cap=self.error_cap or model.error_cap,
+            error_cap=(self.caps or {}).get(state.field) or model.error_cap,
             load=load,
         )
         return (
@@ -173,7 +171,7 @@ class Judge:
         cutoffs = self.cutoffs or [own.cutoff() for own in state.further]
         for own, cutoff in zip(state.further, cutoffs, strict=True):
             batch, name = (
-                Judge(own, cutoff).encoded(first.examples, first.features, list),
+                Judge(own, cutoff, caps=self.caps).encoded(first.examples, first.features, list),
                 str(own.field),
             )
             settling = [(batches[a], pairs) for (a, b), pairs in state.pairs.items() if b == name]
@@ -197,11 +195,21 @@ class Judge:
         judged = list(zip(first.p_values.tolist(), (~first.flagged).tolist(), strict=True))
         return {
             own.field: [
-                tags_verdict(own.evidence.names, chances, *each, top)
+                self._capped(own, tags_verdict(own.evidence.names, chances, *each, top))
                 for chances, each in zip(own.tagger.chances(first.features), judged, strict=True)
             ]
             for own in self.state.tags
         }
+
+    def _capped(self, tags: Tags, verdict: FieldVerdict) -> FieldVerdict:
+        if not (cap := (self.caps or {}).get(tags.field)):
+            return verdict
+        limits = [
+            cap.limits[tags.evidence.names.index(tag)]
+            for tag in members_of(as_value(verdict.closest))
+        ]
+        is_safe = (verdict.risk or 0) <= min(limits, default=cap.limits[-1])
+        return replace(verdict, review=verdict.status != "known" or not is_safe)
 
     def at_once(self, examples: Iterable[Example], what: str) -> JudgedBatch:
         """The readable examples as one batch. The rest are counted in a notice."""

@@ -24,7 +24,7 @@ from noneof.detector.pooling.view import MaskMerging, OpenView
 from noneof.detector.storage import arrays
 from noneof.detector.storage import folder as saved_folder
 from noneof.detector.storage.migration import OlderText, Saved, migrate
-from noneof.errors import NoneofError, log, require, require_full_build
+from noneof.errors import NoneofError, log, require_torch
 from noneof.inputs.example import ColumnNames
 from noneof.inputs.fields import LABEL
 from noneof.support.cache import Cache
@@ -145,10 +145,8 @@ def _restore(saved: Saved, folder: Path, runtime: Runtime) -> State:
     if ways := notes["older_ways"]:
         text = OlderText(**config.text.model_dump(), older_ways=ways)
         config = config.model_copy(update={"text": text})
-    if kind == "documents":
-        require("documents", "PIL", "cv2", "pypdfium2", "rapidocr", build="noneof-slim")
-    elif kind in ("pictures", "speech"):
-        require_full_build(f"A detector of {kind}")
+    if kind in ("pictures", "speech"):
+        require_torch(f"A detector of {kind}")
     views = _open_views(manifest, folder, config, runtime.device)
     extractor = Extractor.of(views, kind, config, runtime.cache, runtime.password)
     named = {k: tuple(v) if isinstance(v, list) else v for k, v in notes["columns"].items()}

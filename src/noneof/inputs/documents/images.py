@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 from PIL.ExifTags import Base
 
-from noneof.errors import NoneofError, UnreadableError, installed_build, require
+from noneof.errors import NoneofError, UnreadableError, require
 from noneof.inputs.documents.page import MAX_PIXELS, Words
 
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP")
@@ -70,6 +70,7 @@ class ImageFile:
         return image.convert("RGB")
 
     def excerpt(self, pages: range) -> bytes:
+        require("tiff", "tifftools", what="Cutting a TIFF file")
         import tifftools
 
         self._stream.seek(0)
@@ -101,7 +102,7 @@ def _formats_for(stream: IO[bytes]) -> tuple[str, ...]:
     if not is_heic:
         return FORMATS
     try:
-        require("heic", "pi_heif", build=installed_build())
+        require("heic", "pi_heif")
     except NoneofError as error:
         raise UnreadableError(f"this is a HEIC photo. {error}") from None
     from pi_heif import register_heif_opener

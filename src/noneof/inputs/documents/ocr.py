@@ -9,7 +9,7 @@ from dataclasses import astuple
 
 from PIL.Image import Image
 
-from noneof.errors import NoneofError, listed
+from noneof.errors import NoneofError, listed, require
 from noneof.inputs.documents.images import Render
 from noneof.inputs.documents.page import Words
 from noneof.inputs.documents.settings import PageSettings
@@ -43,6 +43,7 @@ def check_engine(settings: PageSettings) -> None:
     """A missing engine is the caller's fault, so it must not turn every scan unreadable."""
     if settings.ocr != "tesseract":
         return
+    require("tesseract", "pytesseract", what="Reading with Tesseract")
     if not shutil.which("tesseract"):
         raise NoneofError("Tesseract is not on the PATH. Install it, or use --ocr rapidocr.")
     answer = subprocess.run(["tesseract", "--list-langs"], capture_output=True, text=True)

@@ -13,7 +13,7 @@ from email.utils import getaddresses
 from pathlib import PurePath
 from typing import Any
 
-from noneof.errors import NoneofError, UnreadableError, first_line
+from noneof.errors import NoneofError, UnreadableError, first_line, require
 from noneof.inputs.context import as_context
 from noneof.inputs.example import Context
 from noneof.inputs.formats import MAILS
@@ -21,6 +21,7 @@ from noneof.inputs.mail import outlook
 from noneof.inputs.mail.automatic import automatic_kind
 from noneof.inputs.mail.charsets import decoded, header
 from noneof.inputs.markup import visible_text
+from noneof.inputs.office import invitation_text, office_text
 
 # Stands before the text of a mail that is attached to another.
 ATTACHED = "\n\n-----Forwarded message (attached)-----\n\n"
@@ -34,6 +35,10 @@ _REST_OF_BODY = re.compile(r"att\d{5}\.(?:txt|htm)", re.IGNORECASE)
 _STUB = 0.1
 _MESSAGE_ID = re.compile(r"<[^<>\s]{1,998}>")
 _MOST_REFERENCES = 50
+
+
+class _Invitation(str):
+    """What an event says. It counts only in a mail that has no other text."""
 
 
 @dataclass(frozen=True)
@@ -109,8 +114,9 @@ def _thread(message: Message) -> tuple[str, ...]:
 
 
 def _body(parts: list[str | Attachment]) -> str:
-    """Outlook repeats it inside winmail.dat."""
-    texts = (part.strip() for part in parts if isinstance(part, str))
+    """Outlook repeats it inside winmail.dat, and in an invitation."""
+    written = [part for part in parts if isinstance(part, str) and part.strip()]
+    texts = [part.strip() for part in written if not isinstance(part, _Invitation)] or written
     return "\n\n".join({" ".join(text.split()): text for text in texts if text}.values())
 
 
@@ -150,7 +156,10 @@ def _leaf(part: Message, kind: str, name: str) -> Iterator[str | Attachment]:
         _REST_OF_BODY.fullmatch(name) if name else disposition != "attachment"
     ):
         yield _text(content, kind, part.get_content_charset())
-    elif not _TRIMMINGS.search(f"{kind} {name.lower()}") and (name or kind != "text/calendar"):
+    elif kind == "text/calendar" and not name:
+        with suppress(ValueError):  # A damaged one must not cost the mail's own text.
+            yield _Invitation(invitation_text(decoded(content, part.get_content_charset())))
+    elif not _TRIMMINGS.search(f"{kind} {name.lower()}"):
         suffix = "" if PurePath(name).suffix else mimetypes.guess_extension(kind) or ""
         is_inline = "content-id" in part or disposition == "inline"
         yield Attachment((name or "attachment") + suffix, content, is_inline)
@@ -158,16 +167,15 @@ def _leaf(part: Message, kind: str, name: str) -> Iterator[str | Attachment]:
 
 def _text(content: bytes, kind: str, charset: str | None) -> str:
     if kind == "text/rtf":
-        from striprtf.striprtf import rtf_to_text
-
-        return str(rtf_to_text(content.decode("cp1252", "replace"), errors="replace"))
+        return office_text(content)
     text = decoded(content, charset)
     return text if kind == "text/plain" else visible_text(text)
 
 
 def _one_text_of(forms: list[list[str | Attachment]]) -> Iterator[str | Attachment]:
     """The plainest form's, which comes first. Files may be in any of them."""
-    texts = list(map(_body, forms))
+    written = [[each for each in form if not isinstance(each, _Invitation)] for form in forms]
+    texts = list(map(_body, written if any(map(_body, written)) else forms))
     longest = max(map(len, texts), default=0)
     yield next((text for text in texts if len(text) > _STUB * longest), "")
     yield from (part for form in forms for part in form if isinstance(part, Attachment))
@@ -183,10 +191,11 @@ def _attached_mail(part: Message, inner: Message) -> bytes:
 
 def _signed_content(content: bytes) -> bytes:
     """The signature is not checked. Outlook keeps a mail that is signed in the clear as it is."""
-    from asn1crypto.cms import ContentInfo
-
     if not content.startswith(b"\x30"):
         return content
+    require("smime", "asn1crypto", what="A mail that is wrapped in its signature")
+    from asn1crypto.cms import ContentInfo
+
     envelope = ContentInfo.load(content)
     if envelope["content_type"].native != "signed_data":
         raise UnreadableError(_ENCRYPTED)

@@ -7,7 +7,7 @@ from email.parser import HeaderParser
 from email.policy import default
 from typing import Any
 
-from noneof.errors import installed_build, require
+from noneof.errors import require
 from noneof.inputs.mail.charsets import decoded
 
 WINMAIL_START = b"\x78\x9f\x3e\x22"
@@ -27,7 +27,7 @@ def from_msg(content: bytes) -> EmailMessage:
 
 
 def from_winmail(content: bytes) -> EmailMessage:
-    require("winmail", "tnefparse", build=installed_build())
+    require("winmail", "tnefparse")
     from tnefparse import TNEF
 
     winmail = TNEF(content, do_checksum=False)
@@ -56,7 +56,7 @@ def _from_storage(storage: Any) -> EmailMessage:
     own, body = source.properties, _text(source.properties, c.PID_BODY)
     page = own.binary_prop_value(c.PID_HTML)
     html = decoded(page, own.body_encoding) if page else _text(own, c.PID_BODY_HTML)
-    rtf = None if body.strip() else _unpacked(own.binary_prop_value(c.PID_RTF_COMPRESSED))
+    rtf = None if (body + html).strip() else _unpacked(own.binary_prop_value(c.PID_RTF_COMPRESSED))
     message = _mail(_text(own, c.PID_SUBJECT), body, html, rtf)
     sent = HeaderParser().parsestr(_text(own, c.PID_TRANSPORT_MESSAGE_HEADERS))
     for name, value in sent.raw_items():
@@ -100,9 +100,12 @@ def _as_a_file(storage: Any) -> Any:
 
 
 def _unpacked(rtf: bytes | None) -> bytes | None:
+    if not rtf:
+        return None
+    require("winmail", "compressed_rtf", what="A mail whose only text is in RTF")
     from compressed_rtf import decompress
 
-    return bytes(decompress(rtf)) if rtf else None
+    return bytes(decompress(rtf))
 
 
 def _mail(subject: str, text: str, html: str, rtf: bytes | None) -> EmailMessage:

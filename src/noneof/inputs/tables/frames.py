@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from noneof.errors import require
 from noneof.inputs.tables.grid import Table
 from noneof.inputs.tables.names import told_apart
 
@@ -12,6 +13,7 @@ def is_frame(inputs: object) -> bool:
 
 def as_table(frame: Any, may_be_vectors: bool) -> Any:
     """One of nothing but floats holds a vector in each row, and gives an array instead."""
+    require("frames", "narwhals")
     import narwhals
 
     if narwhals.dependencies.is_pandas_dataframe(frame):

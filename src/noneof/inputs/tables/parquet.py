@@ -10,7 +10,7 @@ _PARQUET_ROWS = 1024
 
 
 def read_parquet(stream: IO[bytes]) -> Table:
-    require("parquet", "pyarrow", build="noneof-slim")
+    require("parquet", "pyarrow")
     from pyarrow.parquet import ParquetFile
 
     file = ParquetFile(stream)

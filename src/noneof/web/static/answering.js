@@ -8,27 +8,44 @@ import { allNamed, named } from "./words.js";
 
 // Nobody can have read an input so soon, so that click or key was meant for the one before.
 const TOO_SOON_MS = 400;
+const CHOICES = 5;
+
+/** The question, with only those classes as its first choices that go with the labels so far. */
+function narrowed(question, field, labels) {
+  const lists = Object.entries(field.goes_with).map(([other, byClass]) => byClass[labels[other]]).filter((own) => own?.length);
+  const fits = (label) => lists.every((own) => own.includes(label));
+  if (!lists.length) return question;
+  const likely = [...new Set([...question.choices.map(({ label }) => label), ...lists[0]])].filter(fits).slice(0, CHOICES);
+  const isBlind = question.suggested === null;
+  const choices = (isBlind ? likely.toSorted((a, b) => String(a).localeCompare(b)) : likely).map((label) => ({ label }));
+  return { ...question, choices, suggested: fits(question.suggested) ? question.suggested : null };
+}
 
 /** `answer` gets the request's `labels` and `new` once every field that is asked has its value. */
 export function Answering({ questions, fields, answer, shortcuts }) {
   const shownAt = useRef(performance.now());
-  const [labels, setLabels] = useState({});
+  // Ticks are kept while another field is shown. They are a field's answer once they are done.
+  const [[labels, setLabels], [ticks, setTicks]] = [useState({}), useState({})];
   const [place, setPlace] = useState(Math.max(questions.findIndex((each) => each.is_asked), 0));
-  const question = questions[place];
   const fieldOf = (name) => fields.find((each) => each.name === name);
+  const decided = Object.fromEntries(questions.filter((each) => each.is_decided).map(({ name, label }) => [name, label]));
+  const question = narrowed(questions[place], fieldOf(questions[place].name), { ...decided, ...labels });
 
-  function choose(label) {
-    if (performance.now() - shownAt.current < TOO_SOON_MS) return;
-    const given = { ...labels, [question.name]: label };
-    const next = questions.findIndex((each) => each.is_asked && !Object.hasOwn(given, each.name));
+  function choose(label, isDeliberate) {
+    if (!isDeliberate && performance.now() - shownAt.current < TOO_SOON_MS) return;
+    const done = { ...labels, [question.name]: label };
+    const next = questions.findIndex((each) => each.is_asked && !Object.hasOwn(done, each.name));
+    const given = { ...done, ...ticks };
     const fresh = Object.entries(given).flatMap(([name, own]) => [own ?? []].flat().filter((each) => !fieldOf(name).classes.includes(each)));
-    setLabels(given);
-    if (next < 0) answer({ labels: given, new: fresh });
-    else setPlace(next);
+    setLabels(done);
+    if (next < 0) return answer({ labels: given, new: fresh });
+    shownAt.current = performance.now();
+    setPlace(next);
   }
 
   function value({ name, is_decided: isDecided, label }) {
-    if (Object.hasOwn(labels, name)) return named(labels[name]);
+    const given = { ...labels, ...ticks };
+    if (Object.hasOwn(given, name)) return named(given[name]);
     return isDecided ? named(label) : "?";
   }
 
@@ -36,7 +53,8 @@ export function Answering({ questions, fields, answer, shortcuts }) {
     <${Button} action=${() => setPlace(n)} aria-pressed=${n === place}><span class="quiet">${each.name}:</span> ${value(each)}<//>`;
   return html`
     ${questions.length > 1 && html`<div class="row fields" role="group" aria-label="Fields">${questions.map(tab)}</div>`}
-    <${Picker} key=${place} question=${question} field=${fieldOf(question.name)} given=${labels[question.name]} choose=${choose}
+    <${Picker} key=${place} question=${question} field=${fieldOf(question.name)} choose=${choose}
+      ticks=${ticks[question.name]} setTicks=${(own) => setTicks({ ...ticks, [question.name]: own })}
       shortcuts=${shortcuts} move=${(step) => setPlace((place + step + questions.length) % questions.length)} />`;
 }
 

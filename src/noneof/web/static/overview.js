@@ -8,13 +8,13 @@ import { count, percent, range, when } from "./words.js";
 
 const figure = (value, meaning) => html`<div><strong>${value}</strong>${meaning}</div>`;
 const share = ({ estimate, low, high }, meaning) =>
-  estimate === null ? figure("?", `${meaning}: not known yet`) : figure(percent(estimate), `${meaning}, between ${percent(low)} and ${percent(high)}`);
+  estimate === null ? figure("?", `${meaning}: not known yet${low > 0 ? `, but at least ${percent(low)}` : ""}`) : figure(percent(estimate), `${meaning}, between ${percent(low)} and ${percent(high)}`);
 
 const Figures = ({ of: { items, filed, untouched, corrected, pending, misfiled, missed } }) => html`
   <div class="figures">
     ${figure(count(items), "items came")}
     ${figure(percent(filed / (items || 1)), "were filed by themselves")}
-    ${figure(percent(untouched / (items || 1)), "needed nobody at all")}
+    ${figure(percent(untouched / (items || 1)), "needed nobody")}
     ${filed > 0 && share(misfiled, missed ? "of the tags put are wrong" : "of the filed ones are misfiled")}
     ${filed > 0 && missed && share(missed, "of the true tags were missed")}
     ${figure(count(corrected), "corrections of what was filed")}
@@ -48,7 +48,7 @@ function People({ people }) {
   const cells = (each) => [each.name ?? "(no name)", count(each.this_week), count(each.answers), count(each.overruled), agreed(each.agreed.marked), agreed(each.agreed.blind)];
   const columns = { Person: "", "This week": "number", Lately: "number", Overruled: "number", "Agreed, marked": "number", "Agreed, blind": "number" };
   return people.length > 0 && html`
-    <${Section} title="Answers by person">
+    <${Section} title="Items answered, by person">
       <${Table} columns=${columns} rows=${people.map(cells)} />
       <${Quiet}>How often a person named noneof's own class, when it was marked and when it was not. Blind questions include the spot checks, which are easier.<//>
     <//>`;
@@ -97,14 +97,14 @@ export function Overview() {
       ${names.length > 1 && html`
         <${Row}>
           The figures of <${Select} title="Field" value=${field ?? names[0]} options=${names.map((name) => [name, name])} onChoice=${setField} />
-          <${Quiet}>Of whole items, ${percent(status.untouched / (status.items || 1))} needed nobody at all.<//>
+          <${Quiet}>Over all fields, ${percent(status.untouched / (status.items || 1))} of the items needed nobody, and ${count(status.pending)} wait.<//>
         <//>`}
       ${shown && html`
         <h2>In the week <${Select} title="Week" value=${shown.week} options=${own.weeks.map((each) => [each.week, each.week]).toReversed()} onChoice=${setWeek} /></h2>
         <${Figures} of=${shown} />`}
       <h2>Since the start</h2>
       <${Figures} of=${own} />
-      <p>The cap of ${percent(own.max_error)} ${own.filed ? `is ${own.cap}` : "has not come into play yet"}. It bounds the share of the filed items that are misfiled.</p>
+      <p>The cap on the share of filed items that are misfiled is now ${percent(own.max_error)}. ${own.filed > 0 && `Going by the cap that each item was filed under, it is ${own.cap}.`}</p>
       <div class="plots">
         ${shown && html`
           <${Section} title="Items by week"><${FiledByWeek} weeks=${own.weeks} /><//>

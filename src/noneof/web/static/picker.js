@@ -9,12 +9,11 @@ import { named } from "./words.js";
 const LONE_MS = 350;
 let pickers = 0;
 
-/** `choose` gets a class, null for none of them, or a list of tags. `shortcuts` are actions by their letter. */
-export function Picker({ question, field, given, choose, shortcuts = {}, move }) {
+/** `choose` gets a class, null for none of them, or a list of tags, and whether that took several keys. `shortcuts` are actions by their letter. */
+export function Picker({ question, field, ticks, setTicks, choose, shortcuts = {}, move }) {
   const [id, box, lone] = [useMemo(() => `picker-${++pickers}`, []), useRef(), useRef()];
   const [typed, setTyped] = useState("");
   const [moved, setMoved] = useState();
-  const [ticks, setTicks] = useState(given);
   const ticked = field.is_tags ? ticks ?? (question.suggested ?? question.label ?? []).filter((tag) => field.classes.includes(tag)) : [];
   // The lines keep their places while tags are ticked. Only a new one is added.
   const listed = useMemo(() => ticked, [typed]);
@@ -28,9 +27,9 @@ export function Picker({ question, field, given, choose, shortcuts = {}, move })
   const clear = () => (type(""), box.current.blur());
 
   function take({ label }) {
-    if (label === DONE.label) return choose(ticked);
+    if (label === DONE.label) return choose(ticked, ticks !== undefined);
     if (label !== null && !field.is_tags) remember(field, label);
-    if (!field.is_tags) return choose(label);
+    if (!field.is_tags) return choose(label, typed !== "" || moved !== undefined);
     setTicks(ticked.includes(label) && !typed ? ticked.filter((tag) => tag !== label) : [...new Set([...ticked, label])]);
     clear();
   }
@@ -45,7 +44,7 @@ export function Picker({ question, field, given, choose, shortcuts = {}, move })
     else if (sideways) move(sideways);
     else if (option) event.repeat || take(option);
     else if (key === "Escape" && isTyping) clear();
-    else if (!isTyping && ["c", "/"].includes(key)) box.current.focus();
+    else if (!isTyping && key === "/") box.current.focus();
     else if (isTyping ? key.length === 1 || key === "Backspace" : /^\p{L}$/u.test(key) && !event.repeat) {
       const shortcut = !isTyping && shortcuts[key.toLowerCase()];
       if (shortcut) lone.current = setTimeout(() => (clear(), shortcut()), LONE_MS);

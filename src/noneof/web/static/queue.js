@@ -1,5 +1,5 @@
 // This tab's share of what waits. A few inputs are held ready, so the next shows at once while an answer is being saved.
-import { get, patiently, post, signed } from "./api.js";
+import { get, patiently, post, signed, trouble } from "./api.js";
 import { reporting, say, store } from "./state.js";
 import { withFirstPage } from "./viewer.js";
 import { allNamed } from "./words.js";
@@ -96,7 +96,8 @@ function settle(path, body, said, chosen) {
 export const answer = (body, chosen) => settle("page/answer", body, `saved as ${allNamed(body.labels)}`, chosen);
 export const skip = (chosen) => settle("page/skip", {}, "skipped", chosen);
 
-export const undo = () => inTurn(async () => {
+/** While the service is away it is refused, since it would take effect long after, amid another answer. */
+export const undo = () => trouble.get() ? say("Nothing can be taken back until noneof answers again.", true) : inTurn(async () => {
   const step = queue.get().history.at(-1);
   if (!step) return say("There is nothing to undo.");
   const ids = idsOf(step.seen);

@@ -1,5 +1,6 @@
 // The screen on which a person answers what waits.
 import { Answering } from "./answering.js";
+import { trouble } from "./api.js";
 import { Group } from "./group.js";
 import { Button, Quiet, Row } from "./parts.js";
 import { html, useEffect, useLayoutEffect, useRef, useState } from "./preact.js";
@@ -20,7 +21,7 @@ function Input({ card }) {
     <h2>${headline(card)}</h2>
     <${Quiet}>${card.name}<//>
     ${card.fields.some((each) => each.is_second_look) && html`<article>This one gets a second look. Answer it afresh.</article>`}
-    ${card.rule && html`<article class="unknown">A rule holds it for a person. ${card.rule}</article>`}
+    ${card.rule && html`<article class="unknown">It is held for a person by the rule “${card.rule}”.</article>`}
     <${Viewer} card=${card} onCut=${() => startAgain()} />
     ${near.length > 0 && html`<h3 class="quiet">Nearest training examples</h3><ul class="quiet">${near}</ul>`}`;
 }
@@ -40,7 +41,7 @@ function Nothing({ waiting, skipped, withOthers, unsaved }) {
 }
 
 export function Review() {
-  const state = queue.use();
+  const [state, isAway] = [queue.use(), trouble.use() !== ""];
   const { cards: [card], group, fields, history, unsaved, waiting } = state;
   const [[leftOut, setLeftOut], [returns, setReturns], pane, close] = [useState([]), useState(0), useRef(), useRef()];
   const chosen = group && Object.keys(group).filter((id) => !leftOut.includes(id));
@@ -69,7 +70,7 @@ export function Review() {
           ${alike && action("G", alike, { "aria-pressed": !!group })}
           ${action("S", "Skip", { disabled: !card })}
           ${action("U", "Undo", { disabled: !history.length && !unsaved.length })}
-          <${Quiet}>${count(waiting ?? 0)} waiting${unsaved.length > 1 && `, ${unsaved.length} not saved yet`}<//>
+          <${Quiet}>${count(waiting ?? 0)} waiting${unsaved.length > 0 && isAway && `, ${unsaved.length} not saved yet`}<//>
         <//>
       </aside>
     </div>`;

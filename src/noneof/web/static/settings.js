@@ -30,7 +30,7 @@ function CapsAndRules({ settings, fields, onSaved }) {
   async function save() {
     await post("page/settings", { ...changes, dry_run: false, seen: settings.state }, { isLong: true });
     await onSaved();
-    say("Saved. It holds for the items that come from now on.");
+    say("Saved. It holds for new items, and for those that wait once they are judged again.");
   }
 
   const cap = ({ name }) => html`

@@ -4,10 +4,10 @@ import { named, percent, when } from "./words.js";
 
 function reason({ outcome, version, closest, risk, status, rule, is_copy: isCopy, max_error: cap }) {
   if (outcome === "unreadable") return "It could not be read, so no class was suggested.";
-  if (rule) return `A rule ${outcome === "review" ? "held it for a person" : "filed it"}. ${rule}`;
+  if (rule) return `The rule “${rule}” ${outcome === "review" ? "held it for a person" : "filed it"}.`;
   if (isCopy) return "It is a copy of an earlier item, and goes where that does.";
   if (closest === null) return "There was no class to suggest yet.";
-  const guess = `Version ${version} took it for ${named(closest)}${risk === null ? "" : `, with a ${percent(risk)} chance of being wrong`}.`;
+  const guess = `Version ${version} took it for ${named(closest)}${risk === null ? "" : `, with a ${percent(Math.max(risk, 0.001))} chance of being wrong`}.`;
   if (status === "unknown") return `${guess} It was so unlike the known items that a person was asked.`;
   if (outcome === "review") return `${guess} The answers so far did not show that to be safe enough, so a person was asked.`;
   const filed = `${guess} It was filed${outcome === "audit" ? ", and drawn for a spot check" : ""}.`;

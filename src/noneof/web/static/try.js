@@ -68,7 +68,7 @@ function useVerdicts(requests, options) {
   return verdicts;
 }
 
-function Trying({ detector }) {
+function Trying({ detector, me }) {
   const { kind, classes, suffixes, max_bytes: most, calibration_rows: rows } = detector;
   const [[requests, setRequests], [isOver, setOver], results] = [useState([]), useState(false), useRef()];
   // Only the server knows what a guarantee or a cap makes of a rate, so it is asked again when the slider is let go.
@@ -112,7 +112,7 @@ function Trying({ detector }) {
   const more = classes.length > NAMES_SHOWN ? ` and ${classes.length - NAMES_SHOWN} more` : "";
   return html`
     <div class="screen narrow">
-      <${Quiet}>Reads ${kind}.${classes.length > 0 && ` Known classes: ${classes.slice(0, NAMES_SHOWN).join(", ")}${more}.`}<//>
+      <${Quiet}>Reads ${kind}.${classes.length > 0 && ` Known classes: ${classes.slice(0, NAMES_SHOWN).join(", ")}${more}.`}${me.screens.includes("items") && " Rules are not applied here."}<//>
       ${["text", "vectors"].includes(kind) && html`
         <form onSubmit=${submitted(judgeTexts)}>
           <label class="field">Texts, one a line <textarea id="texts" rows="3" /></label>
@@ -131,7 +131,7 @@ function Trying({ detector }) {
     </div>`;
 }
 
-export function TryIt() {
+export function TryIt({ me }) {
   const [detector] = useLoaded(() => get("v1/detector"));
-  return detector && html`<${Trying} detector=${detector} />`;
+  return detector && html`<${Trying} detector=${detector} me=${me} />`;
 }

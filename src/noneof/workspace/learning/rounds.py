@@ -13,7 +13,7 @@ from noneof.workspace.ledger.classes import FIRST_FIELD, Classes, members
 from noneof.workspace.ledger.ledger import Ledger
 from noneof.workspace.ledger.standing import Standing
 from noneof.workspace.policy import people
-from noneof.workspace.policy.cap import ANSWERS
+from noneof.workspace.policy.cap import ANSWERS, TRAFFIC
 from noneof.workspace.records import Records
 
 # Answers that confirm a verdict of so low a risk teach the least, so some of them judge new versions.
@@ -51,9 +51,15 @@ class Lesson:
 def learn(ledger: Ledger, versions: Versions, records: Records) -> None:
     """Enters a version that has the answers since the one at work, and has lost those that were undone."""
     record, last, classes = ledger.versions.at_work(), ledger.decisions.last(), ledger.classes.now()
-    if record["learned"] >= last:
+    backend, latest = (
+        versions.at_work().backend,
+        ledger.items.latest(TRAFFIC, ledger.items.last() + 1),
+    )
+    candidate = backend.without_new_wrappings(
+        [Example("", e["text"]) for e in latest if e["text"]][::-1]
+    )
+    if record["learned"] >= last and candidate is backend:
         return
-    backend = candidate = versions.at_work().backend
     held = list[Lesson]()
     for field, name in classes.fields.items():
         decided = ledger.decisions.items_between(record["learned"], last, field)

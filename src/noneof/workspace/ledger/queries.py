@@ -116,21 +116,25 @@ class Queries:
         )
 
     def people(self, most: int, since: float) -> list[Record]:
-        """Each person's figures among so many of the latest answers, and their answers since this time."""
+        """Each person's figures in so many of the latest answers. `answers` and `this_week` count items."""
         return self._run(
-            """SELECT name, count(*) AS answers, sum(time >= ?) AS this_week,
+            """WITH latest AS (
+                SELECT * FROM decisions WHERE kind != 'verdict' AND author != 'copy'
+                ORDER BY number DESC LIMIT ?
+            )
+            SELECT name, count(DISTINCT item) AS answers,
+                count(DISTINCT iif(time >= ?, item, NULL)) AS this_week,
                 total(d.evidence = 'blind') AS blind,
                 total(d.evidence = 'blind' AND d.label = closest) AS blind_agreed,
                 total(d.evidence = 'marked') AS marked,
                 total(d.evidence = 'marked' AND d.label = closest) AS marked_agreed,
                 sum(answer NOTNULL AND answer != d.label AND person IS NOT name) AS overruled
-            FROM (
-                SELECT * FROM decisions WHERE kind != 'verdict' AND author != 'copy'
-                ORDER BY number DESC LIMIT ?
-            ) d JOIN standings USING (item, field)
-            WHERE kind = 'answer' AND author = 'person' GROUP BY name ORDER BY 2 DESC""",
-            since,
+            FROM latest d JOIN standings USING (item, field)
+            WHERE kind = 'answer' AND author = 'person'
+                AND number NOT IN (SELECT undoes FROM latest WHERE undoes NOTNULL)
+            GROUP BY name ORDER BY 2 DESC""",
             most,
+            since,
         )
 
     def stale(self, version: int, retired: Collection[int]) -> list[int]:

@@ -115,7 +115,7 @@ def standing_of(decisions: Sequence[Decision], week: str, classes: Classes) -> S
     verdict = next(each for each in reversed(decisions) if each.kind == "verdict")
     kinds = {each.kind for each in decisions}
     is_replaced, is_closed = "replace" in kinds, not kinds.isdisjoint(("replace", "forget"))
-    is_closed |= [e.kind for e in decisions if e.kind in ("answer", "withdraw")][-1:] == [
+    is_closed |= [e.kind for e in decisions if e.kind in ("answer", "withdraw", "reopen")][-1:] == [
         "withdraw"
     ]
     answers, reopened = ([], False) if is_replaced else _answers_that_count(decisions)

@@ -116,12 +116,17 @@ class LivePolicy:
 
     def detector(self) -> Detector:
         """The version at work, with `review` on whatever would not be filed now."""
-        backend, cap = self.at_work().backend, self.cap()
-        found = {name: number_of(cap.classes.find(name)) for name in backend.detector.classes}
-        has_room = self._room(FIRST_FIELD, False) > 0
-        return backend.with_limits(
-            {k: cap.limit(v) if has_room else NOTHING for k, v in found.items()}
-        )
+        classes = self.cap().classes
+        caps = {name: self.cap(n) for n, name in classes.fields.items() if self._room(n, False) > 0}
+
+        def limit(field: str, label: Label | list[Label]) -> float:
+            if not (cap := caps.get(field)):
+                return NOTHING
+            return cap.limit(
+                classes.labelling(label if isinstance(label, list) else [label], cap.field)
+            )
+
+        return self.at_work().backend.with_limits(limit)
 
     def _rules_for(self, items: Collection[int]) -> dict[int, Rule]:
         """The first rule that fits each item, where one does."""

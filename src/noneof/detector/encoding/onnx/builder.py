@@ -61,6 +61,8 @@ class GraphBuilder:
         return graph
 
     def _export(self, network: "Network", adjustable: bool) -> Graph:
+        import onnx
+
         from noneof.detector.encoding.onnx.quantise import quantise
         from noneof.detector.encoding.onnx.short_attention import with_short_attention
 
@@ -72,7 +74,10 @@ class GraphBuilder:
             with suppress(Exception):
                 graph = self._checked(network, adjustable, fused=True)
         graph = graph or self._checked(network, adjustable, fused=False)
-        return Graph(with_short_attention(quantise(bytes(graph.content)))) if self.int8 else graph
+        if not self.int8:
+            return graph
+        rounded = quantise(onnx.load_from_string(bytes(graph.content)))
+        return Graph(with_short_attention(rounded).SerializeToString())
 
     def _checked(self, network: "Network", adjustable: bool, *, fused: bool) -> Graph:
         from noneof.detector.encoding.onnx.export import export

@@ -5,20 +5,24 @@ would depend on its neighbours.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
-import onnx
-from onnx import NodeProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+
+from noneof.support.arrays import Array
 
 # Processors without VNNI add pairs of products in 16 bits, which full-range weights overflow.
 _WEIGHT_LEVELS = 63
 # The embeddings of a multilingual vocabulary are most of its model, so a table this large is rounded too.
 _LARGE_TABLE = 50_000_000
+_TABLE_ROWS = 4096
 _RUNTIME = "com.microsoft"
 
 
-def quantise(graph: bytes) -> bytes:
-    model = onnx.load_from_string(graph)
+def quantise(
+    model: ModelProto, values_of: Callable[[TensorProto], Array] = numpy_helper.to_array
+) -> ModelProto:
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
     added = {
         "q.one": np.float32(1),
@@ -33,17 +37,16 @@ def quantise(graph: bytes) -> bytes:
     for node in model.graph.node:
         table = stored.get(node.input[0]) if node.op_type == "Gather" else None
         if table is not None and math.prod(table.dims) > _LARGE_TABLE:
-            values = numpy_helper.to_array(table)
-            steps = np.maximum(np.abs(values).max(axis=1, keepdims=True), 1e-12) / 127
-            arrays[f"{table.name}.q"] = np.round(values / steps).astype(np.int8)
-            arrays[f"{table.name}.step"] = steps.astype(np.float32)
+            arrays[f"{table.name}.q"], arrays[f"{table.name}.step"] = _rounded_table(
+                values_of(table)
+            )
             nodes += _look_up(table.name, node.input[1], node.output[0])
             continue
         weight = stored.get(node.input[1]) if node.op_type == "MatMul" else None
         if weight is None or len(weight.dims) != 2:
             nodes.append(node)
             continue
-        rows, output, values = node.input[0], node.output[0], numpy_helper.to_array(weight)
+        rows, output, values = node.input[0], node.output[0], values_of(weight).astype(np.float32)
         steps = np.maximum(np.abs(values).max(axis=0), 1e-12) / _WEIGHT_LEVELS
         arrays[f"{weight.name}.q"] = np.round(values / steps).astype(np.int8)
         arrays[f"{weight.name}.step"] = steps.astype(np.float32)
@@ -60,8 +63,17 @@ def quantise(graph: bytes) -> bytes:
     smaller = helper.make_graph(nodes, "int8", model.graph.input, model.graph.output, tensors)
     versions = {opset.domain: opset.version for opset in model.opset_import} | {_RUNTIME: 1}
     opsets = [helper.make_opsetid(*pair) for pair in versions.items()]
-    rebuilt = helper.make_model(smaller, opset_imports=opsets, ir_version=model.ir_version)
-    return bytes(rebuilt.SerializeToString())
+    return helper.make_model(smaller, opset_imports=opsets, ir_version=model.ir_version)
+
+
+def _rounded_table(table: Array) -> tuple[Array, Array]:
+    """In blocks, since the whole table in floats would be the peak of `fit`'s memory."""
+    levels, steps = np.empty(table.shape, np.int8), np.empty((len(table), 1), np.float32)
+    for rows in (slice(at, at + _TABLE_ROWS) for at in range(0, len(table), _TABLE_ROWS)):
+        values = table[rows].astype(np.float32)
+        steps[rows] = np.maximum(np.abs(values).max(axis=1, keepdims=True), 1e-12) / 127
+        levels[rows] = np.round(values / steps[rows])
+    return levels, steps
 
 
 def _look_up(table: str, ids: str, output: str) -> list[NodeProto]:
@@ -69,7 +81,7 @@ def _look_up(table: str, ids: str, output: str) -> list[NodeProto]:
     return [
         node("Gather", [f"{table}.q", ids], [f"{output}.q"]),
         node("Gather", [f"{table}.step", ids], [f"{output}.steps"]),
-        node("Cast", [f"{output}.q"], [f"{output}.levels"], to=onnx.TensorProto.FLOAT),
+        node("Cast", [f"{output}.q"], [f"{output}.levels"], to=TensorProto.FLOAT),
         node("Mul", [f"{output}.levels", f"{output}.steps"], [output]),
     ]
 

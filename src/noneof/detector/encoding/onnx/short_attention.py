@@ -16,8 +16,7 @@ from noneof.support.arrays import Array
 _WITH_PADDING_MASK = 5
 
 
-def with_short_attention(content: bytes) -> bytes:
-    model = onnx.load_from_string(content)
+def with_short_attention(model: onnx.ModelProto) -> onnx.ModelProto:
     graph, nodes = model.graph, []
     stored = {tensor.name: tensor for tensor in graph.initializer}
     for node in graph.node:
@@ -26,9 +25,10 @@ def with_short_attention(content: bytes) -> bytes:
             nodes += _by_length(node, numpy_helper.to_array(stored[node.input[3]]))
         else:
             nodes.append(node)
-    rebuilt = helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer)
-    graph.CopyFrom(rebuilt)
-    return bytes(model.SerializeToString())
+    rebuilt = helper.make_graph(nodes, graph.name, [], [])
+    del graph.node[:]
+    graph.node.extend(rebuilt.node)
+    return model
 
 
 def _by_length(node: NodeProto, biases: Array) -> list[NodeProto]:

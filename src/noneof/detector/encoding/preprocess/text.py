@@ -1,7 +1,8 @@
 """Texts, and the words of pages, to windows of tokens."""
 
+import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -58,6 +59,12 @@ class TextPreprocessor:
             windows = [self._window(ids[span]) for span in spans]
             model_inputs.append(ModelInput(windows, truncated or len(text) > most, own))
         return model_inputs
+
+    def cleaning_by(self, settings: Text) -> Self:
+        """The same, with other sentences as its boilerplate."""
+        other = copy.copy(self)
+        other._settings, other._boilerplate = settings, frozenset(settings.boilerplate)
+        return other
 
     def read_text(self, unit: Any) -> str:
         """The text that goes to the tokenizer."""

@@ -1,5 +1,6 @@
 """Loading and saving through transformers: no remote code, and none of its chatter."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -58,7 +59,7 @@ class Pretrained:
                 f"text.window is {asked}, but {files.name!r} reads {limit} tokens. Lower it."
             )
         trained_on = files.settings("sentence_bert_config.json").get("max_seq_length")
-        usual = _LONGEST_CLASSIFIER_WINDOW if head else trained_on or _LONGEST_WINDOW
+        usual = _LONGEST_CLASSIFIER_WINDOW if head else min(trained_on or math.inf, _LONGEST_WINDOW)
         return asked or int(min(limit, usual, self.tokenizer.model_max_length))
 
     def save(self, folder: Path) -> None:

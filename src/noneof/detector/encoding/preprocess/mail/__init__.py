@@ -3,6 +3,7 @@
 Saved detectors were calibrated under these rules. To change one, add it under a new setting.
 """
 
+import re
 import unicodedata
 from collections.abc import Callable, Collection
 from functools import partial
@@ -15,12 +16,19 @@ from noneof.detector.encoding.preprocess.mail.history import (
     without_history,
 )
 from noneof.detector.encoding.preprocess.mail.history_forms import with_history_marked
+from noneof.detector.encoding.preprocess.mail.notices import without_notices
 from noneof.detector.encoding.preprocess.mail.references import without_references
+from noneof.detector.encoding.preprocess.tidy import without_courtesy
+from noneof.inputs.decoding import UNSPACED
+from noneof.inputs.mail.enclosures import ENCLOSED, POINTS_TO_ONE
 from noneof.inputs.mail.mime import ATTACHED
 from noneof.inputs.markup import with_mentioned_tags_escaped, without_markup
 
 # What is longer is cut before it is cleaned.
 MOST_LETTERS = 1_000_000
+_FEWEST_WORDS = 4
+_PHRASE_END = re.compile(r"[.,;:!?。、，\n]| [-–] ")
+_WORD = re.compile(rf"[{UNSPACED}]{{2}}|[^\W\d_]+")
 _INVISIBLE = "\xad\u034f\u200b\u200e\u200f\u2060\ufeff\u202a\u202b\u202c\u202d\u202e"
 _PLAIN = str.maketrans("‘’“”", "''\"\"", _INVISIBLE)
 
@@ -33,6 +41,7 @@ _STEPS: dict[str, Callable[[str], str]] = {
     "markup": without_markup,
     "unicode": plain_letters,
     "history": without_history,
+    "notices": without_notices,
     "footers": without_footers,
     "signatures": without_signature,
     "references": without_references,
@@ -52,6 +61,9 @@ def as_written(
     text: str, ignore: Collection[str], boilerplate: Collection[str] = (), cautious: bool = True
 ) -> str:
     """A step that would leave nothing is passed over. Each attached mail is cleaned on its own."""
+    if ENCLOSED in text:
+        read = _own_or_enclosed(*text[:MOST_LETTERS].split(ENCLOSED, 1))
+        return as_written(read, ignore, boilerplate, cautious)
     if cautious and "history" in ignore and ATTACHED in text:
         mails = text[:MOST_LETTERS].split(ATTACHED)
         telling = [mail for mail in mails if not only_points(mail)] or mails
@@ -60,3 +72,18 @@ def as_written(
         if name in ignore:
             text = step(text[:MOST_LETTERS]).strip() or text
     return without_boilerplate(text, boilerplate) if boilerplate else text
+
+
+def _own_or_enclosed(mail: str, enclosed: str) -> str:
+    """The attachments are read only if the mail says little but that they are there."""
+    subject, _, body = mail.partition("\n\n")
+    in_subject, in_body = _own_words(subject), _own_words(as_written(f"-\n\n{body}", _STEPS))
+    if in_body >= _FEWEST_WORDS or in_subject >= 2 * _FEWEST_WORDS:
+        return mail
+    title = f"{subject}\n\n" if in_subject >= _FEWEST_WORDS else ""
+    return title + enclosed.replace(ENCLOSED, "\n\n")
+
+
+def _own_words(text: str) -> int:
+    phrases = _PHRASE_END.split(without_courtesy(text))
+    return sum(len(_WORD.findall(each)) for each in phrases if not POINTS_TO_ONE.search(each))

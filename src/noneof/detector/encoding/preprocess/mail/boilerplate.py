@@ -9,7 +9,7 @@ from noneof.detector.encoding.preprocess.mail.footers import SENTENCE_END
 
 _FEWEST_ROWS = 5
 _LEAST_SHARE = 0.01
-_MOST_OF_ONE_CLASS = 0.75
+MOST_OF_ONE_CLASS = 0.75
 _MOST_SENTENCES = 2000
 # People repeat short sentences of their own accord, so those must be far commoner.
 _SHORT_LETTERS = 20
@@ -31,8 +31,8 @@ def find_boilerplate(rows: Iterable[tuple[str, Hashable]]) -> list[str]:
     def is_shared(counts: Counter[Hashable]) -> bool:
         shares = [count / usual[label] for label, count in counts.items()]
         if len(usual) == 1:
-            return shares[0] > _MOST_OF_ONE_CLASS
-        return max(shares) <= _MOST_OF_ONE_CLASS * sum(shares)
+            return shares[0] > MOST_OF_ONE_CLASS
+        return max(shares) <= MOST_OF_ONE_CLASS * sum(shares)
 
     found: Counter[str] = Counter()
     for key, counts in classes.items():
@@ -46,6 +46,12 @@ def without_boilerplate(text: str, boilerplate: Collection[str]) -> str:
     sentences = SENTENCE_END.split(text)
     kept = [sentence for sentence in sentences if _key(sentence) not in boilerplate]
     return "\n".join(kept) if 0 < len(kept) < len(sentences) else text
+
+
+def sentences_of(text: str) -> set[str]:
+    """Their hashes, if the text has several."""
+    sentences = SENTENCE_END.split(text)
+    return set(map(_key, sentences)) if len(sentences) > 1 else set()
 
 
 def _key(sentence: str) -> str:

@@ -16,7 +16,7 @@ _BANNER = re.compile(
     r"|(?:to unsubscribe|you (?:are receiving|received) this (?:e-?mail|message) because).*)$",
     re.IGNORECASE | re.MULTILINE,
 )
-_LEGAL = re.compile(
+LEGAL = re.compile(
     r"confiden[tc]|privileg|intended|recipient|addressee|sender|in error|by mistake|disclos|prohibit"
     r"|unauthori[sz]|liab|responsib|virus|malware|registered|regulated|disclaim|attach|unlawful|monitor"
     r"|opinions?\b|views\b|distribut|copy|delete|destroy|solely"
@@ -41,9 +41,9 @@ _OF_THIS_MAIL = re.compile(
     r"|registered (?:in|office|no|number|under)|regulated by|handelsregister|amtsgericht|disclaimer",
     re.IGNORECASE,
 )
-_PERSONAL = re.compile(r"\?|\b(?:I|[Mm][ye]|[Ii]ch|[Mm]ein\w*|[Jj]e|[Mm]on)\b")
+PERSONAL = re.compile(r"\?|\b(?:I|[Mm][ye]|[Ii]ch|[Mm]ein\w*|[Jj]e|[Mm]on)\b")
 _DELIMITER = re.compile(r"\n *(?:--|__|—) *\n")
-_SIGN_OFF = re.compile(
+SIGN_OFF = re.compile(
     rf"\n\W{{0,3}}(?:(?:(?:{THANKS})(?: again| in advance)?(?: (?:and|&))? ?)?(?:{GOODBYE})"
     rf"|{THANKS}|br|rgds|mfg)[ ,.!]*\n",
     re.IGNORECASE,
@@ -69,17 +69,17 @@ def without_footers(text: str, cautious: bool = False) -> str:
     text = _BANNER.sub("", text).strip()
     tail = max(len(text) - _LONGEST_FOOTER, 0)
     # A footer starts after the last thing that its sender asked, or said in the first person.
-    tail = max((found.end() for found in _PERSONAL.finditer(text, tail)), default=tail)
+    tail = max((found.end() for found in PERSONAL.finditer(text, tail)), default=tail)
     starts = [gap for gap in SENTENCE_END.finditer(text, tail) if not _is_soft(text, gap)]
     for gap, following in zip(starts, [*starts[1:], None], strict=False):
         sentence, rest = text[gap.end() : following and following.start()], text[gap.end() :]
         if "\n\n" in gap[0]:
             sentence = rest.partition("\n\n")[0]
-        legal_words = {word.lower() for word in _LEGAL.findall(rest)}
+        legal_words = {word.lower() for word in LEGAL.findall(rest)}
         if len(legal_words) < _FEWEST_LEGAL_WORDS or not _NOTICE.search(rest):
             break
         enough = 2 if "\n\n" in gap[0] and len(sentence) > 100 else 1
-        if len(_LEGAL.findall(sentence)) >= enough and (not cautious or _is_notice(rest)):
+        if len(LEGAL.findall(sentence)) >= enough and (not cautious or _is_notice(rest)):
             return text[: gap.start()].rstrip("\n -_*=")
     return text
 
@@ -90,9 +90,9 @@ def without_signature(text: str, cautious: bool = False) -> str:
         return text
     # Only "-- " is sure to be a signature's mark. People draw other lines between their own words.
     rule = _DELIMITER.search(text)
-    if rule and (rule[0] == "\n-- \n" or not _PERSONAL.search(text, rule.end())):
+    if rule and (rule[0] == "\n-- \n" or not PERSONAL.search(text, rule.end())):
         text = text[: rule.start()]
-    for sign_off in _SIGN_OFF.finditer(f"{text}\n", max(len(text) - _LONGEST_FOOTER, 0)):
+    for sign_off in SIGN_OFF.finditer(f"{text}\n", max(len(text) - _LONGEST_FOOTER, 0)):
         if _is_signature(text[sign_off.end() :]) and len(text[: sign_off.start()].split()) > 2:
             text = text[: sign_off.start()]
             break
@@ -105,7 +105,7 @@ def without_signature(text: str, cautious: bool = False) -> str:
 
 
 def _is_notice(block: str) -> bool:
-    is_dense = len(block) <= _MOST_LETTERS_A_LEGAL_WORD * len(_LEGAL.findall(block))
+    is_dense = len(block) <= _MOST_LETTERS_A_LEGAL_WORD * len(LEGAL.findall(block))
     return is_dense and bool(_OF_THIS_MAIL.search(block, 0, _FOOTER_OPENING))
 
 
@@ -122,7 +122,7 @@ def _is_greeting(line: str) -> bool:
 def _is_signature(block: str) -> bool:
     lines = list(filter(str.strip, block.split("\n", 2 * _SIGNATURE_LINES)))
     is_short = all(len(line.split()) <= _SIGNATURE_LINE_WORDS for line in lines)
-    return len(lines) <= _SIGNATURE_LINES and is_short and not _PERSONAL.search(block)
+    return len(lines) <= _SIGNATURE_LINES and is_short and not PERSONAL.search(block)
 
 
 def _is_soft(text: str, gap: re.Match[str]) -> bool:
