@@ -23,7 +23,7 @@ from benchmarks import suites
 from benchmarks.cached import judged
 from noneof import Detector
 from noneof.cli.options import settings_from
-from noneof.detector.config.models import TEXT_MODEL
+from noneof.detector.config.models import FAST_MULTILINGUAL_MODEL, TEXT_MODEL
 from noneof.detector.model.risk import fixed_risks
 from noneof.scorers.metrics import auroc
 
@@ -162,13 +162,15 @@ def languages(suite: str, validation: bool, settings: dict) -> None:
     pool, labels = random.Random(0).sample(pool, len(pool)), sorted({row.label for row in pool})
     topics, figures = (
         sorted({row.label.partition("/")[0] for row in pool}),
-        ("accuracy", "unknowns_caught", "false_alarms"),
+        ("accuracy", "auroc", "unknowns_caught", "false_alarms"),
     )
-    for name, model in {"default": {}, "English model": {"model": TEXT_MODEL}}.items():
+    models = {"default": {}, **{name: {"model": name} for name in (FAST_MULTILINGUAL_MODEL, TEXT_MODEL)}}
+    for name, model in models.items():
         results = []
         for draw in range(3):
             out = {label for label in labels if label.partition("/")[0] in topics[draw::3]}
-            task = suites.held_out(suite, pool[:500], pool[500:], out, whole=True)
+            parts = (pool[:330], pool[330:500]) if validation else (pool[:500], pool[500:])
+            task = suites.held_out(suite, *parts, out, whole=True)
             detector = Detector(**settings | model).fit(task.train)
             results.append(detector.evaluate(task.known, unknown=task.unknown))
         means = (f"{key} {np.mean([each[key] for each in results]):.1%}" for key in figures)

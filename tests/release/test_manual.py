@@ -18,7 +18,7 @@ from noneof import Detector, Workspace
 from noneof.cli import app
 from noneof.detector.config.models import LARGE_TEXT_MODEL, TEXT_MODEL, VISION_MODEL
 from noneof.detector.encoding import model_files
-from noneof.web.schema import Texts
+from noneof.web.schema import NewItems, Texts
 from noneof.workspace.settings import WorkspaceSettings
 from tests.samples import blobs, write_pdf
 from tests.tiny import LABELS, TEXTS
@@ -89,7 +89,7 @@ def run_line(line, noneof):
         run = noneof(*arguments)
         assert run.code == 0, f"{line}\n{run.err}"
     elif program == "curl":
-        Texts.model_validate_json(arguments[-1])
+        (NewItems if "/items" in line else Texts).model_validate_json(arguments[-1])
     elif program == "make":
         assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
     else:
