@@ -23,7 +23,9 @@ ROOT = Path(__file__).parents[1]
 
 def installed(folder: Path) -> Path:
     wheels = folder / "wheels"
-    subprocess.run([sys.executable, "-m", "pip", "-q", "wheel", "--no-deps", "-w", wheels, ROOT], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "-q", "wheel", "--no-deps", "-w", wheels, ROOT], check=True
+    )
     venv.create(folder / "env", with_pip=True, clear=True)
     pip = folder / "env/bin/pip", "-q", "install", "--constraint", ROOT / "constraints.txt"
     subprocess.run([*pip, *wheels.glob("*.whl")], check=True)
@@ -37,7 +39,9 @@ def init(program: list, table: Path) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as scratch:
         command, began = [*program, "init", f"{scratch}/w", "--data", table], time.perf_counter()
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen(command, env=os.environ | {"NONEOF_CACHE": f"{scratch}/cache"}, **quiet)
+        process = subprocess.Popen(
+            command, env=os.environ | {"NONEOF_CACHE": f"{scratch}/cache"}, **quiet
+        )
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0, command
         return time.perf_counter() - began, usage.ru_maxrss / 1000

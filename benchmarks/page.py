@@ -7,8 +7,8 @@ import logging
 import random
 import re
 import shutil
-from contextlib import contextmanager
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +64,9 @@ def page_of(folder: str, screen: str):
 
 def show(what: str, times: list[float]) -> None:
     middle, slow = np.quantile(times, [0.5, 0.95])
-    print(f"{what} shows after {middle:.0f} ms; 95% within {slow:.0f} ms; at worst {max(times):.0f} ms")
+    print(
+        f"{what} shows after {middle:.0f} ms; 95% within {slow:.0f} ms; at worst {max(times):.0f} ms"
+    )
 
 
 def search() -> None:
@@ -75,9 +77,18 @@ def search() -> None:
         site = Site(Path(folder), {})
         judged = list(site.versions.at_work().backend.judge(rows[:1])) * len(rows)
         for turn in range(10):
-            site.pipeline.records.enter([Entry(Example("", f"{e.text} {turn}")) for e in rows], judged, 1)
+            site.pipeline.records.enter(
+                [Entry(Example("", f"{e.text} {turn}")) for e in rows], judged, 1
+            )
         titles = (re.findall("[A-Za-z]{3,}", row.text)[:3] for row in rows[::250])
-        searches = ["the", "qqqzzz", "a", "debugger android", "e", *(" ".join(e) for e in titles if e)]
+        searches = [
+            "the",
+            "qqqzzz",
+            "a",
+            "debugger android",
+            "e",
+            *(" ".join(e) for e in titles if e),
+        ]
         with page_of(folder, "Items") as page:
             page.wait_for_selector("table")
             show("a search", [page.evaluate(SEARCH, words) for words in searches])

@@ -164,7 +164,10 @@ def languages(suite: str, validation: bool, settings: dict) -> None:
         sorted({row.label.partition("/")[0] for row in pool}),
         ("accuracy", "auroc", "unknowns_caught", "false_alarms"),
     )
-    models = {"default": {}, **{name: {"model": name} for name in (FAST_MULTILINGUAL_MODEL, TEXT_MODEL)}}
+    models = {
+        "default": {},
+        **{name: {"model": name} for name in (FAST_MULTILINGUAL_MODEL, TEXT_MODEL)},
+    }
     for name, model in models.items():
         results = []
         for draw in range(3):

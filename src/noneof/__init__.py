@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-__version__ = "3.0.0"
+__version__ = "4.0.0"
 __all__ = [
     "Candidate",
     "Change",

@@ -65,11 +65,16 @@ def test_an_e_invoice_gives_its_values_and_other_xml_a_reason(encoding):
         ),
         ("Brief", "Guten Tag, anbei mein Schreiben.", True),
         ("Billing", "I was billed twice in March, see the attached invoice.", False),
+        (
+            "Billing",
+            "Please find attached the invoice for which you have charged my card two times",
+            False,
+        ),
         ("You billed my card two times in March this year", "", False),
     ],
 )
 def test_an_attachment_is_read_only_if_the_mail_says_nothing_itself(subject, body, is_read):
-    text = read("a.eml", mail(body, subject, files=[("a.txt", b"Where is the parcel")]))
+    text = read("a.eml", mail(body, subject, files=[("a.txt", b"Where is the parcel")]).as_bytes())
     assert ("Where is the parcel" in text) == is_read
 
 

@@ -188,6 +188,8 @@ def test_ready_made_vectors_need_no_model(noneof, tmp_path):
 
 def test_an_outlook_file_gives_its_text_and_its_attachment():
     example = Example("m", path=Path(__file__).with_name("late-parcel.msg"))  # Model-written.
-    assert next(screened(example, "text")).text == "Late parcel\n\nOù est mon colis ?"
+    assert next(screened(example, "text")).text.startswith(
+        "Late parcel\n\nOù est mon colis ?\n\n---"
+    )
     (attached,) = screened(example, "documents")
     assert (attached.id, attached.content) == ("m#1:note.txt", b"It has not come.")

@@ -12,6 +12,7 @@ from noneof.detector.config.presets import MAIL
 from noneof.detector.encoding.preprocess.mail import as_written
 from noneof.inputs import containers
 from noneof.inputs.example import Example
+from noneof.inputs.mail.enclosures import ENCLOSED
 from noneof.inputs.media import screened
 from tests.inputs.test_inbox import mail
 from tests.samples import needs_data, noise_image
@@ -28,7 +29,7 @@ def held(content, kind="text", name="m.eml"):
 
 def text_of(content):
     (example,) = held(content)
-    return example.error or as_written(example.text, MAIL)
+    return example.error or as_written(example.text.partition(ENCLOSED)[0], MAIL)
 
 
 def documents_in(content, name="m.eml"):

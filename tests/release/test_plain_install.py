@@ -69,7 +69,7 @@ def test_it_fits_files_and_learns_and_names_the_extra_for_the_rest(plain, tmp_pa
 
     workspace, pdf = tmp_path / "messages/workspace", write_pdf(tmp_path / "a.pdf", [[TEXTS[1]]])
     (workspace / "inbox/a.eml").write_bytes(
-        mail("See attached.", files=[("a.pdf", pdf.read_bytes())])
+        mail("See attached.", files=[("a.pdf", pdf.read_bytes())]).as_bytes()
     )
     assert plain("run", workspace, "--once").returncode == 0
     assert len(list(workspace.glob("filed/delivery/a.eml"))) == 1

@@ -50,7 +50,8 @@ def test_a_review_resumes_from_the_table_and_its_answers_teach(old):
     texts = [SONNET, "zq zq %%", "skipped for now"]
     inputs = [replace(text_example("4", text), picked=True) for text in texts]
     desk = desk_for(Backend(old), inputs, Path("labels.csv"))
-    assert (desk.next(5, ()), "poem" in desk.classes()) == ([inputs[2].fingerprint()], True)
-    desk.answer({inputs[2].fingerprint(): "repair"}, None)
+    (card,) = desk.deal("tab", 1, 5, {}, (), None)["cards"]
+    assert (card["id"], "poem" in desk.fields()[0]["classes"]) == (inputs[2].fingerprint(), True)
+    desk.answer({card["id"]: card["state"]}, "repair", None)
     verdicts = old.update(Path("labels.csv")).predict([SONNET, "zq zq %%", "skipped for now"])
     assert [verdict.label for verdict in verdicts] == ["poem", None, "repair"]

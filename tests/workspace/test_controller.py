@@ -32,7 +32,9 @@ def test_the_estimate_is_centred_and_its_interval_covers(count):
     wrong, chances = rng.random(count) < risks, controller.audit_chances(risks, risks, 0.1)
     assert chances.mean() == pytest.approx(0.1, abs=0.002)
     told = [misfiled(tally(wrong, rng.random(count) < chances, chances)) for _ in range(400)]
-    assert np.mean([each["estimate"] for each in told]) == pytest.approx(wrong.mean(), rel=0.2)
+    estimates = [each["estimate"] for each in told if each["estimate"] is not None]
+    assert len(estimates) > 380
+    assert np.mean(estimates) == pytest.approx(wrong.mean(), rel=0.2)
     assert np.mean([each["low"] <= wrong.mean() <= each["high"] for each in told]) >= 0.94
     assert np.mean([each["high"] - each["low"] for each in told]) < 5 / np.sqrt(count)
 

@@ -27,7 +27,9 @@ def as_label(value: Any) -> Label | None:
     """Numbers stay numbers, so that verdicts compare equal to the labels given."""
     value = value.item() if getattr(value, "ndim", None) == 0 else value
     if isinstance(value, int | float) and not is_missing(value):
-        return int(value) if isinstance(value, float) and value.is_integer() else value
+        number = int(value) if isinstance(value, float) and value.is_integer() else value
+        # SQLite and Parquet hold no larger ones.
+        return str(number) if isinstance(number, int) and abs(number) >= 2**63 else number
     return as_text(value)
 
 

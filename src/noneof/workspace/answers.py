@@ -100,11 +100,7 @@ class Answers:
         ledger, classes = self._ledger, self._ledger.classes.now()
         ids = {item["number"]: item["id"] for item in ledger.items.having("id", report.items)}
         field, standings = classes.field(report.field), ledger.decisions.standings(ids).values()
-        meant = [
-            own[field - 1]
-            for own in standings
-            if own[0].outcome != "replaced" and not own[0].forgotten
-        ]
+        meant = [own[field - 1] for own in standings if not own[0].is_closed]
         if report.is_gone:
             ledger.decisions.close((each.item for each in meant), "withdraw")
             return []
@@ -113,7 +109,11 @@ class Answers:
             ledger.decisions.record([Decision(n, "withdraw", "system", field=field) for n in asked])
             return []
         if report.label is None:
-            placed = (each.item for each in meant if each.label or each.is_closed)
+            placed = (
+                each.item
+                for each in meant
+                if each.label or (each.outcome == "review" and not each.pending)
+            )
             ledger.decisions.record(
                 [Decision(n, "reopen", name=report.by, field=field) for n in placed]
             )

@@ -37,7 +37,9 @@ const claim = (count, options) =>
 
 async function refill() {
   const wanted = () => (queue.get().cards.length > READY / 2 || !isOpen ? 0 : READY - queue.get().cards.length);
-  const found = await patiently(() => claim(wanted()));
+  // The word of an answer that failed says more than that of the same fault here.
+  const found = await patiently(() => claim(wanted())).catch((error) => (failed === null ? Promise.reject(error) : null));
+  if (!found) return;
   const [[shown], lost] = [queue.get().cards, new Map(Object.entries(found.lost))];
   const fresh = isOpen ? found.cards.filter(({ id }) => !Object.hasOwn(held(), id)).map(withFirstPage) : [];
   if (lost.has(shown?.id)) say(`${shown.name} was put away. ${lost.get(shown.id)}`, true);

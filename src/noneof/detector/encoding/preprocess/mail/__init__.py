@@ -27,6 +27,8 @@ from noneof.inputs.markup import with_mentioned_tags_escaped, without_markup
 # What is longer is cut before it is cleaned.
 MOST_LETTERS = 1_000_000
 _FEWEST_WORDS = 4
+# As in "you will find my letter in the attached file".
+_WORDS_TO_POINT = 9
 _PHRASE_END = re.compile(r"[.,;:!?。、，\n]| [-–] ")
 _WORD = re.compile(rf"[{UNSPACED}]{{2}}|[^\W\d_]+")
 _INVISIBLE = "\xad\u034f\u200b\u200e\u200f\u2060\ufeff\u202a\u202b\u202c\u202d\u202e"
@@ -86,4 +88,7 @@ def _own_or_enclosed(mail: str, enclosed: str) -> str:
 
 def _own_words(text: str) -> int:
     phrases = _PHRASE_END.split(without_courtesy(text))
-    return sum(len(_WORD.findall(each)) for each in phrases if not POINTS_TO_ONE.search(each))
+    return sum(
+        max(len(_WORD.findall(each)) - _WORDS_TO_POINT * bool(POINTS_TO_ONE.search(each)), 0)
+        for each in phrases
+    )

@@ -119,6 +119,6 @@ def _is_a_notice(block: str, before: str) -> bool:
     return (
         is_signed
         or bool(_OF_THIS_LETTER.search(block))
-        or (of_this_mail and (legal_words >= 1 or is_set_off))
+        or (of_this_mail and (legal_words >= 2 or is_set_off))
         or legal_words >= 4 - 2 * is_set_off
     )
