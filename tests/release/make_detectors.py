@@ -25,6 +25,7 @@ TEXTS = [
     "",
 ]
 JUNK = [f"{'#%& zq' * (n % 7 + 1)} {'x' * n}" for n in range(40)]
+FIELDS = [{"queue": label, "desk": label[0], "tags": ["all", label[:3]]} for label in tiny.LABELS]
 
 
 def inputs_of(name: str, folder: Path) -> list:
@@ -64,6 +65,8 @@ def main() -> None:
             ).fit(files, tiny.LABELS[::4]),
         }
         detectors["learned"] = learned(Detector(model=bert).fit(tiny.TEXTS, tiny.LABELS))
+        context = [{"plan": label[-1]} for label in tiny.LABELS]
+        detectors["fields"] = Detector(model=bert).fit(tiny.TEXTS, FIELDS, context=context)
         for name, detector in detectors.items():
             detector.save(folder / name)
             rows = [as_row(verdict) for verdict in detector.predict(inputs_of(name, folder))]

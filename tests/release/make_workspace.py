@@ -7,12 +7,13 @@ import json
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from noneof import Detector, Workspace
+from noneof import Detector, NoneofError, Workspace
 from noneof.workspace.ledger.ledger import SCHEMA
-from tests.release.make_detectors import SAVED
+from tests.release.make_detectors import FIELDS, SAVED
 from tests.tiny import LABELS, TEXTS
 
 
@@ -53,15 +54,44 @@ def at_work(folder: Path) -> Workspace:
     return workspace
 
 
+def with_fields(folder: Path) -> Workspace:
+    """It also has context, a rule, a key, and messages that the webhook has not taken."""
+    workspace = Workspace.create(
+        folder, detector=SAVED / "format-4/fields", max_error=0.8, audit=0.3
+    )
+    rules, hook = [{"contains": ["lawyer"], "hold": True}], {"url": "http://127.0.0.1:9/hook"}
+    workspace.configure(rules=rules, webhook=hook, keep_versions=1)
+    (folder.parent / "clerk").write_text(workspace.make_key("Ada"))
+    items = workspace.add([f"{text} now" for text in TEXTS[::8]], context=[{"plan": "gold"}] * 15)
+    values = zip(items, FIELDS[::8], strict=True)
+    workspace.answer({item.id: own for item, own in values}, by="Ada")
+    workspace.learn()
+    workspace.add([*(f"{text} again" for text in TEXTS[::10]), "My lawyer will write"])
+    with suppress(NoneofError):
+        workspace.run(once=True)
+    return workspace
+
+
 def main() -> None:
-    frozen = SAVED / f"workspace-{SCHEMA}"
-    with tempfile.TemporaryDirectory() as work:
-        os.environ["NONEOF_CACHE"] = work  # Forgetting empties it.
-        workspace = at_work(folder := Path(work, "mailroom"))
-        frozen.with_suffix(".json").write_text(json.dumps(contents(workspace), indent=1) + "\n")
-        workspace._site.ledger.close()
-        (log := folder / "filed/log.csv").write_bytes(log.read_bytes().replace(work.encode(), b""))
-        shutil.copytree(folder, frozen, ignore=shutil.ignore_patterns("inbox", "key"))
+    for name, make in {
+        f"workspace-{SCHEMA}": at_work,
+        f"workspace-{SCHEMA}-fields": with_fields,
+    }.items():
+        with tempfile.TemporaryDirectory() as work:
+            os.environ["NONEOF_CACHE"] = work  # Forgetting empties it.
+            workspace = make(folder := Path(work, "mailroom"))
+            found = contents(workspace)
+            if make is with_fields:
+                (hook,) = workspace.status()["connectors"]
+                found |= {
+                    "key": Path(work, "clerk").read_text(),
+                    "undelivered": hook["undelivered"],
+                }
+            (SAVED / f"{name}.json").write_text(json.dumps(found, indent=1) + "\n")
+            workspace._site.ledger.close()
+            for log in folder.glob("filed/log.csv"):
+                log.write_bytes(log.read_bytes().replace(work.encode(), b""))
+            shutil.copytree(folder, SAVED / name, ignore=shutil.ignore_patterns("inbox", "key"))
 
 
 if __name__ == "__main__":

@@ -58,3 +58,13 @@ def test_a_calibration_set_of_format_1_is_told_from_the_training_rows():
     migrate(saved := Saved(manifest, {"expected": np.empty((0, 2))}, rows, []))
     assert saved.rows["classes"].tolist() == [0, 1, 2]
     assert saved.rows["calibration_set.features.0.vectors"].tolist() == [4, 5, 6, 7]
+
+
+def test_a_detector_with_fields_judges_as_it_did_and_learns():
+    detector = Detector.load(SAVED / "format-4/fields")
+    expected = map(json.loads, (SAVED / "format-4/fields.jsonl").read_text().splitlines())
+    for verdict, old in zip(detector.predict(inputs_of("fields", SAVED)), expected, strict=True):
+        assert verdict.labels == old["labels"]
+        risks = {name: own["risk"] for name, own in old["fields"].items()}
+        assert {name: verdict.of(name).risk for name in risks} == pytest.approx(risks, abs=0.002)
+    assert "legal" in detector.update(["See you in court"], [{"queue": "legal"}]).classes

@@ -10,6 +10,7 @@ import pytest
 
 from noneof import Detector, Workspace
 from noneof.connectors.imap.mailbox import store_name
+from noneof.connectors.trackers.known import Known
 from noneof.inputs.mail.imap import Address
 from tests.connectors.dovecot import Person
 from tests.release.make_detectors import SAVED
@@ -24,10 +25,13 @@ def assert_whole(workspace, name):
     replaced = [item for item in before["all"] if (item["path"] or "").startswith("_originals/")]
     assert {workspace.item(item["id"]).outcome for item in replaced} <= {"replaced"}
     for old, new in zip((i for i in before["all"] if i not in replaced), now["all"], strict=True):
-        old["verdict"] |= {"review": old["outcome"] not in ("filed", "audit"), "fields": {}}
+        if "fields" not in old["verdict"]:
+            old["verdict"] |= {"review": old["outcome"] not in ("filed", "audit"), "fields": {}}
         assert {key: new[key] for key in old} == old
     counts = (
-        before.keys() - {"all", "classes"} if not replaced else {"pending", "version", "max_error"}
+        before.keys() & now.keys() - {"all", "classes"}
+        if not replaced
+        else {"pending", "version", "max_error"}
     )
     assert {key: now[key] for key in counts} == {key: before[key] for key in counts}
     assert (sorted(now["classes"]), now["items"]) == (sorted(before["classes"]), len(now["all"]))
@@ -139,3 +143,18 @@ def test_a_workspace_on_a_sorted_folder_files_nothing_again(detector, tmp_path):
     workspace = Workspace.create(tmp_path / "w", detector=detector, inbox=inbox, into=into)
     workspace.run(once=True)
     assert (workspace.items(), len(files(into))) == ([], 1)
+
+
+def test_a_workspace_with_fields_keeps_its_keys_and_its_undelivered_messages(tmp_path):
+    workspace = Workspace(shutil.copytree(SAVED / "workspace-2-fields", tmp_path / "w"))
+    before = assert_whole(workspace, "workspace-2-fields")
+    assert workspace._site.ledger.keys.holder_of(before["key"]).name == "Ada"
+    assert workspace.status()["connectors"][0]["undelivered"] == before["undelivered"] > 0
+    (held,) = workspace.items(search="lawyer")
+    workspace.answer({held.id: {"queue": "legal", "tags": ["urgent"]}})
+    assert workspace.learn() == before["version"] + 1
+
+
+def test_what_a_tracker_knew_of_an_issue_is_still_read():
+    stored = json.loads((SAVED / "tracker-link-2.json").read_text())
+    assert stored.items() <= Known.of(stored).to_data().items()

@@ -1,9 +1,11 @@
 """A workspace's screens in a browser, on a real `run` on loopback."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -15,6 +17,7 @@ from tests.tiny import LABELS, TEXTS
 from tests.web.browsing import KEY, Service, check_screen, go, press
 from tests.workspace.streams import on_texts
 
+ROOT = Path(__file__).parents[2]
 PAGE = (
     f"<html><script>document.title = 'ran'</script><img src='http://127.0.0.1:9/'>{'%% ## ' * 30}"
 )
@@ -94,23 +97,31 @@ def test_an_answer_moves_a_file_and_can_be_found_explained_and_changed(running, 
 
 
 @pytest.mark.skipif(not shutil.which("nginx"), reason="nginx is not installed")
-def test_the_page_works_behind_a_proxy_under_a_path(running, browser, tmp_path):
+def test_the_page_works_behind_the_manuals_nginx_block(running, browser, tmp_path):
     workspace, url = running
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     temporary = " ".join(
         f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
+    block = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/running.md").read_text(), re.DOTALL)[1]
+    block = block.replace("listen 443", f"listen 127.0.0.1:{port}").replace(
+        "/etc/ssl", str(tmp_path)
+    )
     (tmp_path / "nginx.conf").write_text(
         f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {temporary} "
-        f"server {{ listen 127.0.0.1:{port}; location /mail/room/ {{ proxy_pass {url}; }} }} }}"
+        f"{block.replace('http://127.0.0.1:8000/', url)} }}"
     )
-    (item,), page = workspace.add(["%% && " * 30]), browser.new_page()
+    certificate = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=a -keyout office.key -out office.pem"
+    )
+    subprocess.run(certificate.split(), cwd=tmp_path, check=True, capture_output=True)
+    (item,), page = workspace.add(["%% && " * 30]), browser.new_page(ignore_https_errors=True)
     with subprocess.Popen(["nginx", "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as proxy:
         try:
             while not (tmp_path / "pid").exists():
                 assert proxy.poll() is None
-            page.goto(f"http://127.0.0.1:{port}/mail/room/")
+            page.goto(f"https://127.0.0.1:{port}/mailroom/")
             page.get_by_label("API key").fill(KEY)
             page.keyboard.press("Enter")
             expect(page.locator(".text")).to_contain_text("%% &&")
