@@ -23,7 +23,7 @@ from benchmarks import suites
 from benchmarks.cached import judged
 from noneof import Detector
 from noneof.cli.options import settings_from
-from noneof.detector.config.models import MIXED_LANGUAGES_MODEL, TEXT_MODEL
+from noneof.detector.config.models import GRANITE_MODEL, TEXT_MODEL
 from noneof.detector.model.risk import fixed_risks
 from noneof.scorers.metrics import auroc
 
@@ -166,7 +166,7 @@ def languages(suite: str, validation: bool, settings: dict) -> None:
     )
     models = {
         "default": {},
-        **{name: {"model": name} for name in (MIXED_LANGUAGES_MODEL, TEXT_MODEL)},
+        **{name: {"model": name} for name in (GRANITE_MODEL, TEXT_MODEL)},
     }
     for name, model in models.items():
         results = []

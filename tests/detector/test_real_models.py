@@ -108,7 +108,7 @@ def test_other_languages_under_the_english_model_get_a_notice(caplog):
     Detector(scorer="knn").fit(TEXTS, LABELS)
     assert "English" not in caplog.text
     Detector(scorer="knn").fit(TEXTS + foreign, LABELS + ["delivery"] * 4)
-    assert "--model ibm-granite/" in caplog.text
+    assert "--model sentence-transformers/paraphrase-multilingual" in caplog.text
 
 
 @needs_data

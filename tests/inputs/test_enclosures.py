@@ -70,6 +70,14 @@ def test_an_e_invoice_gives_its_values_and_other_xml_a_reason(encoding):
             "Please find attached the invoice for which you have charged my card two times",
             False,
         ),
+        (
+            "Document",
+            "Hi team, Please see attached. Let me know if you need anything else. Thanks, Kim",
+            True,
+        ),
+        ("Card stolen", "Please see attached.", False),
+        ("Refund", "Receipt attached.", False),
+        ("", "Please close my account, see attached.", False),
         ("You billed my card two times in March this year", "", False),
     ],
 )

@@ -177,6 +177,7 @@ def test_ready_made_vectors_need_no_model(noneof, tmp_path):
     assert 0.01 < np.mean([verdict.status == "unknown" for verdict in verdicts]) < 0.1
     assert {verdict.status for verdict in detector.predict(unknown)} == {"unknown"}
     assert len(detector.predict(tmp_path / "t.csv")) == len(train)
+    assert detector.predict(known[0]) == detector.predict(known[:1])
     short, broken = detector.predict([[1.0, 2.0], [np.nan] * 16])
     assert ("has 2 numbers" in short.error, "NaN" in broken.error) == (True, True)
     with pytest.raises(NoneofError, match="15 columns, and the detector reads vectors of 16"):

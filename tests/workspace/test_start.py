@@ -196,3 +196,13 @@ def test_a_wrong_list_of_classes_is_refused(classes, fault, tmp_path):
 def test_a_string_as_the_data_names_a_file(tmp_path):
     (table := tmp_path / "pile.csv").write_text("text\n" + "\n".join(f'"{t}"' for t in TEXTS[:9]))
     assert Workspace.create(tmp_path / "w", data=str(table)).status()["items"] == 9
+
+
+def test_init_takes_a_model_and_a_rate_and_finds_a_column_of_queues(model, noneof, tmp_path):
+    rows = [f'{n};"{TEXTS[n]}";{LABELS[n]}' for n in range(0, 120, 9)]
+    (table := tmp_path / "t.csv").write_text(
+        "\n".join(["Ticket No.;Customer message;Queue", *rows])
+    )
+    made = noneof("init", tmp_path / "w", "--data", table, "--model", model(), "--false-alarm", 0.2)
+    assert (made.code, "with 5 classes" in made.out) == (0, True)
+    assert Workspace(tmp_path / "w").detector.summary()["false_alarm"] == 0.2

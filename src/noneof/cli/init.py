@@ -51,6 +51,9 @@ def init(
         Option(help="Makes each file's path, as in {type}/{correspondent}/{date} {name}."),
     ] = None,
     seed: Annotated[int, Option(help="Draws the audits.")] = 0,
+    model: Annotated[str | None, Option(help="A Hugging Face model's name, or a folder.")] = None,
+    vision_model: Annotated[str | None, Option(help="The page image's encoder, or none.")] = None,
+    false_alarm: o.FalseAlarm = None,
     unknown_label: o.UnknownLabel = None,
     nested: o.Nested = None,
     date_column: o.DateColumn = None,
@@ -87,6 +90,9 @@ def init(
         seed=seed,
         unknown_label=unknown_label,
         nested=nested,
+        model=model,
+        vision_model=vision_model,
+        false_alarm=false_alarm,
         date_column=date_column,
         **o.running(options),
         **o.reading(options),
@@ -104,4 +110,6 @@ def init(
         print_groups(found)
     else:
         print_forecast(found)
+        for warning in found["warnings"]:
+            print(printable(f"Warning: {warning}"))
     print(printable(f"Start it with: noneof run {shlex.quote(str(folder))}"))

@@ -128,6 +128,8 @@ class Connector:
     awaits = False
     #: Whether its inputs are files, which get a copy in the filed folder.
     has_files = True
+    #: If not, it only brings inputs, and nothing can be undelivered to it.
+    takes_changes = True
 
     def __init__(self, title: str, store: Store) -> None:
         self.title, self.store = title, store

@@ -8,6 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from noneof.errors import NoneofError
 from noneof.inputs.context import as_context
 from noneof.inputs.decoding import MAX_FILE_BYTES
@@ -152,7 +154,8 @@ def _examples(
         if not isinstance(table, Table):
             return _examples(table, columns, read)
         return examples_of(table, replace(columns, in_python=True), "The data frame", None)
-    if _is_content(inputs):
+    is_one_vector = isinstance(inputs, np.ndarray) and (inputs.ndim, inputs.dtype.kind) == (1, "f")
+    if _is_content(inputs) or is_one_vector:
         inputs = [inputs]
     if isinstance(inputs, Mapping) or not isinstance(inputs, Iterable):
         raise NoneofError(

@@ -128,7 +128,9 @@ class Pipeline:
         """How many changes it has not had yet, and how many of its things have yet to follow theirs."""
         last, cursor = self.ledger.database.last("changes"), connector.store.note("cursor")
         return connector.undelivered() + (
-            last - cursor if cursor is not None and connector.is_in_use() else 0
+            last - cursor
+            if cursor is not None and connector.takes_changes and connector.is_in_use()
+            else 0
         )
 
     def exchange(self, connector: Connector) -> None:

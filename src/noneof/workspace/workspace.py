@@ -77,6 +77,9 @@ class Workspace:
         unknown_label: str | None = None,
         nested: bool | None = None,
         date_column: str | None = None,
+        model: str | None = None,
+        vision_model: str | None = None,
+        false_alarm: float | None = None,
         device: str = "auto",
         cache: bool = True,
         password: str | None = None,
@@ -114,6 +117,8 @@ class Workspace:
             Draws the audits.
         date_column : str, optional
             The column of `data` that says when each row came. By default it is found by its name.
+        model, vision_model, false_alarm : optional
+            For the detector that is fitted. Each is as `Detector` would choose it by default.
         unknown_label, nested, **reading
             For `data`, as for `Detector`.
         device, cache, password
@@ -130,9 +135,10 @@ class Workspace:
         opening: dict[str, Any] = {"device": device, "cache": cache, "password": password}
         plain = {"audit": audit, "move": move, "split": split, "template": template, "seed": seed}
         if detector is not None and any(
-            each is not None for each in (data, classes, unknown_label)
+            each is not None
+            for each in (data, classes, unknown_label, model, vision_model, false_alarm)
         ):
-            raise NoneofError("--detector brings its own classes and labels. Give it alone.")
+            raise NoneofError("--detector brings its own model, classes and labels. Give it alone.")
         named = None if classes is None else read_classes(classes)
         if detector is None and data is None and inbox is not None and os.path.isfile(inbox):
             data, inbox = Path(inbox), None  # A pile may be a table.
@@ -149,7 +155,9 @@ class Workspace:
             reading = reading | {"label_column": [each for each in given if each not in label_sets]}
         examples = creation.first_inputs(data, reading, nested is not False, date_column)
         examples = contact.history.examples if contact and contact.history else examples
-        unfitted = Detector(seed=seed, unknown_label=unknown_label, nested=nested, **opening)
+        chosen: dict[str, Any] = {"model": model, "false_alarm": false_alarm, "nested": nested}
+        chosen |= {"documents": {"vision_model": vision_model}} if vision_model else {}
+        unfitted = Detector(seed=seed, unknown_label=unknown_label, **chosen, **opening)
         if detector is not None:
             first, played = creation.given_detector(detector, opening)
         elif named is None and any(map(is_labelled, examples)):

@@ -160,6 +160,7 @@ def test_a_form_is_no_history_and_answers_inside_a_quoted_mail_are_read():
         "EXTERNAL EMAIL: Think before you click. Links and files from unknown senders may be harmful.\n\n{}",
         "ACHTUNG: Diese E-Mail stammt von einem externen Absender. Öffnen Sie keine Links.\n{}",
         "You rarely get mail from kim@example.org. Find out why this matters.\n\n{}",
+        "{}\n\n" + "_" * 80 + "\nMicrosoft Teams Need help?\nJoin the meeting now\nPasscode: a1",
         "[EXT] Originated beyond the Acme network. Do not share your login.\n\n{}",
         "{}\n\nThe contents of this correspondence are private to its named reader and carry no warranty, and Acme takes no blame for loss.",
         "{}\n\nKind regards,\nKim\n\nWhat is written here is meant for the person named and nobody else, so keep no trace of it otherwise.",

@@ -47,6 +47,8 @@ def stamp_of(path: Path) -> Stamp | None:
 class Inbox(Connector):
     """A file is whole once it has not changed for `settle` seconds."""
 
+    takes_changes = False
+
     def __init__(
         self, folder: Path, store: Store, into: Path, apart: list[Path], settle: float, move: bool
     ) -> None:

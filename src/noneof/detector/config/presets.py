@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from noneof.detector.config.models import LARGE_TEXT_MODEL, LARGE_VISION_MODEL, MULTILINGUAL_MODEL
+from noneof.detector.config.models import GRANITE_MODEL, LARGE_TEXT_MODEL, LARGE_VISION_MODEL
 from noneof.errors import NoneofError
 
 PRESETS = ("default", "best", "topic", "ahm", "trusted", "gnome")
@@ -72,7 +72,7 @@ def preset(name: str, facts: Facts, *, own_encoder: bool) -> Table:
         if name == "topic":
             habits = ["courtesy", "case", "punctuation"]
         settings["text"] = {"ignore": habits if facts.own_classifier else habits + MAIL}
-    if facts.default_model == MULTILINGUAL_MODEL:
+    if facts.default_model == GRANITE_MODEL:
         # It has twice the layers, and on German articles a second window added only half a point.
         settings["text"] = settings.get("text", {}) | {"window": 256, "max_windows": 2}
     return settings

@@ -12,8 +12,8 @@ USUAL = {
     "description tweet input prompt request texte texto",
     "path": "path file filename filepath image imagepath document pdf audio",
     "label": "label labels class category intent target topic tag type sentiment labeltext "
-    "labelname classname kategorie catégorie categoría",
-    "id": "id uid uuid idx rowid docid documentid messageid ticketid",
+    "labelname classname queue kategorie catégorie categoría",
+    "id": "id uid uuid idx rowid docid documentid messageid ticketid ticketno ticketnumber",
     "words": "words",
     "boxes": "boxes bboxes bbox",
     "group": "",
@@ -31,7 +31,7 @@ _SURE = {
 }
 _VAGUE = {
     "text": {"comment", "description", "review", "request", "input", "prompt"},
-    "label": {"type", "tag", "topic"},
+    "label": {"type", "tag", "topic", "queue"},
 }
 # Names that count only where nothing better is there.
 _POSSIBLE = {

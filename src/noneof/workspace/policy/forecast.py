@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from noneof.support.arrays import Array
+from noneof.support.binomial import exact_interval
 from noneof.workspace.ledger import history
 from noneof.workspace.ledger.classes import FIRST_FIELD
 from noneof.workspace.ledger.ledger import Ledger
@@ -38,6 +39,9 @@ def forecast(
     )
     own = by_cap[settings.max_error]
     low, high = np.clip(own["filed"] + _DEVIATIONS * spread * np.array([-1, 1]), 0, 1).tolist()
+    # Few rows that all fared alike show no spread.
+    least, most = exact_interval(round(own["filed"] * len(rows)), len(rows))
+    low, high = (low, high) if own["answers_needed"] else (min(low, least), max(high, most))
     found = own | {"low": low, "high": high, "rows": len(rows), "caps": list(by_cap.values())}
     ledger.set_note(f"forecast {field}", {"for": key, "forecast": found})
     return found

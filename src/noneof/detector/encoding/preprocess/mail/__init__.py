@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 from noneof.detector.encoding.preprocess.mail.boilerplate import without_boilerplate
+from noneof.detector.encoding.preprocess.mail.covers import only_covers
 from noneof.detector.encoding.preprocess.mail.footers import without_footers, without_signature
 from noneof.detector.encoding.preprocess.mail.history import (
     only_points,
@@ -26,11 +27,6 @@ from noneof.inputs.markup import with_mentioned_tags_escaped, without_markup
 
 # What is longer is cut before it is cleaned.
 MOST_LETTERS = 1_000_000
-_FEWEST_WORDS = 4
-# As in "you will find my letter in the attached file".
-_WORDS_TO_POINT = 9
-_PHRASE_END = re.compile(r"[.,;:!?。、，\n]| [-–] ")
-_WORD = re.compile(rf"[{UNSPACED}]{{2}}|[^\W\d_]+")
 _INVISIBLE = "\xad\u034f\u200b\u200e\u200f\u2060\ufeff\u202a\u202b\u202c\u202d\u202e"
 _PLAIN = str.maketrans("‘’“”", "''\"\"", _INVISIBLE)
 
@@ -64,7 +60,10 @@ def as_written(
 ) -> str:
     """A step that would leave nothing is passed over. Each attached mail is cleaned on its own."""
     if ENCLOSED in text:
-        read = _own_or_enclosed(*text[:MOST_LETTERS].split(ENCLOSED, 1))
+        own, enclosed = text[:MOST_LETTERS].split(ENCLOSED, 1)
+        subject, _, body = own.partition("\n\n")
+        is_cover = only_covers(subject, as_written(f"-\n\n{body}", _STEPS))
+        read = enclosed.replace(ENCLOSED, "\n\n") if is_cover else own
         return as_written(read, ignore, boilerplate, cautious)
     if cautious and "history" in ignore and ATTACHED in text:
         mails = text[:MOST_LETTERS].split(ATTACHED)
@@ -74,21 +73,3 @@ def as_written(
         if name in ignore:
             text = step(text[:MOST_LETTERS]).strip() or text
     return without_boilerplate(text, boilerplate) if boilerplate else text
-
-
-def _own_or_enclosed(mail: str, enclosed: str) -> str:
-    """The attachments are read only if the mail says little but that they are there."""
-    subject, _, body = mail.partition("\n\n")
-    in_subject, in_body = _own_words(subject), _own_words(as_written(f"-\n\n{body}", _STEPS))
-    if in_body >= _FEWEST_WORDS or in_subject >= 2 * _FEWEST_WORDS:
-        return mail
-    title = f"{subject}\n\n" if in_subject >= _FEWEST_WORDS else ""
-    return title + enclosed.replace(ENCLOSED, "\n\n")
-
-
-def _own_words(text: str) -> int:
-    phrases = _PHRASE_END.split(without_courtesy(text))
-    return sum(
-        max(len(_WORD.findall(each)) - _WORDS_TO_POINT * bool(POINTS_TO_ONE.search(each)), 0)
-        for each in phrases
-    )

@@ -32,6 +32,11 @@ _TOPICS = [
 _TOPICS_OF_A_WARNING = 3
 _TO_THE_READER = re.compile(r"\b(?:[Yy]our?|Sie|vous|[Dd]o not|[Dd]on't|[Nn]ever|before)\b")
 _CODE = re.compile(r"[{}<>\\]|\w\(|\w\.[A-Z]\w+\.|[a-z][A-Z]\w+[A-Z]")
+# Teams, Google and Zoom end an invitation with a block that says how to join.
+_HOW_TO_JOIN = re.compile(
+    r"^_{40,200}\s+Microsoft Teams|-::~:~::~:~|^(?:Invitation from Google Calendar|Join Zoom Meeting)",
+    re.M,
+)
 _LONGEST_BANNER = 600
 # The subject, and a banner of two paragraphs.
 _FIRST_PARAGRAPHS = 3
@@ -60,6 +65,7 @@ _FEWEST_OWN_WORDS = 3
 
 
 def without_notices(text: str) -> str:
+    text = _HOW_TO_JOIN.split(text, 1)[0].strip() or text
     paragraphs = _PARAGRAPHS.split(text.strip())
     head, rest = paragraphs[:_FIRST_PARAGRAPHS], paragraphs[_FIRST_PARAGRAPHS:]
     kept = [_without_a_banner(each, n + 1 < len(paragraphs)) for n, each in enumerate(head)] + rest
