@@ -32,7 +32,7 @@ def read(name, content=None):
             (f"63-agreement.{each}", "Mutual Non-Disclosure Agreement\n\nThis")
             for each in ("odt", "rtf", "pptx")
         ),
-        *((name, "Kopierpapier") for name in ("62-e-invoice.xml", "62-e-invoice-attached.eml")),
+        ("62-e-invoice.xml", "Kopierpapier"),
         *((name, REQUEST) for name in ("65-only-pdf.eml", "65-see-attached.eml", "66-invite.eml")),
     ],
 )
@@ -41,8 +41,10 @@ def test_the_reported_files_are_read_by_their_words(name, words):
 
 
 @needs_data
-def test_a_spreadsheet_is_a_document_too():
-    assert "Kopierpapier" in text_of(Example("a", path=REPORTED / "63-invoice.ods"))
+@pytest.mark.parametrize("name", ["63-invoice.ods", "62-e-invoice-attached.eml"])
+def test_a_spreadsheet_and_an_attached_e_invoice_are_documents(name):
+    (found,) = screened(Example("a", path=REPORTED / name), "documents")
+    assert "Kopierpapier" in text_of(found)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "iso-8859-1"])

@@ -3,7 +3,6 @@
 Saved detectors were calibrated under these rules. To change one, add it under a new setting.
 """
 
-import re
 import unicodedata
 from collections.abc import Callable, Collection
 from functools import partial
@@ -19,9 +18,7 @@ from noneof.detector.encoding.preprocess.mail.history import (
 from noneof.detector.encoding.preprocess.mail.history_forms import with_history_marked
 from noneof.detector.encoding.preprocess.mail.notices import without_notices
 from noneof.detector.encoding.preprocess.mail.references import without_references
-from noneof.detector.encoding.preprocess.tidy import without_courtesy
-from noneof.inputs.decoding import UNSPACED
-from noneof.inputs.mail.enclosures import ENCLOSED, POINTS_TO_ONE
+from noneof.inputs.mail.enclosures import ENCLOSED
 from noneof.inputs.mail.mime import ATTACHED
 from noneof.inputs.markup import with_mentioned_tags_escaped, without_markup
 
