@@ -42,14 +42,14 @@ floors: $(READY)
 
 bench: $(READY) .venv-peers/.installed .venv-fastembed/.installed .venv-sentence-transformers/.installed
 	$(BIN)/python -m benchmarks.speed results/speed
+	$(BIN)/python -m benchmarks.install results/install
 	$(BIN)/python -m benchmarks.service results/speed/clinc
 	$(BIN)/python -m benchmarks.export results/features clinc
 	PYTHONPATH=src .venv-peers/bin/python -m benchmarks.peers results/features speed
 
 learning: $(READY)
 	$(BIN)/python -m benchmarks.learning
-	$(BIN)/python -m benchmarks.quality broad --scorers
-	$(BIN)/noneof study open-intent --data $${NONEOF_DATA:-../shared/data} --profile cpu --out results/open-intent
+	$(BIN)/python -m benchmarks.false_alarms --splits 50
 
 tickets: $(READY) .venv-classifiers/.installed
 	$(BIN)/python -m benchmarks.tickets
