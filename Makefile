@@ -4,7 +4,7 @@ READY := .venv/.installed
 # Installing compiles nothing, so Python must keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint gpu floors bench peers learning tickets mailroom workspace
+.PHONY: install demo test thorough lint gpu floors bench peers learning tickets mailroom workspace
 
 install: $(READY)
 
@@ -26,6 +26,9 @@ demo: .venv-demo/.installed
 # Many tests wait for a server or a browser, so two cores keep three workers busy.
 test: $(READY)
 	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses 3 --dist worksteal
+
+thorough: $(READY)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal --thorough
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -45,7 +45,20 @@ LONG = [
 ]
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="run every variant and every step")
+
+
+@pytest.fixture
+def stride(request):
+    """A test that breaks off at each step in turn takes every fifth, unless it is to be thorough."""
+    return 1 if request.config.getoption("thorough") else 5
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("thorough"):
+        config.hook.pytest_deselected(items=[e for e in items if e.get_closest_marker("thorough")])
+        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
     rest, ordered = [item for item in items if not any(item.path.name in n for n in LONG)], []
     for third, names in enumerate(LONG, start=1):
         ordered += [item for item in items if item.path.name in names]
@@ -192,8 +205,8 @@ def noneof(monkeypatch, capsys):
     return run
 
 
-@pytest.fixture
-def browser():
+@pytest.fixture(scope="module")
+def _browser():
     """Chromium, or the Firefox that NONEOF_FIREFOX names."""
     firefox = os.environ.get("NONEOF_FIREFOX")
     if not (program := firefox or shutil.which("chromium") or shutil.which("chromium-browser")):
@@ -206,6 +219,13 @@ def browser():
         else:
             quiet = ["--disable-background-networking"]
             yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
+@pytest.fixture
+def browser(_browser):
+    yield _browser
+    for context in _browser.contexts:
+        context.close()
 
 
 @pytest.fixture(scope="session")

@@ -82,3 +82,8 @@ def same_verdicts(first, second, tolerance=1e-4):
 
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+
+
+def thorough(*values):
+    """A case of a test that runs only with --thorough."""
+    return pytest.param(*values, marks=pytest.mark.thorough)

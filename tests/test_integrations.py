@@ -68,6 +68,7 @@ def test_a_fitted_detector_is_pickled_and_copied_whole(detector):
         assert other.update(["one more"], LABELS[:1]).summary()["rows"] == len(TEXTS) + 1
 
 
+@pytest.mark.thorough
 def test_in_a_parallel_grid_search(model):
     # On vectors the other processes need not import PyTorch. A search on texts runs in this one.
     for classifier, rows, jobs in [
@@ -80,7 +81,7 @@ def test_in_a_parallel_grid_search(model):
 
 
 def test_a_data_frame_gets_advice_in_pythons_words(model, detector):
-    frame = pd.DataFrame({"text": TEXTS, "note": "", "queue": LABELS})
+    frame = pd.DataFrame({"text": TEXTS, "note": "", "desk": LABELS})
     assert len(Detector(model=model()).fit(frame, LABELS).classes) == 5
     with pytest.raises(NoneofError, match="label_column="):
         Detector(model=model()).fit(frame)

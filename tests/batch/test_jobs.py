@@ -9,7 +9,7 @@ import pytest
 
 from noneof import Verdict
 from noneof.detector.model.judge import JudgedBatch
-from tests.samples import same_verdicts
+from tests.samples import same_verdicts, thorough
 from tests.tiny import TEXTS
 
 MANY = [
@@ -44,7 +44,7 @@ main()
 """
 
 
-@pytest.mark.parametrize("changed", [None, 700])
+@pytest.mark.parametrize("changed", [thorough(None), 700])
 def test_a_killed_run_resumes_with_no_row_lost_or_repeated(
     noneof, saved, detector, many, monkeypatch, changed
 ):
@@ -86,20 +86,22 @@ def can_isolate():
 @pytest.mark.skipif(
     sys.platform != "linux" or not can_isolate(), reason="needs a network namespace"
 )
-def test_ray_equals_the_local_run(saved, detector, many, tmp_path):
+@pytest.mark.parametrize(
+    ("where", "facts"),
+    [("local", {"listening": ["127.0.0.1"]}), thorough("cluster", {"nodes": 2, "killed": True})],
+)
+def test_ray_equals_the_local_run(where, facts, saved, detector, many, tmp_path):
     script = Path(__file__).with_name("ray_cluster.py")
     # The process namespace ends every Ray process with the script.
     isolated = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
     run = subprocess.run(
-        [*isolated, sys.executable, script, saved, many, tmp_path],
+        [*isolated, sys.executable, script, where, saved, many, tmp_path / "out.parquet"],
         capture_output=True,
         text=True,
         timeout=400,
     )
     assert run.returncode == 0, run.stderr[-3000:]
-    facts = json.loads(run.stdout.splitlines()[-1])
-    assert (facts["nodes"], facts["killed"], facts["listening"]) == (2, True, ["127.0.0.1"])
-    check(tmp_path / "cluster.jsonl", detector)
-    local = pd.read_parquet(tmp_path / "local.parquet").astype(object)
-    rows = local.where(local.notna(), None).to_dict("records")
+    assert json.loads(run.stdout.splitlines()[-1]) == facts
+    table = pd.read_parquet(tmp_path / "out.parquet").astype(object)
+    rows = table.where(table.notna(), None).to_dict("records")
     same_verdicts([Verdict(**row) for row in rows], detector.predict(MANY))

@@ -105,8 +105,8 @@ def test_what_a_person_sets_is_an_answer_and_is_never_overwritten(connected):
     assert world.sees() == {SURE: [FIRST], ODD: [LAST]}
 
 
-def test_a_kill_at_any_step_loses_and_repeats_nothing(connected, monkeypatch, request):
-    """The three trackers share their steps, so each takes every third."""
+def test_a_kill_at_any_step_loses_and_repeats_nothing(connected, monkeypatch, request, stride):
+    """The three trackers share their steps, so each takes a third."""
     kind = request.node.callspec.id
 
     def work(folder):
@@ -115,7 +115,8 @@ def test_a_kill_at_any_step_loses_and_repeats_nothing(connected, monkeypatch, re
         workspace.run(once=True)
         return workspace
 
-    for last in itertools.count(*((KINDS.index(kind), len(KINDS)) if kind in KINDS else ())):
+    first, turns = (KINDS.index(kind), len(KINDS)) if kind in KINDS else (0, 1)
+    for last in itertools.count(first * stride, turns * stride):
         (world, folder), steps = connected(), itertools.count()
 
         def die(*_, steps=steps, last=last):

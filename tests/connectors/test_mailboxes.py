@@ -25,9 +25,9 @@ SORTED = {TEXTS[0]: [LABELS[0]], TEXTS[-1]: [LABELS[-1]], ODD.strip(): ["_review
 
 
 @pytest.mark.parametrize("server", CAPABILITIES, indirect=True)
-def test_a_connection_may_drop_after_any_change(detector, server, tmp_path, monkeypatch):
+def test_a_connection_may_drop_after_any_change(detector, server, tmp_path, monkeypatch, stride):
     changes = "create_folder", "move", "copy", "delete_messages", "uid_expunge", "expunge", "fetch"
-    for last in itertools.count():
+    for last in itertools.count(0, stride):
         person, into, steps = Person(server), tmp_path / str(last), itertools.count()
 
         def dropping(usual, steps=steps, last=last):

@@ -13,6 +13,7 @@ from noneof import Detector, NoneofError, to_frame
 from noneof.detector.fitting.tagger import _logistic
 from noneof.detector.pooling.extractor import Extractor
 from noneof.errors import NothingNewError
+from tests.samples import thorough
 from tests.tickets import COMPONENTS, TAGS, ticket_detector, tickets
 from tests.tiny import LABELS, TEXTS
 
@@ -174,7 +175,7 @@ def test_a_label_column_of_lists_is_one_of_tags():
     )
 
 
-@pytest.mark.parametrize("count", [300, 4200])
+@pytest.mark.parametrize("count", [300, thorough(4200)])
 def test_context_names_the_class_and_has_no_say_in_what_is_unknown(count, tmp_path):
     rng = np.random.default_rng(0)
     vectors, depots = (

@@ -7,7 +7,7 @@ from PIL import Image
 from noneof import Detector, NoneofError
 from noneof.inputs.example import Example
 from tests import samples
-from tests.samples import same_verdicts, write_pdf
+from tests.samples import same_verdicts, thorough, write_pdf
 from tests.tiny import LABELS, TEXTS
 
 STRANGE = ["777 ### 000 ^^^ 999 777 ### 000 ^^^ 999 777 ### 000 ^^^ 999"] * 30
@@ -69,7 +69,7 @@ def test_the_page_as_the_unit(model, folder, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("finetune", [False, True])
+@pytest.mark.parametrize("finetune", [thorough(False), True])
 @pytest.mark.parametrize("family", ["bert", "layoutlmv3", "lilt", "layoutlm"])
 def test_document_encoders_mask_train_save_and_load(model, folder, tmp_path, family, finetune):
     views = [{"pooling": "avg-avg", "scorer": "mahalanobis"}, {"pooling": "cls", "scorer": "vim"}]

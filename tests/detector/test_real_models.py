@@ -30,6 +30,7 @@ def labels_by_the_demos_detector(noneof, inbox):
     return [json.loads(line)["label"] for line in run.out.splitlines()]
 
 
+@pytest.mark.thorough
 def test_the_documents_demo_leaves_working_files(noneof, tmp_path):
     shown = noneof("demo", "--out", tmp_path, "--documents")
     told = ["invoice/invoice.pdf", "_review/poem.pdf"]
@@ -38,6 +39,7 @@ def test_the_documents_demo_leaves_working_files(noneof, tmp_path):
     assert labels == [None, "invoice", "lab_report", "letter", None, None]
 
 
+@pytest.mark.thorough
 def test_the_demo_flags_what_is_unknown_and_can_be_run_again_with_its_page(
     noneof, tmp_path, monkeypatch
 ):

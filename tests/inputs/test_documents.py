@@ -22,7 +22,7 @@ from noneof.inputs.documents.page import MAX_PAGES
 from noneof.inputs.documents.pages import PageSource
 from noneof.inputs.example import Example
 from noneof.support.cache import Cache
-from tests.samples import DATA, LINES, needs_data, scan, write_pdf
+from tests.samples import DATA, LINES, needs_data, scan, thorough, write_pdf
 from tests.tiny import LABELS, TEXTS
 
 WORDS = " ".join(LINES).split()
@@ -76,7 +76,7 @@ def test_rotate_and_cropbox(tmp_path, read, degrees):
     "settings",
     [{}, {"ocr_letters": 200}, pytest.param({"ocr": "tesseract"}, marks=needs_tesseract)],
 )
-@pytest.mark.parametrize("degrees", [90, 180, 270])
+@pytest.mark.parametrize("degrees", [90, thorough(180), thorough(270)])
 def test_scans_are_put_upright(tmp_path, read, settings, degrees):
     image = Image.new("L", (640, 800), "white")
     # Reading in full detail is slow, and needs few lines to find the way up.

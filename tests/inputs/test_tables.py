@@ -142,7 +142,7 @@ def test_a_bad_row_says_why_and_the_rest_go_on(tmp_path, name, content, reason):
     [
         ("t.csv", "a,b\n1,2", {}, "'a', 'b'. Name one with --text-column"),
         ("t.csv", "body,message,label\n1,2,3", {}, "'body', 'message' could each hold the text"),
-        ("t.csv", "text,queue\n1,2", {}, "--label-column, or pass --no-labels"),
+        ("t.csv", "text,desk\n1,2", {}, "--label-column, or pass --no-labels"),
         ("t.csv", "text,label\n1,2", {"group": "who"}, "no column 'who'"),
         ("t.json", '[{"text": "a"},\n{"text"', {}, "not valid JSON"),
         ("t.csv.gz", gzip.compress(delimited().encode(), mtime=0)[:-20], {}, "cut short"),

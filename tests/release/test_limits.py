@@ -41,6 +41,7 @@ def test_the_tokens_of_a_text(tmp_path):
     assert outcomes("text", tmp_path / "a.txt") == ["whole", "cut", "cut"]
 
 
+@pytest.mark.thorough
 def test_the_pages_of_a_file(tmp_path):
     cases = [
         ([LINES] * 5, "whole"),
@@ -55,6 +56,7 @@ def test_the_pages_of_a_file(tmp_path):
         assert found.startswith(expected)
 
 
+@pytest.mark.thorough
 def test_the_bytes_of_a_file_and_the_pixels_of_an_image(tmp_path):
     rows = []
     for name, width, size in [

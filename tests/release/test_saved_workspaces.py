@@ -82,10 +82,10 @@ def test_an_old_workspace_is_whole_and_goes_on(name, tmp_path):
 
 
 def test_a_workspace_with_cuts_and_a_mailbox_goes_on_after_a_kill_in_its_migration(
-    server, tmp_path, monkeypatch
+    server, tmp_path, monkeypatch, stride
 ):
     name = "workspace-1-documents"
-    for last in itertools.count():
+    for last in itertools.count(0, stride):
         (folder, person), steps = (
             with_its_mailbox(name, server, tmp_path / str(last)),
             itertools.count(),

@@ -75,9 +75,11 @@ def test_overlapping_limits_on_blas_leave_its_threads_as_they_were():
         return [pool.num_threads for pool in machine._blas().lib_controllers]
 
     with threadpool_limits(2, "blas"):
+        before = threads()
+        assert 2 in before  # OpenCV brings a BLAS that has only one thread.
         first, second = machine.one_blas_thread(), machine.one_blas_thread()
         first.__enter__(), second.__enter__()
         first.__exit__(None, None, None)
         assert set(threads()) == {1}
         second.__exit__(None, None, None)
-        assert set(threads()) == {2}
+        assert threads() == before

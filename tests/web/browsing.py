@@ -83,10 +83,12 @@ def press(page, key, message):
 
 def check_screen(page):
     """In the light on a desk, and in the dark on a phone."""
+    if page.evaluate("!window.axe"):
+        page.evaluate(Axe().axe_script)
     for scheme, width in (("dark", 390), ("light", 1280)):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 760})
-        faults = Axe().run(page).response["violations"]
+        faults = page.evaluate("axe.run({resultTypes: ['violations']}).then((e) => e.violations)")
         serious = [each for each in faults if each["impact"] in ("serious", "critical")]
         assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
         boxes = "[...document.querySelectorAll('html, main, dialog')]"

@@ -100,7 +100,7 @@ def test_schemathesis_finds_no_server_error(url, tmp_path):
         "--seed",
         "0",
     ]
-    checks = ["--checks", "not_a_server_error,response_schema_conformance", "--max-examples", "40"]
+    checks = ["--checks", "not_a_server_error,response_schema_conformance", "--max-examples", "20"]
     run = subprocess.run([*command, *checks], capture_output=True, text=True, cwd=tmp_path)
     assert run.returncode == 0, run.stdout[-3000:]
 

@@ -156,7 +156,7 @@ def test_documents_are_split_filed_and_learned(reader, tmp_path):
 
 @pytest.mark.parametrize("fault", [Killed(), OSError(errno.ENOSPC, "No space left on device")])
 def test_a_kill_or_a_full_disk_at_any_step_loses_and_repeats_nothing(
-    fault, workspace, tmp_path, monkeypatch
+    fault, workspace, tmp_path, monkeypatch, stride
 ):
     def work(folder):
         own = Workspace(folder)
@@ -168,7 +168,7 @@ def test_a_kill_or_a_full_disk_at_any_step_loses_and_repeats_nothing(
         (tmp_path / "w/in" / name).unlink()
     workspace.use_version(1)
     workspace._site.ledger.close()
-    for last in itertools.count():
+    for last in itertools.count(0, stride):
         folder, steps = shutil.copytree(tmp_path / "w", tmp_path / f"w{last}"), itertools.count()
 
         def die(*_, steps=steps, last=last):

@@ -12,7 +12,7 @@ from benchmarks.suites import DATA
 from noneof import NoneofError, Workspace
 from noneof.inputs.dates import oldest_first, with_dates_only
 from noneof.inputs.example import Example
-from tests.samples import needs_data
+from tests.samples import needs_data, thorough
 from tests.workspace.streams import NAMES, day, draw, on_texts, on_vectors, vector_detector
 
 
@@ -79,7 +79,9 @@ def test_a_blind_answer_that_differs_goes_to_a_colleague_until_two_agree(tmp_pat
     assert (status["misfiled"]["low"] > 0, status["audits"]) == (True, len(others) + 2)
 
 
-@pytest.mark.parametrize("who", ["careful", "trusting", "half-trusting", "slipping"])
+@pytest.mark.parametrize(
+    "who", [thorough("careful"), "trusting", thorough("half-trusting"), "slipping"]
+)
 def test_the_cap_holds_and_the_interval_is_true_whoever_answers(who, tmp_path):
     workspace, wrong = run(who, tmp_path / "w")
     misfiled = workspace.status()["misfiled"]
@@ -176,7 +178,7 @@ def test_a_history_lets_filing_start_at_once_and_forecasts_it(noneof, tmp_path):
     assert (np.mean(wrong) < 0.13, "audits per 100" in made.out) == (True, True)
 
 
-@pytest.mark.parametrize("order", ["by class", "newest first"])
+@pytest.mark.parametrize("order", ["by class", thorough("newest first")])
 def test_a_history_is_played_through_in_the_order_that_it_came(order, tmp_path):
     """Its latest rows are hard, and the earlier ones easy."""
     (easy, first), (late, last) = draw(1200, 1), hard(300, 2)

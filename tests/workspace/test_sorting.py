@@ -89,13 +89,15 @@ def test_class_names_stay_names():
 
 
 @pytest.mark.parametrize("links", [True, False])
-def test_a_kill_at_any_step_loses_and_repeats_nothing(detector, box, tmp_path, monkeypatch, links):
+def test_a_kill_at_any_step_loses_and_repeats_nothing(
+    detector, box, tmp_path, monkeypatch, links, stride
+):
     def refuse(*_):
         raise OSError(errno.EPERM, "no links here")
 
     if not links:
         monkeypatch.setattr(os, "link", refuse)
-    for last in itertools.count():
+    for last in itertools.count(0, stride):
         own, into, steps = (
             shutil.copytree(box, tmp_path / f"in{last}"),
             tmp_path / f"out{last}",

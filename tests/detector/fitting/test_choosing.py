@@ -45,6 +45,7 @@ def test_weight_goes_to_the_view_that_tells_classes_apart_and_detection_is_foret
     assert np.mean(foretold) == pytest.approx(np.mean(found["chosen"]), abs=0.03)
 
 
+@pytest.mark.thorough
 def test_weights_that_fit_noise_promise_nothing(monkeypatch):
     # A round here has 64 distinct pairs, so there is no need to draw thousands.
     monkeypatch.setattr("noneof.detector.fitting.held_out_classes._PAIRS", 250)

@@ -8,7 +8,7 @@ import pandas
 import pytest
 
 from noneof import Detector
-from tests.samples import write_pdf
+from tests.samples import thorough, write_pdf
 from tests.tiny import LABELS, TEXTS
 
 RATE = 0.1
@@ -139,7 +139,7 @@ def misfiled(detector, rows):
     return [verdict.label != label for verdict, label in pairs if not verdict.review]
 
 
-@pytest.mark.parametrize("copies", [None, "tidied", "numbered", "grouped"])
+@pytest.mark.parametrize("copies", [thorough(None), "tidied", thorough("numbered"), "grouped"])
 def test_random_chains_keep_the_rate_and_the_cap(model, tmp_path, copies):
     rates, errors = [], []
     for seed in range(6):

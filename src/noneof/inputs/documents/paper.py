@@ -134,7 +134,7 @@ def _bars(grey: Array) -> tuple[float, float]:
     for outline in cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         thickness, length = sorted(side + 1 for side in cv2.minAreaRect(outline)[1])
         if length > max(4 * thickness, len(ink) / 40):
-            inside = cv2.drawContours(np.zeros_like(ink), [outline], 0, 1, cv2.FILLED)
+            inside = cv2.drawContours(np.zeros_like(ink), [outline], 0, [1], cv2.FILLED)
             if (area := np.count_nonzero(ink[inside > 0])) > 0.6 * length * thickness:
                 bars.append((area, thickness / len(ink), length / len(ink)))
     # The rules of a form are hair lines, all alike. The bars of a code are thick, or differ.

@@ -68,7 +68,7 @@ def _mask(**asked: Any) -> Tensor | None:
     padding = asked.get("attention_mask")
     if asked.get("mask_function") is bidirectional_mask_function and padding is not None:
         return padding.to(torch.int32)  # type: ignore[no-any-return]
-    return eager_mask(**asked)
+    return eager_mask(**asked)  # type: ignore[no-any-return]
 
 
 AttentionInterface.register(FUSED, _attend)
