@@ -43,16 +43,14 @@ gpu:
 floors: $(READY)
 	$(BIN)/pytest benchmarks/floors.py
 
-bench: $(READY) .venv-peers/.installed .venv-fastembed/.installed .venv-sentence-transformers/.installed
+bench: $(READY) .venv-fastembed/.installed .venv-sentence-transformers/.installed
 	$(BIN)/python -m benchmarks.speed results/speed
 	$(BIN)/python -m benchmarks.install results/install
-	$(BIN)/python -m benchmarks.service results/speed/clinc
-	$(BIN)/python -m benchmarks.export results/features clinc
-	PYTHONPATH=src .venv-peers/bin/python -m benchmarks.peers results/features speed
 
 learning: $(READY)
 	$(BIN)/python -m benchmarks.learning
 	$(BIN)/python -m benchmarks.false_alarms --splits 50
+	$(BIN)/python -m benchmarks.styles
 
 tickets: $(READY) .venv-classifiers/.installed
 	$(BIN)/python -m benchmarks.tickets

@@ -1,6 +1,6 @@
 """What "other" rows and unlabelled traffic buy.
 
-python -m benchmarks.learning [other | unseen | traffic | rate | reviews | cost ...] [--suite NAME ...]
+python -m benchmarks.learning [other | unseen | traffic | styles ...] [--suite NAME ...]
 
 A suite's test rows are shuffled. Some teach, and only the others are judged.
 """
@@ -9,8 +9,6 @@ import argparse
 import itertools
 import logging
 import random
-import resource
-import time
 from dataclasses import replace
 from functools import cache
 
@@ -119,86 +117,22 @@ def styles(suite: str) -> None:
         show(f"{suite}, {share:.0%} as {wrapping!r}", pairs)
 
 
-def reviews(suite: str) -> None:
-    """Traffic with 10% unknown, of which a person labels 30 of the flagged rows."""
-    pairs = []
-    for detector, known, unknown in fitted(suite):
-        inbox, *fresh = mixed(known, unknown, 0.1)
-        adapted = detector.adapt(inbox)
-        flagged = list(itertools.compress(inbox, judged(adapted, inbox).flagged))
-        answers = [
-            replace(row, label=row.label if row.label in detector.classes else "other", picked=True)
-            for row in random.Random(0).sample(flagged, 30)
-        ]
-        pairs.append(compared(detector, adapted.update(answers, unknown_label="other"), *fresh))
-    show(f"{suite}, traffic and 30 reviews", pairs)
-
-
-def rate(suite: str, splits: int = 8) -> None:
-    """False alarms over random splits of one pool."""
-    (task, *_), rates = suites.SUITES[suite](), []
-    for seed in range(splits):
-        pool = random.Random(seed).sample(every := task.train + task.known, len(every))
-        detector = Detector(seed=seed).fit(pool[:3000])
-        own, fresh = pool[3000:4350], pool[4350:6350]
-        adapted = detector.adapt(own + random.Random(seed).sample(task.unknown, 150))
-        rates.append(
-            [judged(d, rows).flagged.mean() for d in (detector, adapted) for rows in (fresh, own)]
-        )
-    print(
-        "{}, false alarms on fresh rows and on the traffic: {:.1%} and {:.1%} before, "
-        "{:.1%} and {:.1%} after".format(suite, *np.mean(rates, axis=0))
-    )
-
-
-def cost(suite: str) -> None:
-    """Adapting to 100,000 rows, and `predict` before and after."""
-    (detector, known, unknown), *_ = fitted(suite)
-    rng, texts = random.Random(0), [row.text for row in known + unknown]
-    start = time.perf_counter()
-    adapted = detector.adapt(
-        f"{rng.choice(texts)} {rng.choice(texts).split()[-1]}" for _ in range(100_000)
-    )
-    took, seconds = time.perf_counter() - start, []
-    assert adapted.summary()["adapted"]
-    for each in (detector, adapted) * 3:
-        start = time.perf_counter()
-        each.predict(texts[:1000])
-        seconds.append(time.perf_counter() - start)
-    before, after = min(seconds[::2]), min(seconds[1::2])
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(
-        f"adapt took {took:.0f} s, where predicting the rows would take {100 * before:.0f} s; "
-        f"peak memory {peak:.2f} GB with the fit; predict takes {after / before:.2f} times as long"
-    )
-
-
 WRAPPINGS = (
     "Message from our partner portal in Lisbon: {}",
     "My elderly father asked me to write: {}",
 )
-TEXT = ["banking", "hwu64", "clinc", "newsgroups-15"]
-PARTS = {
-    cost: ["banking"],
-    other: [*TEXT, "pdfs", "scans"],
-    unseen: ["banking", "hwu64", "newsgroups-15"],
-    traffic: TEXT,
-    styles: ["banking", "hwu64"],
-    reviews: ["banking"],
-    rate: ["hwu64"],
-}
+PARTS = other, unseen, traffic, styles
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[part.__name__ for part in PARTS])
-    parser.add_argument("--suite", nargs="+")
+    parser.add_argument("--suite", nargs="+", default=["banking"])
     arguments = parser.parse_args()
     logging.getLogger("noneof").setLevel(logging.ERROR)
-    for part, names in PARTS.items():
-        for name in names if part.__name__ in arguments.parts else ():
-            if name in (arguments.suite or names):
-                part(name)
+    for part, suite in itertools.product(PARTS, arguments.suite):
+        if part.__name__ in arguments.parts:
+            part(suite)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,12 @@
-"""Splitting batches, the cap on errors, and wrong labels.
+"""Splitting batches, and a cap that is set once.
 
-python -m benchmarks.mailroom [letters | pdfs | cap | aim | taught | doubts]
+python -m benchmarks.mailroom [letters | pdfs | cap]
 """
 
 import argparse
-import csv
 import logging
 import random
 import tempfile
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -20,7 +18,6 @@ from benchmarks import suites
 from benchmarks.cached import judged
 from noneof import Detector
 from noneof.detector.calibration import error_cap
-from noneof.inputs.labels import NONE_OF_THESE
 
 BATCH = 12
 
@@ -100,74 +97,8 @@ def cap() -> None:
     capped(detector, task.known, task.unknown, 0.05)
 
 
-def reviewed(detector: Detector, rows: list, count: int, classes: set) -> list:
-    """What a person answers for some of the rows that need review."""
-    doubtful = [
-        row for row, filed in zip(rows, judged(detector, rows).filed, strict=True) if not filed
-    ]
-    asked = random.Random(0).sample(doubtful, min(count, len(doubtful)))
-    return [
-        replace(r, label=r.label if r.label in classes else NONE_OF_THESE, picked=True)
-        for r in asked
-    ]
-
-
-def aim() -> None:
-    """After `adapt` and 100 reviews, on rows that neither saw."""
-    detector, task = banking()
-    known, unknown = (
-        random.Random(0).sample(rows, len(rows)) for rows in (task.known, task.unknown)
-    )
-    inbox = known[:900] + unknown[:100]
-    adapted = detector.adapt(inbox)
-    taught = adapted.update(reviewed(adapted, inbox, 100, set(detector.classes)))
-    for each in (detector, taught):
-        capped(each, known[900:], unknown[100:], 0.02)
-
-
-def taught() -> None:
-    """A weak detector under a cap of 20% learns its sample's mistakes. A quarter of the rows are unknown."""
-    (task,) = suites.banking()
-    for seed in range(4):
-        rng = random.Random(seed)
-        traffic = rng.sample(every := task.known + task.unknown, len(every))
-        sample, fresh = traffic[:1000], traffic[1000:]
-        before = Detector().fit(rng.sample(task.train, 200)).calibrate(sample, max_error=0.2)
-        pairs = zip(sample, judged(before, sample).verdicts(), strict=True)
-        mistakes = [
-            replace(row, label=row.label if row.label in before.classes else NONE_OF_THESE)
-            for row, verdict in pairs
-            if verdict.closest != row.label
-        ]
-        for name, each in {"before": before, "after": before.update(mistakes)}.items():
-            pairs = zip(fresh, judged(each, fresh).verdicts(), strict=True)
-            wrong = [verdict.label != row.label for row, verdict in pairs if not verdict.review]
-            print(
-                f"{name}: filed {len(wrong) / len(fresh):.0%}, misfiled {np.mean(wrong or 0):.1%}"
-            )
-
-
-def doubts() -> None:
-    rows, rng = suites.rows("banking77/train"), random.Random(0)
-    names = sorted({row.label for row in rows})
-    changed = set(rng.sample([row.id for row in rows], len(rows) // 20))
-    noisy = [
-        replace(row, label=rng.choice([n for n in names if n != row.label]))
-        if row.id in changed
-        else row
-        for row in rows
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        Detector().fit(noisy, doubts=(table := Path(folder, "doubts.csv")))
-        with table.open(encoding="utf-8-sig", newline="") as file:
-            listed = [row["id"] for row in csv.DictReader(file)][: len(changed)]
-    print(
-        f"{len(changed & set(listed)) / len(changed):.1%} of the changed labels are among the 5% most doubted"
-    )
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (letters, pdfs, cap, aim, taught, doubts)}
+    parts = {part.__name__: part for part in (letters, pdfs, cap)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     logging.getLogger("noneof").setLevel(logging.ERROR)

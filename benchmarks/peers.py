@@ -1,9 +1,7 @@
 """noneof's scorers beside pytorch-ood, cleanlab and PyOD, on exported vectors: `make peers`."""
 
 import sys
-import time
 from collections import defaultdict
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -100,37 +98,11 @@ def quality(files) -> None:
         print("{:26} {:26} {:.1f} / {:.1f}".format(suite, name, *100 * np.mean(pairs, axis=0)))
 
 
-def seconds(work, repeats=3) -> float:
-    times = []
-    for _ in range(repeats):
-        time.sleep(0.3)  # Lets the other library's threads stop spinning.
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def speed(data) -> None:
-    x, y = data["train"], data["classes"]
-    rows = np.vstack([data["known"], data["unknown"]]).astype(np.float32)
-    for name, ours, peer in (
-        ("Mahalanobis, 150 classes", scorers.Mahalanobis(), ood.Mahalanobis(None)),
-        ("kNN, 15,000 rows, k = 1", scorers.KNN(), ood.KNN(None, k=1)),
-        ("kNN, 15,000 rows, k = 50", scorers.KNN(k=50), ood.KNN(None, k=50)),
-    ):
-        mine, theirs = (
-            seconds(partial(f, rows)) for f in (ours.fit(x, y).score_samples, fitted(peer, data))
-        )
-        print(f"{name}: {mine:.3f} s against pytorch-ood's {theirs:.3f} s, {theirs / mine:.1f}x")
-
-
 def main() -> None:
     folder, jobs = Path(sys.argv[1]), sys.argv[2:] or ["agreement", "quality"]
     clinc = dict(np.load(folder / "clinc.clinc.npz"))
     if "agreement" in jobs:
         agreement(clinc)
-    if "speed" in jobs:
-        speed(clinc)
     if "quality" in jobs:
         quality(sorted(folder.glob("*.npz")))
 

@@ -5,29 +5,25 @@ python -m benchmarks.speed FOLDER [MEASURE ...]
 
 import json
 import logging
-import os
 import random
 import resource
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pypdfium2
 import torch
 import transformers as hf
 
-from benchmarks.suites import DATA, rows, scans_with_words
-from noneof import Detector, scorers
+from benchmarks.suites import rows
+from noneof import Detector
 from noneof.detector.config.models import TEXT_MODEL, VISION_MODEL
 from noneof.detector.encoding.passes import PLAIN
-from noneof.detector.fitting.masks import MaskSearch
 from noneof.support.records import Reading
 
 FOLDER = Path(sys.argv[1])
@@ -176,64 +172,6 @@ def start() -> None:
     print(f"process start to first verdict: {mine:.2f} s against {base:.2f}, {base / mine:.1f}x")
 
 
-def folding() -> None:
-    train, test = sample("clinc150/train", 300), sample("clinc150/test", 1024)
-    detectors = [
-        Detector(passes=p, scorer="knn", precision="float32").fit(train)
-        for p in ("plain", {"name": "random-ahm", "fold": True})
-    ]
-    base, mine = race(*(partial(detector.predict, test) for detector in detectors))
-    print(f"folded AHM: {mine / base:.2f}x the time of an unmasked pass")
-
-
-def search() -> None:
-    train, usual, found = sample("clinc150/train", 1500), MaskSearch._best, []
-
-    def timed(*arguments):
-        begun, masks = time.perf_counter(), usual(*arguments)
-        found.append(time.perf_counter() - begun)
-        return masks
-
-    for method in ("exact", "fast"):
-        with patch.object(MaskSearch, "_best", timed):
-            detector = Detector(
-                passes={"name": "ahm", "search": method, "fold": True}, cache=False
-            ).fit(train)
-        found.append(
-            100
-            * detector.evaluate(sample("clinc150/test", 1000), unknown=rows("clinc150/ood"))[
-                "auroc"
-            ]
-        )
-    print(
-        "mask search: exact {:.0f} s, AUROC {:.2f}; fast {:.1f} s, AUROC {:.2f}".format(*found),
-        f"{found[0] / found[2]:.1f}x",
-    )
-
-
-def irw() -> None:
-    rng = np.random.default_rng(0)
-    bank, batch = (
-        rng.standard_normal((6920, 384), dtype="float32"),
-        rng.standard_normal((32, 384), dtype="float32"),
-    )
-    classes, logits = np.arange(len(bank)) % 2, rng.standard_normal((32, 2))
-    scorer = scorers.IRW().fit(bank, classes)
-    directions = scorer.directions_.astype("float32")
-
-    def projecting() -> None:
-        for number in (0, 1):
-            known = bank[classes == number] @ directions.T
-            for row in batch[logits.argmax(axis=1) == number] @ directions.T:
-                below = np.count_nonzero(known < row, axis=0) / len(known)
-                np.minimum(below, 1 - below).mean()
-
-    base, mine = race(projecting, lambda: scorer.score_samples(batch, logits=logits))
-    print(
-        f"IRW, 32 rows against 6,920: {1000 * mine:.1f} ms against {1000 * base:.0f}, {base / mine:.0f}x"
-    )
-
-
 def pdfs() -> None:
     folder = saved("pdfs", rows("pdfs/train"))
     detector, (tokenizer, text_model) = Detector.load(folder), plain()
@@ -283,47 +221,10 @@ def pdfs() -> None:
     print("peak memory: {:.0f} MB for 3 pages, {:.0f} MB for 300".format(*peaks))
 
 
-def scans() -> None:
-    """From image files alone, against reading every line in float32, as version 1.0 did."""
-    train, files = scans_with_words("train")[::7], [row.path for row in sample("scans/test", 24)]
-    whole = {"precision": "float32", "documents": {"ocr_letters": 0, "tidy": False}}
-    folders = saved("scans-whole", train, **whole), saved("scans", train)
-    detectors = [Detector.load(folder, cache=False) for folder in folders]
-    for detector in detectors:
-        detector.predict(files[:2])
-    halves = [
-        race(*(partial(detector.predict, half) for detector in detectors), repeats=1)
-        for half in (files[::2], files[1::2])
-    ]
-    base, mine = np.sum(halves, axis=0) / len(files)
-    print(f"a scan: {mine:.2f} s against {base:.2f}, {base / mine:.2f}x")
-
-
-def awkward() -> None:
-    command = "predict", saved("pdfs", rows("pdfs/train")), DATA / "awkward", "--no-cache"
-    print(
-        "awkward files: {:.0f} s, {:.0f} MB".format(
-            *process(*NONEOF, *command, "--out", FOLDER / "awkward.csv")
-        )
-    )
-
-
-def fit() -> None:
-    command = "fit", DATA / "clinc150/train.jsonl.gz", "--out", FOLDER / "timed"
-    with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, NONEOF_CACHE=empty):
-        mine, peak = process(*NONEOF, *command)
-    (base,) = race(
-        partial(transformers_alone, [row.text for row in rows("clinc150/train")]), repeats=1
-    )
-    print(
-        f"`fit` on clinc, from process start: {mine:.0f} s, {mine / base:.2f}x one encoding; {peak:.0f} MB"
-    )
-
-
 def many() -> list:
-    """200,000 distinct three-word texts, drawn from each clinc class's words."""
+    """100,000 distinct three-word texts, drawn from each clinc class's words."""
     rng, train, made = random.Random(0), rows("clinc150/train"), {}
-    while len(made) < 200_000:
+    while len(made) < 100_000:
         row = rng.choice(train)
         other = train[min(int(row.id) // 100 * 100 + rng.randrange(100), len(train) - 1)]
         made.setdefault(" ".join(rng.choices(f"{row.text} {other.text}".split(), k=3)), row)
@@ -340,29 +241,11 @@ def scale() -> None:
     print(f"fit: {small:.0f} s on 10,000 rows, and {large:.0f} s and {peak:.2f} GB on 100,000")
 
 
-def memory() -> None:
-    peaks, detector, examples = [], clinc(), many()
-    for count in (20_000, 200_000):
-        (FOLDER / "many.jsonl").write_text(
-            "\n".join(json.dumps({"text": e.text}) for e in examples[:count])
-        )
-        peaks.append(
-            process(
-                *NONEOF, "predict", detector, FOLDER / "many.jsonl", "--out", FOLDER / "out.csv"
-            )[1]
-        )
-    print(
-        "peak memory: {:.0f} MB on 20,000 rows and {:.0f} MB on 200,000".format(*peaks),
-        f"{peaks[1] / peaks[0]:.2f}x",
-    )
-
-
 if __name__ == "__main__":
     logging.getLogger("noneof").setLevel(logging.ERROR)
     hf.logging.disable_progress_bar()
     FOLDER.mkdir(parents=True, exist_ok=True)
-    predicting = texts, peers, one, start, pdfs, scans, awkward
-    measures = {f.__name__: f for f in (*predicting, folding, search, irw, fit, scale, memory)}
+    measures = {f.__name__: f for f in (texts, peers, one, start, pdfs, scale)}
     for name in sys.argv[2:] or measures:
         measures[name]()
         sys.stdout.flush()

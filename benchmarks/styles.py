@@ -1,27 +1,18 @@
-"""Known inputs as other people would write or scan them. The phrases are model-written.
+"""Known inputs as other people would write them. The phrases are model-written.
 
-python -m benchmarks.styles [text] [scans]
+python -m benchmarks.styles
 """
 
 import logging
 import random
 import re
-import sys
-import tempfile
 from dataclasses import replace
-from pathlib import Path
-
-from PIL import Image
 
 from benchmarks.cached import judged
-from benchmarks.suites import clinc, scans
+from benchmarks.suites import clinc
 from noneof import Detector
 
 # Nearest neighbours and relative Mahalanobis, in equal parts, on the texts as they are.
-TWO_VIEWS = [
-    {"pooling": "mean", "scorer": {"name": "knn", "metric": "cosine"}},
-    {"pooling": "avg-avg", "scorer": {"name": "relative-mahalanobis", "normalise": True}},
-]
 
 GREETINGS = [
     "Hello,",
@@ -81,52 +72,20 @@ def courtesy(text: str, rng: random.Random) -> str:
     return f"{rng.choice(GREETINGS)} {text}{rng.choice(SIGNATURES)}"
 
 
-def skew(image: Image.Image, rng: random.Random) -> Image.Image:
-    angle = rng.choice([-1, 1]) * rng.uniform(1, 3)
-    return image.rotate(angle, Image.Resampling.BICUBIC, fillcolor="white")
+STYLES = case, question_mark, punctuation, typo, courtesy
 
 
-def resolution(image: Image.Image, rng: random.Random) -> Image.Image:
-    factor = rng.choice([0.75, 1.5])
-    return image.resize([round(side * factor) for side in image.size], Image.Resampling.LANCZOS)
-
-
-TEXT_STYLES = case, question_mark, punctuation, typo, courtesy
-SCAN_STYLES = skew, resolution
-
-
-def restyled(rows, style, folder: Path):
-    """A scan keeps its supplied words, so only the image changes."""
-    rng, changed = random.Random(0), []
-    for number, row in enumerate(rows):
-        if row.path is None:
-            changed.append(replace(row, text=style(row.text, rng)))
-            continue
-        with Image.open(row.path) as image:
-            style(image.convert("RGB"), rng).save(path := folder / f"{style.__name__}{number}.png")
-        changed.append(replace(row, path=path))
-    return changed
-
-
-def compare(task, count: int, styles, detectors: dict) -> None:
-    known = random.Random(0).sample(task.known, min(count, len(task.known)))
-    with tempfile.TemporaryDirectory() as folder:
-        changed = {style.__name__: restyled(known, style, Path(folder)) for style in styles}
-        for name, settings in detectors.items():
-            detector, rates = Detector(**settings).fit(task.train), {}
-            for style, rows in ({"unchanged": known} | changed).items():
-                rates[style] = judged(detector, rows).flagged.mean()
-            rates["mean of the styles"] = sum(map(rates.get, changed)) / len(changed)
-            print(f"{name}:", ", ".join(f"{style} {rate:.1%}" for style, rate in rates.items()))
+def main() -> None:
+    logging.getLogger("noneof").setLevel(logging.ERROR)
+    (task,), rng = clinc(), random.Random(0)
+    known = rng.sample(task.known, 1000)
+    ways = {"unchanged": known}
+    ways |= {s.__name__: [replace(row, text=s(row.text, rng)) for row in known] for s in STYLES}
+    for name, settings in {"default": {}, "topic": {"preset": "topic"}}.items():
+        detector = Detector(**settings).fit(task.train)
+        rates = (f"{way} {judged(detector, rows).flagged.mean():.1%}" for way, rows in ways.items())
+        print(f"{name}:", ", ".join(rates), flush=True)
 
 
 if __name__ == "__main__":
-    logging.getLogger("noneof").setLevel(logging.ERROR)
-    kinds, presets = (
-        sys.argv[1:] or ["text", "scans"],
-        {"default": {}, "topic": {"preset": "topic"}},
-    )
-    if "text" in kinds:
-        compare(next(clinc()), 1000, TEXT_STYLES, {"two views": {"views": TWO_VIEWS}} | presets)
-    if "scans" in kinds:
-        compare(next(scans()), 120, SCAN_STYLES, presets)
+    main()

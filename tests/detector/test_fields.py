@@ -31,6 +31,13 @@ def test_each_field_is_named_and_the_first_is_as_it_would_be_alone():
     assert np.mean([found == right for found, right in pairs]) > 0.75
 
 
+def test_a_later_fields_confidence_is_as_it_would_be_alone():
+    (vectors, labels), (asked, _) = tickets(400, 1000), tickets(300, 1)
+    alone = Detector().fit(vectors, [each["component"] for each in labels]).predict(asked)
+    found = [verdict.fields["component"].confidence for verdict in ticket_detector().predict(asked)]
+    assert found == pytest.approx([verdict.confidence for verdict in alone], abs=0.01)
+
+
 def test_no_pair_that_was_never_seen_goes_without_review():
     verdicts = ticket_detector().predict(0.3 * np.random.default_rng(0).standard_normal((2000, 24)))
     unseen = [v for v in verdicts if v.fields["component"].closest not in COMPONENTS[v.closest]]

@@ -63,12 +63,6 @@ class JudgedBatch(Scores):
             return ~self.flagged & (self.cutoff > 0)
         return ~self.flagged & self.error_cap.allows(self.closest, self.p_values, self.risks)
 
-    def with_probabilities(self, probabilities: Array) -> Self:
-        """The chance of being unknown, which is a part of the risk, stays as it is."""
-        known = (1 - self.risks) / self.probabilities.max(axis=1)
-        risks = np.clip(1 - known * probabilities.max(axis=1), 0, 1)
-        return replace(self, probabilities=probabilities, risks=risks)
-
     def verdicts(self, top: int = 0) -> Iterator[Verdict]:
         scores, p_values = self.scores.tolist(), self.p_values.tolist()
         risks, is_filed = self.risks.tolist(), self.filed.tolist()
@@ -164,7 +158,7 @@ class Judge:
         ]
 
     def _on_classes(self, first: JudgedBatch, top: int) -> dict[str, list[FieldVerdict]]:
-        """The verdicts on the readable inputs. A field goes by the earlier ones that settle its choices."""
+        """The verdicts on the readable inputs. One that makes a new pair needs review."""
         state, found = self.state, dict[str, list[FieldVerdict]]()
         batches = {state.field: first} if state.field is not None else {}
         is_unseen = {name: np.zeros(len(first.scores), bool) for name, _ in state.fields}
@@ -175,10 +169,6 @@ class Judge:
                 str(own.field),
             )
             settling = [(batches[a], pairs) for (a, b), pairs in state.pairs.items() if b == name]
-            for earlier, pairs in settling if len(first.scores) else ():
-                batch = batch.with_probabilities(
-                    pairs.given(earlier.probabilities, batch.probabilities)
-                )
             for earlier, pairs in settling if len(first.scores) else ():
                 is_unseen[name] |= ~pairs.allowed[earlier.closest, batch.closest]
             batches[name] = batch

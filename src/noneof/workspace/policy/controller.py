@@ -17,7 +17,7 @@ _TO_START = 0.9
 # What the interval has beyond the cap is made up for over so many items.
 _HORIZON = 500
 # The least share of the cap to aim at: while that is in doubt, and once it is exceeded.
-_AIM_IN_DOUBT = 0.85
+_AIM_IN_DOUBT = 0.8
 _AIM_WHEN_EXCEEDED = 1 / 3
 # The curve stays near the detector's own word for its risks: in its slope, its level and its trend.
 # The slope is held hardest, since an error in it is largest where the fewest answers are.
