@@ -23,12 +23,12 @@ demo: .venv-demo/.installed
 	.venv-demo/bin/noneof demo
 
 # Huge pages, where glibc offers them, spare the tests' many processes most of their page faults.
-# Many tests wait for a server or a browser, so two cores keep three workers busy.
+# Many tests wait for a server or a browser, so two cores keep four workers busy.
 test: $(READY)
-	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses 3 --dist worksteal
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses 4 --dist worksteal
 
 thorough: $(READY)
-	$(BIN)/pytest --numprocesses 3 --dist worksteal --thorough
+	$(BIN)/pytest --numprocesses 4 --dist worksteal --thorough
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -37,11 +37,12 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 # No test's cache has to survive a power cut, and waiting for the disk is most of a look-up.
 diskcache.DEFAULT_SETTINGS["sqlite_synchronous"] = 0
 
-# Each of the three workers gets a third of the list, which opens with one of these kinds of long test.
+# Each of the four workers gets a share of the list, which opens with one of these kinds of long test.
 LONG = [
     ("test_real_models.py", "test_media.py", "test_documents.py"),
     ("test_jobs.py", "test_privacy.py", "test_service.py"),
-    ("test_plain_install.py", "test_contract.py", "test_screens.py"),
+    ("test_plain_install.py", "test_contract.py", "test_trackers.py"),
+    ("test_screens.py", "test_review.py", "test_team.py"),
 ]
 
 
@@ -60,9 +61,9 @@ def pytest_collection_modifyitems(config, items):
         config.hook.pytest_deselected(items=[e for e in items if e.get_closest_marker("thorough")])
         items[:] = [item for item in items if not item.get_closest_marker("thorough")]
     rest, ordered = [item for item in items if not any(item.path.name in n for n in LONG)], []
-    for third, names in enumerate(LONG, start=1):
+    for share, names in enumerate(LONG, start=1):
         ordered += [item for item in items if item.path.name in names]
-        room = max(third * len(items) // len(LONG) - len(ordered), 0)
+        room = max(share * len(items) // len(LONG) - len(ordered), 0)
         ordered, rest = ordered + rest[:room], rest[room:]
     items[:] = ordered + rest
 
