@@ -16,11 +16,11 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks import suites
-from benchmarks.service import serving
 from noneof import Detector, Workspace
 from noneof.inputs.example import Example
 from noneof.workspace.ledger.items import Entry
 from noneof.workspace.site import Site
+from tests.web.serving import serving
 
 A_WEEK = 10_000
 IDLE_SECONDS = 30

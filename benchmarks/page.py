@@ -15,11 +15,11 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks import suites
-from benchmarks.service import serving
 from noneof import Detector, Workspace
 from noneof.inputs.example import Example
 from noneof.workspace.ledger.items import Entry
 from noneof.workspace.site import Site
+from tests.web.serving import serving
 
 ANSWERS = 100
 READING_MS = 600

@@ -13,7 +13,6 @@ import requests
 import soundfile
 from PIL import Image, ImageDraw
 
-from benchmarks.service import serving
 from noneof import Detector
 from noneof.detector.config.settings import Documents
 from noneof.inputs.audio import read_sound
@@ -22,6 +21,7 @@ from noneof.inputs.example import Example
 from noneof.support.cache import Cache
 from tests.release.make_detectors import SAVED
 from tests.samples import LINES, write_pdf
+from tests.web.serving import serving
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
 CAPPED = "bash", "-c", 'ulimit -d 3000000 -t 120; exec "$@"', "-", sys.executable, "-m", "noneof"

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.service import serving
 from noneof import Workspace
 from tests.samples import MARKUP, write_pdf
 from tests.tiny import LABELS, TEXTS
 from tests.web.browsing import KEY, Service, check_screen, go, press
+from tests.web.serving import serving
 from tests.workspace.streams import on_texts
 
 ROOT = Path(__file__).parents[2]

@@ -14,12 +14,12 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from benchmarks.service import load, serving
 from noneof import Detector, Verdict
 from noneof.web.batcher import Batcher, OverloadedError
 from tests.samples import MARKUP, same_verdicts, write_pdf
 from tests.tiny import LABELS, TEXTS
 from tests.web.browsing import check_screen
+from tests.web.serving import load, serving
 
 NEW = [f"{text} please" for text in TEXTS[::4]] + ["7 " * 60, ""]
 

@@ -11,13 +11,13 @@ from dataclasses import asdict
 import pytest
 import requests
 
-from benchmarks.service import serving
 from noneof import Workspace
 from noneof.support import polling
 from noneof.workspace import loop
 from noneof.workspace.learning.learner import ENOUGH_ANSWERS
 from tests.samples import MARKUP, write_pdf
 from tests.tiny import LABELS, TEXTS
+from tests.web.serving import serving
 from tests.workspace.streams import edit_settings, on_texts
 
 KEY = {"Authorization": "Bearer sesame"}
