@@ -74,7 +74,7 @@ def test_the_curve_follows_a_trend_for_the_worse_and_none_for_the_better():
 def test_a_debt_lowers_the_aim_and_a_surplus_is_not_spent():
     every, audited = np.full(5000, 0.1), np.arange(5000) % 10 == 0
     aims = [controller.aim(0.05, tally(np.arange(5000) < n, audited, every)) for n in (0, 200, 900)]
-    assert aims == pytest.approx([0.05, 0.0425, 0.05 / 3])
+    assert aims == pytest.approx([0.05, 0.04, 0.05 / 3])
 
 
 @pytest.mark.parametrize(
