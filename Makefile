@@ -43,7 +43,7 @@ gpu:
 floors: $(READY)
 	$(BIN)/pytest benchmarks/floors.py
 
-bench: $(READY) .venv-fastembed/.installed .venv-sentence-transformers/.installed
+bench: $(READY) .venv-fastembed/.installed
 	$(BIN)/python -m benchmarks.speed results/speed
 	$(BIN)/python -m benchmarks.install results/install
 

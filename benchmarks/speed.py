@@ -10,7 +10,6 @@ import resource
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -112,7 +111,7 @@ def texts() -> None:
 
 
 def peers() -> None:
-    """Each peer's bare encoder at its fastest setting, and noneof's, and noneof's whole `predict`."""
+    """fastembed's bare encoder at its fastest setting, and noneof's, and noneof's whole `predict`."""
     short, ours = [row.text for row in sample("clinc150/test", 2048)], Detector.load(clinc())
     (file := FOLDER / "texts.json").write_text(json.dumps(short))
     model = ours._state.extractor.views[0].encoder.transformers["text"]
@@ -125,12 +124,10 @@ def peers() -> None:
         print(file=peer.stdin, flush=True)
         float(peer.stdout.readline())
 
-    with ExitStack() as stack:
-        for name in ("fastembed", "sentence-transformers"):
-            program = f".venv-{name}/bin/python", "-P", "benchmarks/encoders.py", name
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-            peer = stack.enter_context(subprocess.Popen([*program, file, FOLDER / name], **pipes))
-            works[f"{name} ({peer.stdout.readline().strip()})"] = partial(ask, peer)
+    program = ".venv-fastembed/bin/python", "-P", "benchmarks/bare_encoder.py"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*program, file, FOLDER / "fastembed"], **pipes) as peer:
+        works[f"fastembed ({peer.stdout.readline().strip()})"] = partial(ask, peer)
         seconds = np.transpose([race(*works.values(), repeats=1) for _ in range(15)])
     for name, taken in zip(works, seconds, strict=True):
         low, middle, high = np.quantile(taken / seconds[0], [0.25, 0.5, 0.75])
