@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from noneof import NoneofError, scorers
-from noneof.scorers import registry, sketch
+from noneof.scorers import gaussian, registry, sketch
 from tests.samples import blobs
 
 X, Y, KNOWN, UNKNOWN = blobs()
@@ -204,6 +204,14 @@ def test_fewer_rows_than_dimensions(name):
 def test_identical_rows_and_lone_classes_give_finite_scores(name, labels):
     for rows in (np.ones((50, 16)), X[:50]):
         assert np.isfinite(registry.create(name).fit(rows, labels).score_samples(QUERY)).all()
+
+
+def test_wide_rows_are_whitened_as_the_inverse_covariance_says():
+    rows = np.random.default_rng(0).standard_normal((80, 151))
+    covariance = rows.T @ rows / 80
+    shrunk = 0.9 * covariance + 0.1 * np.trace(covariance) / 151 * np.eye(151)
+    matrix = gaussian.whitening(rows, 0.1)
+    np.testing.assert_allclose(matrix @ matrix.T, np.linalg.inv(shrunk), atol=1e-9)
 
 
 def test_rounding_noise_off_a_hyperplane_is_not_amplified():

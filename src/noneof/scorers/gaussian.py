@@ -19,11 +19,23 @@ def principal_axes(scatter: Array) -> tuple[Array, Array]:
 
 def whitening(deviations: Array, shrinkage: float) -> Array:
     """W such that ‖xW‖² = xᵀS⁻¹x, for S = (1 - shrinkage)·Σ + shrinkage·(tr Σ / d)·I."""
-    variances, axes = principal_axes(deviations.T @ deviations / len(deviations))
-    mean = variances.mean() if variances.mean() > 0 else 1.0
+    scatter = deviations.T @ deviations / len(deviations)
+    mean = np.trace(scatter) / len(scatter) or 1.0
     # LayerNorm outputs lie in a hyperplane, so even with no shrinkage Σ needs a floor.
-    shrunk = np.maximum((1 - shrinkage) * variances + shrinkage * mean, 1e-10 * mean)
-    return np.asarray(axes / np.sqrt(shrunk))
+    shrunk = (1 - shrinkage) * scatter + max(shrinkage, 1e-10) * mean * np.eye(len(scatter))
+    with one_blas_thread():
+        return _triangular_inverse(np.linalg.cholesky(shrunk, upper=True))
+
+
+def _triangular_inverse(upper: Array) -> Array:
+    """By halves, which is several times as fast as NumPy's general inverse."""
+    if (half := len(upper) // 2) < 32:
+        return np.linalg.inv(upper)
+    inverse = np.zeros_like(upper)
+    inverse[:half, :half] = first = _triangular_inverse(upper[:half, :half])
+    inverse[half:, half:] = second = _triangular_inverse(upper[half:, half:])
+    inverse[:half, half:] = -first @ upper[:half, half:] @ second
+    return inverse
 
 
 def squared_norms(rows: Array) -> Array:

@@ -15,14 +15,14 @@ from noneof.scorers import metrics
 from noneof.support.arrays import Array
 
 _FEWEST_CLASSES = 3
-# The views are weighed again only after a change by this factor, since the choice is a little random.
-_CHANGE = 1.25
+# The views are weighed again only after a change by this share, since the choice is a little random.
+_CHANGE = 0.25
 _RATES = np.linspace(0, 1, 1001)
 
 
 def still_holds(earlier: Model, split: Split) -> bool:
     ratios = np.divide(_size(split), (earlier.weighing.rows, earlier.weighing.classes))
-    steady = bool(np.all((ratios > 1 / _CHANGE) & (ratios < _CHANGE)))
+    steady = bool(np.all(abs(ratios - 1) < _CHANGE))
     return steady and len(earlier.calibrator.fusions) == split.fold_count
 
 
