@@ -153,8 +153,9 @@ def show(name: str, run: dict) -> None:
     items = [item for day in run["days"][1:] for item in day]
     came, filed, _ = counts(items)
     *_, misfiled = counts([item for item in items if item["truth"] == RENAMED])
-    # The cap counts copies once.
-    firsts = [[item for item in day if not item["copy"]] for day in run["days"]]
+    # The cap counts copies once. A text that comes again without an id is even the same item.
+    first = {item["id"]: item for day in run["days"][::-1] for item in day[::-1]}
+    firsts = [[e for e in day if e is first[e["id"]] and not e["copy"]] for day in run["days"]]
     so_far = np.cumsum(list(map(counts, firsts)), axis=0)
     wrong, cap, last = (
         so_far[:, 2] / np.maximum(so_far[:, 1], 1),
