@@ -15,7 +15,7 @@ from tests.samples import MARKUP, write_pdf
 from tests.tiny import LABELS, TEXTS
 from tests.web.browsing import KEY, Service, check_screen, go, press
 from tests.web.serving import serving
-from tests.workspace.streams import on_texts
+from tests.workspace.streams import draw, on_texts, on_vectors
 
 ROOT = Path(__file__).parents[2]
 PAGE = (
@@ -220,3 +220,21 @@ def test_every_page_can_be_reached_and_a_cut_mended(reader, browser, tmp_path):
     assert [item.path.name for item in (first, second)] == ["batch p1-2.pdf", "batch p3-7.pdf"]
     assert workspace.cut(second.id, [3, 5])[0] == first
     assert len(list(tmp_path.glob("w/filed/_originals/*"))) == 1 + 7 + 2
+
+
+def test_no_filter_gives_away_what_a_blind_question_is_about(tmp_path):
+    workspace = on_vectors(tmp_path / "w", audit=0.5)
+    items = workspace.add(draw(60, 1)[0])
+    audit, filed = (next(e for e in items if e.outcome == own) for own in ("audit", "filed"))
+    with Service(tmp_path / "w") as service:
+
+        def finds(item, query):
+            return item.id in {e["id"] for e in service.call(f"page/items?{query}").json()["rows"]}
+
+        telling = f"label={audit.label}", f"label={audit.label}&pending=true", "outcome=audit"
+        assert not any(finds(audit, query) for query in telling)
+        assert finds(audit, "outcome=review&pending=true")
+        assert finds(filed, f"label={filed.label}")
+        assert audit in workspace.items(label=audit.label, outcome="audit")
+        workspace.answer({audit.id: audit.label})
+        assert finds(audit, f"label={audit.label}&outcome=audit")

@@ -10,6 +10,7 @@ from noneof.workspace import Workspace
 from noneof.workspace.cards import row_of, story_of
 from noneof.workspace.class_details import class_details
 from noneof.workspace.desk import Desk
+from noneof.workspace.listing import Search, find_items
 from noneof.workspace.site import Site
 from noneof.workspace.status import dismiss, names_to_filter_by
 
@@ -40,18 +41,11 @@ def routes(workspace: Workspace, site: Site, desk: Desk) -> APIRouter:
         by: str | None = None,
         rule: str | None = None,
     ) -> dict[str, Any]:
-        wanted: Any = {
-            "search": search,
-            "label": label,
-            "outcome": outcome,
-            "field": field,
-            "by": by,
-            "rule": rule,
-        }
+        wanted = Search(search, label, outcome, pending, field, by, rule)
         found = (
             [workspace.item(id)]
             if id
-            else workspace.items(_AT_ONCE, before=before, pending=pending, **wanted)
+            else find_items(site.pipeline, _AT_ONCE, before, wanted, keeps_blind=True)
         )
         names = site.pipeline.home.names([item.id for item in found])
         return {

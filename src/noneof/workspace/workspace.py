@@ -5,25 +5,24 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self, Unpack, get_args
+from typing import Any, Self, Unpack
 
 from noneof.connectors.trackers.address import is_tracker
 from noneof.detector.backend import Backend
 from noneof.detector.detector import Contexts, Detector, PathLike
-from noneof.errors import NoneofError, listed, require
+from noneof.errors import NoneofError, require
 from noneof.inputs.class_list import ClassList, read_classes
-from noneof.inputs.example import Example, Label, as_text
+from noneof.inputs.example import Example, Label
 from noneof.inputs.fields import fields_in, is_labelled
 from noneof.inputs.folders import LEDGER
 from noneof.inputs.labels import means_unknown
 from noneof.inputs.sources import Inputs, names, unlabelled, with_context, with_field
 from noneof.inputs.tables.columns import ReadOptions
 from noneof.support.output import check_output
-from noneof.verdict import Change, Item, Outcome
+from noneof.verdict import Change, Item
 from noneof.workspace import creation, cuts, edits, listing, loop
 from noneof.workspace.first_contact import FirstContact
 from noneof.workspace.learning import history, start
-from noneof.workspace.ledger.items import Filter
 from noneof.workspace.preview import preview
 from noneof.workspace.site import Site
 from noneof.workspace.status import status
@@ -323,18 +322,8 @@ class Workspace:
         >>> workspace.items(1)[0].id
         'T-1041'
         """
-        if outcome not in (None, *get_args(Outcome)):
-            raise NoneofError(
-                f"There is no outcome {outcome!r}. Choose from {listed(get_args(Outcome))}."
-            )
-        ledger, records = self._site.ledger, self._site.pipeline.records
-        end = records.find([before])[0]["number"] if before else ledger.items.last() + 1
-        classes = ledger.classes.now()
-        own = None if field is None else classes.field(field)
-        named = (classes.find(label, number) for number in classes.fields)
-        numbers = None if label is None else [each.number for each in named if each]
-        wanted = Filter(search, numbers, outcome, pending, own, as_text(by), as_text(rule))
-        return records.items(list(ledger.items.latest(_count(count), end, wanted)))
+        wanted = listing.Search(search, label, outcome, pending, field, by, rule)
+        return listing.find_items(self._site.pipeline, _count(count), before, wanted)
 
     def changes(self, after: int = 0, count: int = 1000) -> list[Change]:
         """Give the changes of items' labels, the oldest first. None is ever left out or altered.

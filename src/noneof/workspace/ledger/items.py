@@ -19,6 +19,7 @@ from noneof.workspace.ledger.search import MATCHES, query_for
 FORGOTTEN = 2
 _TEXTS = "text vector reading context words covering position doubt"
 _ERASED = ", ".join(f"{column} = NULL" for column in _TEXTS.split())
+_OPEN_AUDIT = "pending AND outcome = 'audit'"
 _STRETCH = 20_000
 
 
@@ -45,6 +46,8 @@ class Filter(NamedTuple):
     field: int | None = None
     person: str | None = None
     rule: str | None = None
+    #: Whether being found must give nothing away to whoever answers a blind question.
+    keeps_blind: bool = False
 
 
 class ItemTable:
@@ -137,13 +140,19 @@ class ItemTable:
         The newest first. It goes back a stretch at a time, so that it holds up no verdict for long.
         """
         in_any_field = "(SELECT max(pending) FROM standings WHERE item = number) = ?"
+        label = "coalesce(label, closest)" if wanted.pending else "label"
+        outcome, rule = "outcome", "rule"
+        if wanted.keeps_blind:
+            label = f"iif(pending AND (blind OR disputed), NULL, {label})"
+            outcome = f"iif({_OPEN_AUDIT}, 'review', outcome)"
+            rule = f"iif({_OPEN_AUDIT}, NULL, rule)"
         given = {
             "field = ?": wanted.field,
-            "outcome = ?": wanted.outcome,
+            f"{outcome} = ?": wanted.outcome,
             "pending = ?" if wanted.field else in_any_field: wanted.pending,
-            names_any("coalesce(label, closest)" if wanted.pending else "label"): wanted.label,
+            names_any(label): wanted.label,
             "person = ?": wanted.person,
-            "rule = ?": wanted.rule,
+            f"{rule} = ?": wanted.rule,
         }
         filters = {test: value for test, value in given.items() if value is not None}
         search = query_for(wanted.search) if wanted.search and wanted.search.strip() else None
@@ -161,6 +170,12 @@ class ItemTable:
             yield from (found := self._database.run(query, *where, *filters.values(), most))
             if not (most := most - len(found)):
                 return
+
+    def context_names(self, most: int) -> set[str] | None:
+        """The names in the context of so many of the latest items. None while there is no item."""
+        query = "SELECT context FROM items WHERE NOT erased ORDER BY number DESC LIMIT ?"
+        latest = self._database.run(query, most)
+        return {name for item in latest for name in context_of(item)} if latest else None
 
     def forget(self, numbers: list[int]) -> None:
         """Erases these items' texts.
