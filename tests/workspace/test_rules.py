@@ -95,6 +95,14 @@ def test_the_first_rule_decides_and_a_misspelt_class_holds(tmp_path):
     assert any("there is 'invoice'" in warning for warning in workspace.status()["warnings"])
 
 
+def test_a_rule_about_context_that_no_item_has_is_pointed_out(tmp_path):
+    workspace = on_vectors(tmp_path / "w")
+    with_rules(tmp_path / "w", BANK.replace("sender", "Sender"), BANK.replace("sender", "from"))
+    workspace.add(draw(2, 1)[0], context=[{"sender": "kim@example.org"}, {}])
+    (warning,) = [each for each in workspace.status()["warnings"] if "fits none" in each]
+    assert "has 'from'. They have 'sender'." in warning
+
+
 @pytest.mark.parametrize(
     ("rule", "fault"),
     [

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -101,6 +101,11 @@ class Rule(Settings):
             ", ".join(map(str, v)) if isinstance(v, list) else str(v) for v in self.values.values()
         )
         return self.name or f"{' and '.join(tests)}: {'hold' if self.hold else ' / '.join(values)}"
+
+    def context_besides(self, names: Collection[str]) -> list[str]:
+        """The entries of the context that it asks for, and that are not among these."""
+        known = set(map(plain_name, names))
+        return [name for name in self.context if plain_name(name) not in known]
 
     def fits(self, text: Text, context: Mapping[str, str]) -> bool:
         known = {plain_name(name): _folded(value) for name, value in context.items()}

@@ -14,6 +14,7 @@ from noneof.workspace.site import Site
 # The cap is unchecked once this share of the most audits is open, or more than have been answered.
 _OF_THE_MOST_OPEN = 0.25
 _FEW = 10
+_LATEST_ITEMS = 1000
 
 
 def cap_state(total: Tally, cap: Cap) -> str:
@@ -67,7 +68,14 @@ def _about_settings(site: Site) -> Iterator[str]:
         if not any(classes.find(n, f) for f in classes.fields)
     ]:
         yield f"workspace.toml caps {listed(foreign)}, but there is no such class. Check the name."
+    brought = site.ledger.items.context_names(_LATEST_ITEMS) if settings.rules else None
     for position, rule in enumerate(settings.rules):
+        if brought is not None and (lacking := rule.context_besides(brought)):
+            others = f"They have {listed(sorted(brought))}" if brought else "They have no context"
+            yield (
+                f"The rule on line {site.settings.line_of(position)} of workspace.toml fits none "
+                f"of the latest items, since none has {listed(lacking)}. {others}. Check the name."
+            )
         if doubt := site.policy.doubt_about(rule):
             yield (
                 f"The rule on line {site.settings.line_of(position)} of workspace.toml holds its items for "
