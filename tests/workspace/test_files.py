@@ -121,7 +121,8 @@ def test_a_folder_that_is_emptied_into_another_answers_nothing(workspace, tmp_pa
     assert f'--rename "{FIRST}={LAST}"' in caplog.text
 
 
-def test_tables_and_mailboxes_in_the_inbox_become_items(detector, tmp_path):
+def test_tables_and_mailboxes_in_the_inbox_become_items(detector, tmp_path, caplog):
+    caplog.set_level("INFO", "noneof")
     workspace = on_texts(tmp_path / "w", detector, inbox=(inbox := tmp_path / "in"))
     (inbox / "monday.csv").write_text(f'id;text\nT1;"{TEXTS[1]}"\n')
     (inbox / "tuesday.csv").write_text(f'id;text\nT1;"{TEXTS[1]}"\nT2;"{TEXTS[-1]}"\n')
@@ -133,6 +134,8 @@ def test_tables_and_mailboxes_in_the_inbox_become_items(detector, tmp_path):
     assert (workspace.status()["items"], workspace.status()["unreadable"]) == (34, 1)
     assert TEXTS[2] in by_name(workspace)["old - 1.eml"].text
     assert len(list(tmp_path.glob("w/filed/_originals/*"))) == 3
+    assert f"{inbox / 'monday.csv'}: reading" in caplog.text
+    assert by_name(workspace)["broken.parquet"].verdict.error.startswith(str(inbox))
 
 
 def test_documents_are_split_filed_and_learned(reader, tmp_path):

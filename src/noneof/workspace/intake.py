@@ -63,15 +63,14 @@ def is_table(file: Example) -> bool:
     return suffix_of(Path(file.path or "")) in TABLE_SUFFIXES
 
 
-def rows_of(table: Example, backend: Backend) -> list[Example] | Example:
+def rows_of(table: Example, backend: Backend, name: str | None = None) -> list[Example] | Example:
     """Reads a table's rows.
 
     A table that cannot be read is given back with its error, to become an item itself.
     """
     try:
-        return list(
-            read_table(Path(table.path or ""), replace(backend.columns(), labels="ignored"))
-        )
+        columns = replace(backend.columns(), labels="ignored")
+        return list(read_table(Path(table.path or ""), columns, name))
     except NoneofError as error:
         return replace(table, error=str(error))
 

@@ -273,10 +273,8 @@ class Pipeline:
         backend = self.policy.at_work().backend
         if self.policy.is_fixed or backend.loader.reads_files or not is_table(file.example):
             return file.example
-        if isinstance(rows := rows_of(file.example, backend), list):
-            return [replace(row, source=file.arrival.source) for row in rows]
-        error = str(rows.error).replace(str(file.example.path), file.arrival.source)
-        return replace(rows, error=error)
+        rows = rows_of(file.example, backend, source := file.arrival.source)
+        return [replace(row, source=source) for row in rows] if isinstance(rows, list) else rows
 
 
 def _is_file(example: Example) -> bool:

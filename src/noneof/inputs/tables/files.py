@@ -26,8 +26,9 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_table(path: Path, columns: Columns) -> Iterator[Example]:
-    name = "standard input" if path == STDIN else str(path)
+def read_table(path: Path, columns: Columns, name: str | None = None) -> Iterator[Example]:
+    """Reads a table's rows. `name` is what its owner calls it, if the path is that of a copy."""
+    name = name or ("standard input" if path == STDIN else str(path))
     if suffix_of(path) == ".numbers":
         raise NoneofError(f"{name}: this kind of workbook is not read. Save it as .xlsx or CSV.")
     if columns.sheet is not None and suffix_of(path) not in workbooks.SUFFIXES:
