@@ -219,10 +219,9 @@ def test_shipped_configs_pass_a_dry_run(noneof, all_data, read_once, tmp_path, p
     assert not (tmp_path / "out").exists()
 
 
-def test_a_shipped_study_is_found_by_name_by_its_old_path_and_as_a_base(noneof, tmp_path):
+def test_a_shipped_study_is_found_by_name_and_as_a_base(noneof, tmp_path):
     by_name = read_study(Path("sabah-depth"), "cpu")
-    by_path = read_study(Path(__file__).parents[2] / "studies/sabah-depth.toml", "cpu")
-    assert (by_name.root, by_name.methods) == (".", by_path.methods)
+    assert by_name.root == "."
     (tmp_path / "mine.toml").write_text('include = "sabah-depth"\ndata.sst2.train = "own.csv"')
     mine = read_study(tmp_path / "mine.toml", "cpu")
     assert (mine.methods, mine.data["sst2"].train) == (by_name.methods, "own.csv")
