@@ -1,6 +1,6 @@
 """What mail programs, scanners and cameras do to the verdicts.
 
-python -m benchmarks.inbox [wrappers | backs | copies]
+python -m benchmarks.inbox [wrappers | copies]
 
 The scans and photos are simulated, from the first pages of the `pdfs` test files.
 """
@@ -16,7 +16,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pypdfium2 as pdfium
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageFilter
 
 from benchmarks import suites
 from benchmarks.cached import judged
@@ -69,13 +69,6 @@ def grainy(pixels: np.ndarray, rng: np.random.Generator) -> Image.Image:
     return Image.open(file)
 
 
-def back_of(page: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """With show-through of up to a quarter, and a shadow along one edge."""
-    through = rng.uniform(0, 0.25) * (255 - np.asarray(ImageOps.mirror(page)))
-    shadow = np.clip(np.arange(page.width) / rng.uniform(5, 50), 0.2, 1)[None, :, None]
-    return grainy((248 - through) * shadow, rng)
-
-
 def scanned(page: Image.Image, rng: np.random.Generator) -> Image.Image:
     askew = page.rotate(rng.uniform(-2, 2), Image.Resampling.BICUBIC, fillcolor="white")
     return grainy(np.asarray(askew) * rng.uniform(0.88, 0.98), rng)
@@ -96,17 +89,6 @@ def flagged(detector: Detector, paths: list[Path]) -> str:
     return f"{found.flagged.mean():.1%} of {len(found.flagged)}"
 
 
-def backs(detector: Detector, folder: Path) -> None:
-    rng, files = np.random.default_rng(0), [row.path for row in suites.rows("pdfs/test")]
-    for number, path in enumerate(files):
-        back_of(printed(path), rng).save(back := io.BytesIO(), "PDF", resolution=150)
-        pdf = pdfium.PdfDocument(path)
-        pdf.import_pages(pdfium.PdfDocument(back.getvalue()), index=1)
-        pdf.save(folder / f"{number}.pdf")
-    with_backs = sorted(folder.glob("*.pdf"))
-    print(f"flagged: clean {flagged(detector, files)}, with a back {flagged(detector, with_backs)}")
-
-
 def copies(detector: Detector, folder: Path) -> None:
     files = [row.path for row in suites.rows("pdfs/test")[::3]]
     for number, path in enumerate(files):
@@ -122,15 +104,14 @@ def copies(detector: Detector, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["wrappers", "backs", "copies"])
+    parser.add_argument("parts", nargs="*", default=["wrappers", "copies"])
     parts = parser.parse_args().parts
     logging.getLogger("noneof").setLevel(logging.ERROR)
     if "wrappers" in parts:
         wrappers()
-    for part in (backs, copies):
-        if part.__name__ in parts:
-            with tempfile.TemporaryDirectory() as folder:
-                part(Detector().fit(suites.rows("pdfs/train")), Path(folder))
+    if "copies" in parts:
+        with tempfile.TemporaryDirectory() as folder:
+            copies(Detector().fit(suites.rows("pdfs/train")), Path(folder))
 
 
 if __name__ == "__main__":

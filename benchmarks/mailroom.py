@@ -1,13 +1,12 @@
-"""Splitting batches, and a cap that is set once.
+"""Splitting scanned batches into their documents.
 
-python -m benchmarks.mailroom [letters | pdfs | cap]
+python -m benchmarks.mailroom [letters | pdfs]
 """
 
 import argparse
 import logging
 import random
 import tempfile
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +14,7 @@ import pypdfium2 as pdfium
 import tifftools
 
 from benchmarks import suites
-from benchmarks.cached import judged
 from noneof import Detector
-from noneof.detector.calibration import error_cap
 
 BATCH = 12
 
@@ -63,42 +60,8 @@ def pdfs() -> None:
     split("pdfs", Detector().fit(suites.rows("pdfs/train")), test, join)
 
 
-@cache
-def banking() -> tuple[Detector, suites.Task]:
-    (task,) = suites.banking()
-    return Detector().fit(task.train), task
-
-
-def capped(detector: Detector, known: list, unknown: list, max_error: float) -> None:
-    """200 random splits with 10% unknown. The first is checked against `calibrate`."""
-    rows = known + unknown
-    found = judged(detector, rows)
-    wrong = np.array(
-        [v.closest != row.label for v, row in zip(found.verdicts(), rows, strict=True)]
-    )
-    risks, results = found.risks, []
-    for seed in range(200):
-        rng = np.random.default_rng(seed)
-        others = len(known) + rng.choice(len(unknown), len(known) // 9, replace=False)
-        sample, rest = np.split(rng.permutation(np.r_[np.arange(len(known)), others]), [1000])
-        accepted = sample[~found.flagged[sample]]
-        limit = error_cap.largest_safe_risk(risks[accepted], wrong[accepted], max_error, 0.1)
-        filed = ~found.flagged[rest] & (risks[rest] <= limit)
-        results.append((filed.mean(), filed.any() and wrong[rest][filed].mean() > max_error))
-        if seed == 0:
-            public = detector.calibrate([rows[n] for n in sample], max_error=max_error)
-            assert abs(judged(public, rows).filed[rest].mean() - filed.mean()) < 0.01
-    filed, passed = np.mean(results, axis=0)
-    print(f"cap {max_error:.0%}: {filed:.1%} filed; errors pass the cap in {passed:.1%} of splits")
-
-
-def cap() -> None:
-    detector, task = banking()
-    capped(detector, task.known, task.unknown, 0.05)
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (letters, pdfs, cap)}
+    parts = {part.__name__: part for part in (letters, pdfs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     logging.getLogger("noneof").setLevel(logging.ERROR)

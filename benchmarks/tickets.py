@@ -1,6 +1,6 @@
 """Real tickets and articles: fitted on the first rows, and judged on the next, beside a plain peer.
 
-python -m benchmarks.tickets [accuracy | peers | risk | languages] [--suite NAME] [--validation] [--set K=V]
+python -m benchmarks.tickets [accuracy | peers | languages] [--suite NAME] [--validation] [--set K=V]
 
 With --validation, none of the rows that are otherwise judged is used.
 """
@@ -24,8 +24,6 @@ from benchmarks.cached import judged
 from noneof import Detector
 from noneof.cli.options import settings_from
 from noneof.detector.config.models import GRANITE_MODEL, TEXT_MODEL
-from noneof.detector.model.risk import fixed_risks
-from noneof.scorers.metrics import auroc
 
 # Each suite's rows, and how many of them are fitted on and judged.
 TICKETS = {
@@ -117,42 +115,6 @@ def timed(work, *arguments):
     return work(*arguments), time.perf_counter() - start
 
 
-def risk(suite: str, validation: bool, settings: dict) -> None:
-    """Traffic of which a twentieth is of classes that were left out, as the risk assumes."""
-    if suite in TICKETS:
-        train, test = parted(suite, validation)
-        labels = sorted({row.label for row in train})
-        out = set(random.Random(0).sample(labels, len(labels) // 4))
-        task = suites.held_out(suite, train, test, out, whole=True)
-    else:
-        task = next(suites.SUITES[suite]())
-    if validation and suite not in TICKETS:
-        pool = random.Random(0).sample(task.train, 6000 if len(task.train) > 6000 else 5000)
-        labels = sorted({row.label for row in pool})
-        out = set(random.Random(0).sample(labels, len(labels) // 4))
-        task = suites.held_out(suite, pool[:3000], pool[3000:], out, whole=False)
-    detector, count = Detector(**settings).fit(task.train), len(task.known) // 19
-    found = judged(detector, task.known + random.Random(0).sample(task.unknown, count))
-    wrong, cap = mistakes(detector, found), 0.1 if suite in TICKETS else 0.05
-    confidences = found.probabilities.max(axis=1)
-    rankings = {
-        "risk": found.risks,
-        "a fixed formula": fixed_risks(found.p_values, confidences),
-        "confidence alone": 1 - confidences,
-    }
-    print(
-        f"{suite}: {wrong.mean():.1%} wrong",
-    )
-    for name, risks in rankings.items():
-        print(
-            f"  {name}: mean {risks.mean():.1%}, "
-            f"calibration error {calibration_error(wrong, risks):.1%}, "
-            f"AUROC {auroc(risks[~wrong], risks[wrong]):.1%}, "
-            f"filed at {cap:.0%} {filed(wrong, risks, cap):.1%}",
-            flush=True,
-        )
-
-
 def languages(suite: str, validation: bool, settings: dict) -> None:
     """The requests are translations of each other, so each language gives other rows."""
     names = suite.split("+")
@@ -183,7 +145,6 @@ def languages(suite: str, validation: bool, settings: dict) -> None:
 PARTS = {
     accuracy: list(TICKETS),
     peers: list(TICKETS),
-    risk: ["banking", "hwu64", "complaints", "bugs"],
     languages: ["de+it+en", "zh"],
 }
 
