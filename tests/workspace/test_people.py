@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from unittest.mock import patch
 
 import numpy as np
 import pandas
@@ -10,6 +11,7 @@ import pytest
 from benchmarks.people import PEOPLE
 from benchmarks.suites import DATA
 from noneof import NoneofError, Workspace
+from noneof.detector.fitting import weighing
 from noneof.inputs.dates import oldest_first, with_dates_only
 from noneof.inputs.example import Example
 from tests.samples import needs_data, thorough
@@ -217,3 +219,9 @@ def test_dates_as_programs_write_them(form):
     rows = [Example(str(n), "a", cells=(("Opened at", day),)) for n, day in enumerate(days)]
     shuffled = with_dates_only(random.Random(0).sample(rows, len(rows)), None)
     assert [row.id for row in oldest_first(shuffled)] == [row.id for row in rows]
+
+
+def test_a_small_history_is_played_through_with_the_weights_of_its_fit(tmp_path):
+    with patch.object(weighing, "weigh_views", wraps=weighing.weigh_views) as weighed:
+        workspace = Workspace.create(tmp_path / "w", data=frame(*draw(80, 1)), vector_column="v")
+    assert (workspace.status()["forecast"]["rows"], weighed.call_count) == (80, 1)
