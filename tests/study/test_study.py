@@ -10,7 +10,7 @@ from noneof import Detector
 from noneof.detector.encoding.torch.network import Network
 from noneof.scorers import metrics
 from noneof.study import data, runner
-from noneof.study.design import SHIPPED, read_study
+from noneof.study.design import SHIPPED, cells_of, read_study
 from tests import samples
 from tests.tiny import LABELS, TEXTS
 
@@ -65,6 +65,7 @@ def test_a_study_resumes_and_its_cells_equal_fit_and_evaluate(
         pooling={"name": "last-k", "k": 2},
         passes=passes,
         seed=1,
+        families=False,
         cache=False,
     )
     direct = detector.fit(TEXTS[::2], LABELS[::2]).evaluate(
@@ -96,6 +97,15 @@ def test_a_study_resumes_and_its_cells_equal_fit_and_evaluate(
     resumed = noneof("study", config, "--out", tmp_path / "broken")
     assert "14 cells to run" in resumed.err
     assert resumed.out == whole.out
+
+
+def test_methods_get_the_same_split_unless_families_are_asked_for(config):
+    def with_families():
+        return {cell.config.families for cell in cells_of(read_study(config, None))}
+
+    assert with_families() == {False}
+    config.write_text(config.read_text().replace("settings = {", "settings = { families = true,"))
+    assert with_families() == {True}
 
 
 def test_each_distinct_pass_is_encoded_once(noneof, config, tmp_path, monkeypatch):

@@ -148,7 +148,8 @@ def cells_of(study: Study) -> list[Cell]:
     cells = []
     for (name, task), seed, method in itertools.product(study.tasks.items(), study.seeds, methods):
         settings = merged(plain(study.settings), plain(study.data[task.known].settings))
-        settings = merged(settings, method.settings) | {"seed": seed}
+        # Each method would find other families in its own vectors, and so train on other rows.
+        settings = {"families": False} | merged(settings, method.settings) | {"seed": seed}
         if isinstance(views := settings.get("views"), list):
             # A method's own views outrank what the study sets for all.
             shared = {key: settings.pop(key) for key in View.model_fields if key in settings}
