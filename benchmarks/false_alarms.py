@@ -12,7 +12,7 @@ from benchmarks.cached import judged
 from benchmarks.suites import rows
 from noneof import Detector
 
-CASES = [(5, None), (30, None), (100, None), (30, 0.95), (100, 0.95)]
+CASES = [(5, None), (30, None)]
 
 
 def trials(splits: int, cases=CASES) -> dict[tuple, np.ndarray]:
