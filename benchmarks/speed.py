@@ -20,6 +20,7 @@ import torch
 import transformers as hf
 
 from benchmarks.suites import rows
+from benchmarks.tickets import parted, plain_peer
 from noneof import Detector
 from noneof.detector.config.models import TEXT_MODEL, VISION_MODEL
 from noneof.detector.encoding.passes import PLAIN
@@ -137,6 +138,15 @@ def peers() -> None:
         )
 
 
+def tickets() -> None:
+    for suite in ("bugs", "complaints"):
+        train, test = parted(suite, validation=False)
+        ours, asked = Detector.load(saved(suite, train)), [row.text for row in test[:400]]
+        peer = plain_peer().fit([row.text for row in train], [row.label for row in train])
+        base, mine = race(partial(peer.predict, asked), partial(ours.predict, asked))
+        print(f"{suite} a second: {len(asked) / mine:.0f} against {len(asked) / base:.0f}")
+
+
 def one() -> None:
     """The median of paired rounds, since this ratio moves most with the machine's load."""
     ours, short = Detector.load(clinc()), [row.text for row in sample("clinc150/test", 1000)]
@@ -242,7 +252,7 @@ if __name__ == "__main__":
     logging.getLogger("noneof").setLevel(logging.ERROR)
     hf.logging.disable_progress_bar()
     FOLDER.mkdir(parents=True, exist_ok=True)
-    measures = {f.__name__: f for f in (texts, peers, one, start, pdfs, scale)}
+    measures = {f.__name__: f for f in (texts, peers, tickets, one, start, pdfs, scale)}
     for name in sys.argv[2:] or measures:
         measures[name]()
         sys.stdout.flush()
