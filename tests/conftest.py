@@ -52,8 +52,8 @@ def pytest_addoption(parser):
 
 @pytest.fixture
 def stride(request):
-    """A test that breaks off at each step in turn takes every fifth, unless it is to be thorough."""
-    return 1 if request.config.getoption("thorough") else 5
+    """A test that breaks off at each step in turn takes every seventh, unless it is to be thorough."""
+    return 1 if request.config.getoption("thorough") else 7
 
 
 def pytest_collection_modifyitems(config, items):

@@ -70,7 +70,7 @@ def test_the_page_as_the_unit(model, folder, tmp_path):
 
 
 @pytest.mark.parametrize("finetune", [thorough(False), True])
-@pytest.mark.parametrize("family", ["bert", "layoutlmv3", "lilt", "layoutlm"])
+@pytest.mark.parametrize("family", ["bert", "layoutlmv3", thorough("lilt"), thorough("layoutlm")])
 def test_document_encoders_mask_train_save_and_load(model, folder, tmp_path, family, finetune):
     views = [{"pooling": "avg-avg", "scorer": "mahalanobis"}, {"pooling": "cls", "scorer": "vim"}]
     extra = (

@@ -114,6 +114,7 @@ def test_a_name_comes_from_the_key_or_the_proxy_and_only_hashes_are_kept(workspa
     assert [holds(tmp_path / "w", key) for key in keys.values()] == [[]] * 3
 
 
+@pytest.mark.thorough
 def test_five_reviewers_over_ten_restarts_share_no_item_and_lose_no_answer(workspace, tmp_path):
     rng, service, given = random.Random(0), Service(tmp_path / "w"), {}
     keys = {name: workspace.make_key(name) for name in "ABCDE"}

@@ -92,6 +92,7 @@ def test_overload_gets_429_and_then_recovers(url):
     assert set(load(port, TEXTS, 8, 1, 0.3)[0]) == {200}
 
 
+@pytest.mark.thorough
 def test_schemathesis_finds_no_server_error(url, tmp_path):
     command = [
         Path(sys.executable).with_name("schemathesis"),

@@ -124,6 +124,7 @@ def test_a_pile_that_comes_bit_by_bit_is_taken_in(tmp_path):
     assert len(workspace.detector._state.evidence.pile) == 203
 
 
+@pytest.mark.thorough
 def test_the_commands_start_from_a_folder_of_documents_or_from_a_table(
     noneof, tmp_path, monkeypatch
 ):

@@ -116,6 +116,7 @@ def test_the_search_is_algorithm_1_and_the_scorer_is_fitted_under_its_masks(mode
     )
 
 
+@pytest.mark.thorough
 def test_the_fast_search_encodes_few_rows_and_keeps_good_masks(model, monkeypatch):
     texts = [f"{first} {second}" for first in TEXTS[::3] for second in TEXTS[1::4]]
     asked, usual = {}, mask_search.MaskSearch._quality

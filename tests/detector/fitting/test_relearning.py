@@ -15,6 +15,7 @@ def plain():
     return Detector(unknown_label="other").fit(*traffic(300, 0, 4))
 
 
+@pytest.mark.thorough
 def test_every_order_of_the_same_evidence_gives_the_same_detector(plain):
     (mixed, truth), (sample, answers) = traffic(900, 1), traffic(1500, 2)
     other = mixed[truth == "other"][:40]

@@ -139,7 +139,9 @@ def misfiled(detector, rows):
     return [verdict.label != label for verdict, label in pairs if not verdict.review]
 
 
-@pytest.mark.parametrize("copies", [thorough(None), "tidied", thorough("numbered"), "grouped"])
+@pytest.mark.parametrize(
+    "copies", [thorough(None), thorough("tidied"), thorough("numbered"), "grouped"]
+)
 def test_random_chains_keep_the_rate_and_the_cap(model, tmp_path, copies):
     rates, errors = [], []
     for seed in range(6):
@@ -156,6 +158,7 @@ def test_random_chains_keep_the_rate_and_the_cap(model, tmp_path, copies):
     assert np.mean(errors) <= CAP
 
 
+@pytest.mark.thorough
 def test_a_chain_keeps_the_rate_for_documents_with_and_without_images(model, tmp_path):
     world = Mailroom(0, tmp_path)
     documents = {"vision_model": model("vit"), "image_size": 32, "ocr": "none", "tidy": False}
