@@ -96,3 +96,10 @@ def test_calibrating_changes_no_score(plain):
     fresh = traffic(300, 1, 4)[0]
     before, after = plain.predict(fresh), plain.calibrate(traffic(300, 2, 4)[0]).predict(fresh)
     assert [verdict.score for verdict in before] == [verdict.score for verdict in after]
+
+
+def test_other_rows_that_are_not_to_be_learned_from_leave_the_risk_alone():
+    rows, labels = traffic(400, 1)
+    known, asked = labels != "other", traffic(100, 2)[0]
+    marked = Detector(unknown_label="other", learn_from_unknown=False).fit(rows, labels)
+    same_verdicts(marked.predict(asked), Detector().fit(rows[known], labels[known]).predict(asked))

@@ -18,7 +18,7 @@ _USUAL_SHARE = 0.05
 _SHARES = (0.02, 0.3)
 # So many "other" rows count as much as the classes that were left out.
 _TELLING_ROWS = 30
-# Where nothing can be left out, and as a pull where little can: what `benchmarks.tickets` found.
+# Where nothing can be left out, and as a pull where little can: what is usual on requests and tickets.
 _USUAL_WEIGHTS = np.array([-0.7, -0.3, -1.2])
 _PULL = 2.0
 
@@ -49,7 +49,7 @@ def learn_risk(model: Model, evidence: Evidence) -> Risk:
     fair = ~rows.picked & ~rows.imageless
     other, share = rows.features.take(np.flatnonzero(fair & (rows.classes == OTHER))), _USUAL_SHARE
     sides = [(known, 0.0, 1.0), (stand_ins, 1.0, 1.0)]
-    if len(other):
+    if len(other) and model.calibrator.fusions[0].config.learn_from_unknown:
         trust = len(other) / (len(other) + _TELLING_ROWS)
         share += trust * (np.clip(len(other) / fair.sum(), *_SHARES) - share)
         best = ranks(model.logits(other).max(axis=1), usual_logits)
