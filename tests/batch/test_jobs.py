@@ -88,8 +88,9 @@ def can_isolate():
 )
 @pytest.mark.parametrize(
     ("where", "facts"),
-    [("local", {"listening": ["127.0.0.1"]}), thorough("cluster", {"nodes": 2, "killed": True})],
+    [("local", {"listening": ["127.0.0.1"]}), ("cluster", {"nodes": 2, "killed": True})],
 )
+@pytest.mark.thorough
 def test_ray_equals_the_local_run(where, facts, saved, detector, many, tmp_path):
     script = Path(__file__).with_name("ray_cluster.py")
     # The process namespace ends every Ray process with the script.
