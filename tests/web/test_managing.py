@@ -59,8 +59,16 @@ def test_a_change_keeps_the_place_in_the_list_and_a_reload_the_filters(workspace
     page = service.open(browser, "Items", workspace.make_key("Ada"))
     page.get_by_label("Field").select_option("component")
     page.get_by_label("Waiting").select_option("Does not wait")
-    page.get_by_label("Outcome").select_option("Filed")
-    page.get_by_role("button", name="Show more").click()
+    expect(more := page.get_by_role("button", name="Show more")).to_be_visible()
+    held = []
+    page.route("**/page/items?*outcome=filed*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/page/items?*outcome=filed*"):
+        page.get_by_label("Outcome").select_option("Filed")
+    expect(more).to_be_hidden()  # It would lengthen a list that is about to be replaced.
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].continue_()
+    more.click()
     expect(rows := page.locator("tbody tr")).to_have_count(100)
     rows.nth(70).get_by_role("button").click()
     expect(page.locator("dialog article")).to_contain_text("component: Version 1 took it for")

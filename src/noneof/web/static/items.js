@@ -37,7 +37,7 @@ function place({ labels, waits }, hasFields) {
 export function Items({ query: first }) {
   const [[query, setQuery], [opened, setOpened]] = [useState(first), useState()];
   const [names, reloadNames] = useLoaded(() => get("page/filters"));
-  const [found, findAgain, setFound] = useLoaded(() => get("page/items", query), [query]);
+  const [found, findAgain, setFound] = useLoaded(async () => ({ ...(await get("page/items", query)), query }), [query]);
   useEffect(() => history.replaceState(null, "", `#items?${queryOf(query)}`), [query]);
   if (!names) return null;
   const hasFields = names.fields.length > 1;
@@ -57,7 +57,7 @@ export function Items({ query: first }) {
 
   async function showMore() {
     const more = await get("page/items", { ...query, before: found.rows.at(-1).id });
-    setFound((before) => (before === found ? { ...more, rows: [...found.rows, ...more.rows] } : before));
+    setFound((before) => (before === found ? { ...more, query, rows: [...found.rows, ...more.rows] } : before));
   }
 
   const cells = (row) => [
@@ -75,7 +75,7 @@ export function Items({ query: first }) {
       <${Filters} query=${query} names=${names} onChange=${setQuery} />
       ${found?.rows.length > 0 && html`<${Table} columns=${columns} rows=${found.rows.map(cells)} />`}
       ${found?.rows.length === 0 && html`<${Quiet}>No item matches.<//>`}
-      ${found?.has_more && html`<${Row}><${Button} action=${showMore}>Show more<//><//>`}
+      ${found?.has_more && found.query === query && html`<${Row}><${Button} action=${showMore}>Show more<//><//>`}
       ${opened && html`
         <${Asking} title=${card.name} questions=${card.fields} fields=${names.fields} seen=${{ [card.id]: card.state }}
           onClose=${() => setOpened()} onChange=${() => follow(card.id)}>
