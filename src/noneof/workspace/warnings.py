@@ -68,7 +68,8 @@ def _about_settings(site: Site) -> Iterator[str]:
         if not any(classes.find(n, f) for f in classes.fields)
     ]:
         yield f"workspace.toml caps {listed(foreign)}, but there is no such class. Check the name."
-    brought = site.ledger.items.context_names(_LATEST_ITEMS) if settings.rules else None
+    uses_context = any(rule.context for rule in settings.rules)
+    brought = site.ledger.items.context_names(_LATEST_ITEMS) if uses_context else None
     for position, rule in enumerate(settings.rules):
         if brought is not None and (lacking := rule.context_besides(brought)):
             others = f"They have {listed(sorted(brought))}" if brought else "They have no context"
