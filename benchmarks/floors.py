@@ -51,7 +51,7 @@ def test_the_multilingual_detector_is_rounded_small_and_stands_alone(tmp_path):
 
 
 def test_five_rows_a_class_keep_the_promise_and_catch_unknowns():
-    (outcomes,) = trials(6, [(5, None)]).values()
+    (outcomes,) = trials(6, [5]).values()
     alarms, caught = outcomes.mean(axis=0)
     assert 0.025 <= alarms <= 0.06
     assert caught >= 0.7
